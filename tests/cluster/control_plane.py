@@ -1,0 +1,101 @@
+"""A real control plane on loopback. It needs no privilege, and its pods stay Pending."""
+
+import random
+import socket
+import ssl
+import urllib.request
+
+from . import components
+from .audit import AUDITED_USER, POLICY, Audit
+from .credentials import ADMIN, Credentials
+from .processes import run
+from .programs import program
+from .workspace import Workspace
+
+
+class ControlPlane:
+    """etcd, the API server, the controller manager and the scheduler. The attributes are set by `start`."""
+
+    _workspace = None
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        if self._workspace:
+            raise RuntimeError("the cluster is already running")
+        self._workspace = Workspace()
+        self.folder = self._workspace.folder
+        try:
+            self._bring_up()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def stop(self):
+        workspace, self._workspace = self._workspace, None
+        if workspace:
+            workspace.close()
+
+    def kubectl(self, *args, input=None, check=True):
+        """Run kubectl as the admin, whom the audit leaves out."""
+        options = (f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.folder}/kubectl-cache")
+        return run(program("kubectl"), *options, *args, input=input, check=check)
+
+    def _bring_up(self):
+        program("etcd")  # A first install is slow, so it comes before the ports are chosen.
+        port, *etcd_ports = _free_ports(3)
+        self._admit_clients(Credentials(self._workspace), port)
+        self._start_components(self._workspace.spawn, "127.0.0.1", port, etcd_ports)
+        self._await_controllers()
+
+    def _admit_clients(self, credentials, port):
+        self._credentials = credentials
+        self.server = f"https://127.0.0.1:{port}"
+        self.ca_file = credentials.ca_file
+        self.serving_cert, self.serving_key = credentials.serving_cert, credentials.serving_key
+        self.token, self.admin_token = credentials.tokens[AUDITED_USER], credentials.tokens[ADMIN]
+        self.kubeconfig = credentials.kubeconfig(AUDITED_USER, AUDITED_USER, self.server)
+        self.admin_kubeconfig = credentials.kubeconfig(ADMIN, ADMIN, self.server)
+        self.audit = Audit(self.folder / "audit.jsonl", self._get)
+        tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self.ca_file))
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), tls)
+
+    def _start_components(self, spawn, address, port, etcd_ports):
+        workspace = self._workspace
+        workspace.write("audit-policy.json", POLICY)
+        spawn("etcd", components.etcd(*etcd_ports))
+        workspace.wait_for("etcd", lambda: "serving client traffic" in workspace.log("etcd"))
+        spawn("kube-apiserver", components.api_server(address, port, etcd_ports[0]))
+        workspace.wait_for("the API server", lambda: self._get("/readyz"))
+        for name, command in (
+            ("kube-controller-manager", components.controller_manager),
+            ("kube-scheduler", components.scheduler),
+        ):
+            spawn(name, command(self._credentials.kubeconfig(name, f"system:{name}", f"https://{address}:{port}")))
+
+    def _await_controllers(self):
+        account = "/api/v1/namespaces/default/serviceaccounts/default"
+        self._workspace.wait_for("the controllers", lambda: self._get(account))
+
+    def _get(self, path, user=ADMIN):
+        headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}"}
+        with self._opener.open(urllib.request.Request(self.server + path, headers=headers), timeout=30) as reply:
+            return reply.read()
+
+
+def _free_ports(count):
+    """Choose below the kernel's own range, where no outgoing connection can take a port before its server starts."""
+    ports = set()
+    while len(ports) < count:
+        port = random.SystemRandom().randrange(10000, 32768)
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            continue
+        ports.add(port)
+    return list(ports)
