@@ -26,7 +26,7 @@ class Entry:
 
 def holds_credentials(name: str) -> bool:
     """Whether people keep credentials in files of this name, so that it may never enter an Assembly."""
-    return name in (".env", ".npmrc") or name.startswith(".env.")
+    return name == ".npmrc" or name.startswith(".env")
 
 
 def tree_order(entry: Entry) -> list[bytes]:
@@ -57,5 +57,5 @@ def _entry(path: Path, relative: str) -> Entry:
         return Entry(relative, "file", stat.S_IMODE(mode), path.read_bytes)
     if stat.S_ISLNK(mode):
         # Path.readlink would tidy `./a` into `a`, and the hash covers the target as written.
-        return Entry(relative, "link", 0o777, lambda: os.readlink(os.fsencode(path)))
+        return Entry(relative, "link", 0o777, lambda: os.readlink(os.fsencode(path)))  # noqa: PTH115
     raise Failure(f"{path} is not a directory, a file or a link, so an Assembly cannot hold it. Move it elsewhere.")

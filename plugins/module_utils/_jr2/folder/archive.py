@@ -1,0 +1,106 @@
+"""An Assembly as one file, held to the Orchestrator's rules before anything is sent."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..._errors import Failure
+from . import ustar
+from .hashes import assembly_hash
+from .tree import Entry, holds_credentials
+from .ustar import Malformed
+
+_MAX_LINK_HOPS = 40
+
+
+@dataclass(frozen=True)
+class Assembly:
+    hash: str
+    archive: Path
+    workflows: list[str]
+
+
+def read_assembly(path: str | os.PathLike[str]) -> Assembly:
+    """Check a packed Assembly and work out its hash."""
+    archive = Path(path)
+    try:
+        entries = list(ustar.read(archive.read_bytes()))
+        _check(entries)
+    except OSError as error:
+        raise Failure(f"Cannot read the Assembly {archive}: {error.strerror}. jr2_pack.yml makes one.") from None
+    except Malformed as error:
+        raise Failure(f"{archive} is not a usable Assembly: {error}. Pack it again with jr2_pack.yml.") from None
+    return _describe(entries, archive)
+
+
+def write_assembly(entries: Sequence[Entry], archive: Path) -> Assembly:
+    """Pack entries that are in tree order."""
+    try:
+        _check(entries)
+    except Malformed as error:
+        raise Failure(f"The Instance cannot be packed: {error}. Change or remove that entry.") from None
+    ustar.write(entries, archive)
+    return _describe(entries, archive)
+
+
+def _describe(entries: Sequence[Entry], archive: Path) -> Assembly:
+    places = (entry.path.rpartition("/") for entry in entries)
+    modules = sorted(name for parent, _, name in places if parent == "workflows" and name.endswith(".ts"))
+    workflows = [name[:-3] for name in modules if not name.startswith("_") and not name.endswith(".d.ts")]
+    return Assembly(assembly_hash(entries), archive, workflows)
+
+
+def _check(entries: Sequence[Entry]) -> None:
+    if not entries:
+        raise Malformed("it is empty")
+    kinds = {"": "directory"}
+    links = {entry.path: os.fsdecode(entry.read()) for entry in entries if entry.kind == "link"}
+    for entry in entries:
+        path, segments = entry.path, entry.path.split("/")
+        if {"", ".", ".."}.intersection(segments):
+            raise Malformed(f"{path!r} is not a plain relative path")
+        if not _is_text(path + links.get(path, "")):
+            raise Malformed(f"the name or target of {path!r} is not UTF-8 text")
+        if path in kinds:
+            raise Malformed(f"{path!r} is in it twice")
+        if kinds.get(path.rpartition("/")[0]) != "directory":
+            raise Malformed(f"{path!r} does not come after an entry for its directory")
+        # Published packages do ship such files, and jr2's own packer keeps them.
+        if holds_credentials(segments[-1]) and "node_modules" not in segments:
+            raise Malformed(f"{path!r} may hold credentials")
+        kinds[path] = entry.kind
+    for path in links:
+        _check_link(path, links)
+
+
+def _is_text(name: str) -> bool:
+    return not any(character == "\0" or "\ud800" <= character <= "\udfff" for character in name)
+
+
+def _check_link(path: str, links: Mapping[str, str]) -> None:
+    """Links are followed as the kernel would: two that each stay inside can together lead out."""
+    hops = 0
+
+    def follow(link: list[str]) -> list[str]:
+        nonlocal hops
+        hops += 1
+        if hops > _MAX_LINK_HOPS:
+            raise Malformed(f"the link {path!r} is part of a loop")
+        place, target = link[:-1], links["/".join(link)]
+        if not target or target.startswith("/"):
+            raise Malformed(f"the link {path!r} does not have a relative target")
+        for segment in target.split("/"):
+            if segment == "..":
+                if not place:
+                    raise Malformed(f"the link {path!r} leads out of the Instance")
+                place.pop()
+            elif segment not in ("", "."):
+                place.append(segment)
+                if "/".join(place) in links:
+                    place = follow(place)
+        return place
+
+    follow(path.split("/"))

@@ -1,0 +1,79 @@
+"""From an Instance folder to the archive that is published."""
+
+from __future__ import annotations
+
+import os
+import platform
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from ..._errors import Failure
+from . import managers, store
+from .archive import Assembly, write_assembly
+from .closure import check_kit_version, without_kit
+from .source import fingerprint, instance_folder, stamp
+from .tree import Entry, holds_credentials, scan
+
+# Raise this whenever the same folder would be staged differently.
+_FORMAT = "1"
+# Nothing runs from `.bin`. pnpm's records hold the time and the place of the install, so no two hashes would agree.
+_INSTALL_LITTER = (".bin", ".modules.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json")
+
+
+def stage(folder: str | os.PathLike[str], kit_version: str) -> Assembly:
+    """The folder's Assembly. Its archive belongs to the cache: read or copy it, and never move it."""
+    try:
+        return _cached(instance_folder(folder), kit_version)
+    except OSError as error:
+        raise Failure(f"Cannot stage {folder}: {error}. Check the permissions and the free space there.") from None
+
+
+def _cached(folder: Path, kit_version: str) -> Assembly:
+    manager = managers.manager_of(folder)
+    state = _state(folder, manager)
+    # Optional dependencies differ by platform, and a home folder can be shared.
+    with store.slot("assemblies", _FORMAT, kit_version, platform.system(), platform.machine(), state) as slot:
+        archive, record = slot.folder / "assembly.tar", slot.load()
+        if archive.is_file() and record.get("size") == archive.stat().st_size:
+            return Assembly(record["hash"], archive, record["workflows"])
+        draft = _build(folder, manager, kit_version, slot.folder / "draft.tar")
+        if _state(folder, manager) != state:
+            raise Failure(f"{folder} changed while it was being staged. Run again.")
+        draft.archive.replace(archive)
+        slot.save({"hash": draft.hash, "workflows": draft.workflows, "size": archive.stat().st_size})
+        return replace(draft, archive=archive)
+
+
+def _state(folder: Path, manager: managers.Manager) -> str:
+    workspace = stamp(managers.workspace_files(manager.workspace)) if manager.workspace else ""
+    return fingerprint(folder) + workspace
+
+
+def _build(folder: Path, manager: managers.Manager, kit_version: str, archive: Path) -> Assembly:
+    with tempfile.TemporaryDirectory(prefix="jr2-stage-") as scratch:
+        root = Path(scratch).resolve() / "assembly"
+        if manager.workspace:
+            managers.deploy(folder, root)
+        else:
+            managers.copy_sources(folder, root)
+            managers.install(manager, folder, root)
+        check_kit_version(root, kit_version)
+        entries = without_kit(list(scan(root, _is_left_out)), root)
+        _check_relocatable(entries, Path(scratch).name)
+        return write_assembly(entries, archive)
+
+
+def _is_left_out(path: Path) -> bool:
+    # Credentials are looked for again, since `pnpm deploy` and `file:` dependencies copy files by their own rules.
+    return holds_credentials(path.name) or (path.parent.name == "node_modules" and path.name in _INSTALL_LITTER)
+
+
+def _check_relocatable(entries: list[Entry], scratch_name: str) -> None:
+    """The scratch folder's random name is in every spelling of its path."""
+    name = os.fsencode(scratch_name)
+    if tied := [entry.path for entry in entries if name in entry.read()]:
+        raise Failure(
+            f"The install wrote its temporary path into {', '.join(tied[:5])}, which would not work anywhere else. "
+            "Remove the dependency or the install script that does this."
+        )
