@@ -48,7 +48,7 @@ class ControlPlane:
 
     def _bring_up(self):
         program("etcd")  # A first install is slow, so it comes before the ports are chosen.
-        port, *etcd_ports = _free_ports(3)
+        port, *etcd_ports = free_ports(3)
         self._admit_clients(Credentials(self._workspace), port)
         self._start_components(self._workspace.spawn, "127.0.0.1", port, etcd_ports)
         self._await_controllers()
@@ -88,7 +88,7 @@ class ControlPlane:
             return reply.read()
 
 
-def _free_ports(count):
+def free_ports(count):
     """Choose below the kernel's own range, where no outgoing connection can take a port before its server starts."""
     ports = set()
     while len(ports) < count:

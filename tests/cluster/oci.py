@@ -1,0 +1,78 @@
+"""Container images made without a container engine, as OCI archives."""
+
+import hashlib
+import io
+import json
+import platform
+import tarfile
+from pathlib import PurePosixPath
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_MEDIA = "application/vnd.oci.image"
+
+
+class Layer:
+    """A tar file built in memory. Everything belongs to root, and missing parent folders are added."""
+
+    def __init__(self):
+        self._entries = {}
+
+    def folder(self, path, mode=0o755):
+        self._add(path, type=tarfile.DIRTYPE, mode=mode)
+
+    def file(self, path, content, mode=0o644, mtime=0):
+        self._add(path, content.encode() if isinstance(content, str) else content, mode=mode, mtime=mtime)
+
+    def copy(self, path, source, mode=0o644):
+        # Python trusts a compiled file only while its source keeps the same time.
+        self.file(path, source.read_bytes(), mode, int(source.stat().st_mtime))
+
+    def link(self, path, target):
+        self._add(path, type=tarfile.SYMTYPE, linkname=target, mode=0o777)
+
+    def pack(self):
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w") as tar:
+            for info, content in self._entries.values():
+                tar.addfile(info, io.BytesIO(content))
+        return packed.getvalue()
+
+    def _add(self, path, content=b"", **attributes):
+        path = PurePosixPath(str(path).lstrip("/"))
+        if path.parent.name and path.parent not in self._entries:
+            self.folder(path.parent)
+        info = tarfile.TarInfo(str(path))
+        info.size = len(content)
+        for name, value in attributes.items():
+            setattr(info, name, value)
+        self._entries[path] = info, content
+
+
+def write_image(path, name, layers, **config):
+    """Write the image `name` from packed layers. `config` takes the specification's keys, such as Cmd and User."""
+    archive = Layer()
+
+    def blob(kind, content):
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        digest = hashlib.sha256(content).hexdigest()
+        archive.file(f"blobs/sha256/{digest}", content)
+        return {"mediaType": f"{_MEDIA}.{kind}", "digest": f"sha256:{digest}", "size": len(content)}
+
+    stored = [blob("layer.v1.tar", layer) for layer in layers]
+    settings = {
+        "os": "linux",
+        "architecture": _ARCHITECTURES[platform.machine()],
+        "config": {"Env": ["PATH=/usr/local/bin:/usr/bin:/bin"], **config},
+        "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in stored]},
+    }
+    manifest = {
+        "schemaVersion": 2,
+        "mediaType": f"{_MEDIA}.manifest.v1+json",
+        "config": blob("config.v1+json", settings),
+        "layers": stored,
+    }
+    entry = blob("manifest.v1+json", manifest) | {"annotations": {"io.containerd.image.name": name}}
+    archive.file("index.json", json.dumps({"schemaVersion": 2, "manifests": [entry]}))
+    archive.file("oci-layout", json.dumps({"imageLayoutVersion": "1.0.0"}))
+    path.write_bytes(archive.pack())
+    return path
