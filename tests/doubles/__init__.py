@@ -1,7 +1,20 @@
-"""Stand-ins for jr2's packages and images, sharing no code with the collection. See docs/test-cluster.md."""
+"""Doubles of jr2's packages and images, sharing no code with the collection. See docs/test-cluster.md."""
 
-from pathlib import Path
+from .images import build_images
+from .local import local_orchestrator
+from .names import BUSYBOX_IMAGE, CUSTODIAN_IMAGE, KIT, KIT_VERSION, REGISTRY
+from .provider import provider_objects, provider_requests
+from .request_log import logged_requests
 
-KIT = Path(__file__).parent / "kit"
-REGISTRY = "localhost/jr2"
-CUSTODIAN_IMAGE = f"{REGISTRY}/envoy:1.39.1"
+__all__ = [
+    "BUSYBOX_IMAGE",
+    "CUSTODIAN_IMAGE",
+    "KIT",
+    "KIT_VERSION",
+    "REGISTRY",
+    "build_images",
+    "local_orchestrator",
+    "logged_requests",
+    "provider_objects",
+    "provider_requests",
+]
