@@ -1,0 +1,1 @@
+"""Real programs that tests run on loopback, with no cluster."""

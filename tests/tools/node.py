@@ -1,0 +1,25 @@
+"""Node and its package managers, kept away from the user's settings and from every registry."""
+
+import os
+
+from tests.cluster import program
+from tests.cluster.conda_packages import conda_prefix
+
+
+def node_environment(scratch, *managers):
+    """The variables under which the collection finds Node and npm, and any of "pnpm" and "bun".
+
+    Its own cache moves under `scratch` too. Call this before setting them: the programs' cache would move as well.
+    """
+    folders = [program("node").parent, *(conda_prefix(name, name) / "bin" for name in managers)]
+    return {
+        "PATH": os.pathsep.join([*map(str, folders), os.environ["PATH"]]),
+        "XDG_CACHE_HOME": str(scratch / "cache"),
+        "XDG_DATA_HOME": str(scratch / "data"),
+        "XDG_STATE_HOME": str(scratch / "state"),
+        "BUN_INSTALL_CACHE_DIR": str(scratch / "bun"),
+        "npm_config_cache": str(scratch / "npm"),
+        "npm_config_userconfig": str(scratch / "npmrc"),
+        "npm_config_offline": "true",
+        "npm_config_update_notifier": "false",
+    }
