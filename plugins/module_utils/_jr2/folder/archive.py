@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from .tree import Entry, holds_credentials
 from .ustar import Malformed
 
 _MAX_LINK_HOPS = 40
+# Bytes that are not UTF-8 are decoded as surrogates.
+_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def _check(entries: Sequence[Entry]) -> None:
         path, segments = entry.path, entry.path.split("/")
         if {"", ".", ".."}.intersection(segments):
             raise Malformed(f"{path!r} is not a plain relative path")
-        if not _is_text(path + links.get(path, "")):
+        if _NOT_TEXT.search(path + links.get(path, "")):
             raise Malformed(f"the name or target of {path!r} is not UTF-8 text")
         if path in kinds:
             raise Malformed(f"{path!r} is in it twice")
@@ -74,10 +77,6 @@ def _check(entries: Sequence[Entry]) -> None:
         kinds[path] = entry.kind
     for path in links:
         _check_link(path, links)
-
-
-def _is_text(name: str) -> bool:
-    return not any(character == "\0" or "\ud800" <= character <= "\udfff" for character in name)
 
 
 def _check_link(path: str, links: Mapping[str, str]) -> None:

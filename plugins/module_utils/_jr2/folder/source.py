@@ -45,7 +45,8 @@ def stamp(paths: Iterable[str | Path]) -> str:
     for path in paths:
         try:
             status = os.lstat(path)
-            state = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+            # Not the ctime, which moves whenever pnpm makes another hard link to the file.
+            state = [status.st_ino, status.st_size, status.st_mtime_ns]
         except OSError:
             state = []
         digest.update(json.dumps([str(path), state]).encode())
