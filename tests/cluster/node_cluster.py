@@ -1,6 +1,7 @@
 """A control plane and real nodes, on a network that leads nowhere. It needs root."""
 
 import json
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from .credentials import ADMIN, Credentials
 from .network import API_SERVICE_ADDRESS, HUB_ADDRESS, Network
 from .node import Node
 from .node_settings import PAUSE_IMAGE
-from .oci import write_image
+from .oci import merge_archives, write_image
 from .programs import program
 from .requirements import why_no_nodes
 
@@ -28,13 +29,9 @@ class NodeCluster(ControlPlane):
 
     def load_images(self, *archives):
         """Import OCI archives into every node."""
-
-        def load(node):
-            for archive in archives:
-                node.load_image(Path(archive).resolve())
-
-        with ThreadPoolExecutor() as threads:
-            list(threads.map(load, self._nodes))
+        with tempfile.NamedTemporaryFile(dir=self.folder) as scratch, ThreadPoolExecutor() as threads:
+            merged = merge_archives(Path(scratch.name), archives)
+            list(threads.map(lambda node: node.load_image(merged), self._nodes))
 
     def _bring_up(self):
         if reason := why_no_nodes():

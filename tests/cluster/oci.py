@@ -72,7 +72,24 @@ def write_image(path, name, layers, **config):
         "layers": stored,
     }
     entry = blob("manifest.v1+json", manifest) | {"annotations": {"io.containerd.image.name": name}}
-    archive.file("index.json", json.dumps({"schemaVersion": 2, "manifests": [entry]}))
-    archive.file("oci-layout", json.dumps({"imageLayoutVersion": "1.0.0"}))
-    path.write_bytes(archive.pack())
+    return _write_archive(path, archive, [entry])
+
+
+def merge_archives(path, archives):
+    """Write one archive with the images of all, and a single copy of each layer that they share."""
+    merged, manifests, seen = Layer(), [], set()
+    for archive in archives:
+        with tarfile.open(archive) as tar:
+            manifests += json.load(tar.extractfile("index.json"))["manifests"]
+            for member in tar:
+                if member.isfile() and member.name.startswith("blobs/") and member.name not in seen:
+                    seen.add(member.name)
+                    merged.file(member.name, tar.extractfile(member).read())
+    return _write_archive(path, merged, manifests)
+
+
+def _write_archive(path, blobs, manifests):
+    blobs.file("index.json", json.dumps({"schemaVersion": 2, "manifests": manifests}))
+    blobs.file("oci-layout", json.dumps({"imageLayoutVersion": "1.0.0"}))
+    path.write_bytes(blobs.pack())
     return path
