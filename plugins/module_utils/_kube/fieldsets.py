@@ -1,0 +1,69 @@
+"""Set arithmetic on `managedFields`, whose trees name fields as `f:name`, `k:{keys}` and `v:value`."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+Fields = dict[str, Any]
+
+
+def union(one: Fields, other: Fields) -> Fields:
+    return {key: union(one.get(key, {}), other.get(key, {})) for key in {**one, **other}}
+
+
+def split(fields: Fields, paths: Fields) -> tuple[Fields, Fields]:
+    """The fields under the leaves of `paths`, and the rest."""
+    inside: Fields = {}
+    outside: Fields = {}
+    for key, children in fields.items():
+        if key not in paths:
+            outside[key] = children
+        elif not paths[key]:
+            inside[key] = children
+        else:
+            for side, part in zip((inside, outside), split(children, paths[key]), strict=True):
+                if part:
+                    side[key] = part
+    return inside, outside
+
+
+def without(value: Any, unwanted: Fields, wanted: Fields) -> Any:
+    """A copy of `value` less the fields that are in `unwanted` alone."""
+
+    def goes(key: str) -> bool:
+        return key in unwanted and key not in wanted and (not unwanted[key] or "." in unwanted[key])
+
+    def trimmed(key: str, child: Any) -> Any:
+        return without(child, unwanted[key], wanted.get(key, {})) if key in unwanted else child
+
+    if isinstance(value, dict):
+        return {name: trimmed(f"f:{name}", child) for name, child in value.items() if not goes(f"f:{name}")}
+    if isinstance(value, list):
+        keyed = [(_key_of(item, unwanted), item) for item in value]
+        return [trimmed(key, item) for key, item in keyed if not goes(key)]
+    return value
+
+
+def is_exactly_applied(wanted: Any, live: Any, applied: Fields) -> bool:
+    """Whether `applied` names just the fields of `wanted`, and `live` has its values: then an apply changes nothing."""
+    keys = applied.keys() - {"."}
+    if keys and isinstance(wanted, dict) and isinstance(live, dict):
+        return keys == {f"f:{name}" for name in wanted} and all(
+            is_exactly_applied(child, live.get(name), applied[f"f:{name}"]) for name, child in wanted.items()
+        )
+    if keys and isinstance(wanted, list) and isinstance(live, list):
+        return len(keys) == len(wanted) == len(live) and all(
+            (key := _key_of(theirs, applied)) and is_exactly_applied(ours, theirs, applied[key])
+            for ours, theirs in zip(wanted, live, strict=True)
+        )
+    return not keys and type(wanted) is type(live) and wanted == live
+
+
+def _key_of(item: Any, fields: Fields) -> str:
+    for key in fields:
+        if key.startswith("v:") and json.loads(key[2:]) == item:
+            return key
+        if key.startswith("k:") and isinstance(item, dict) and json.loads(key[2:]).items() <= item.items():
+            return key
+    return ""

@@ -1,0 +1,47 @@
+"""Keeps secrets out of text that others wrote: server errors, events and logs."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import json
+import re
+from typing import Any
+
+MASK = "********"
+# Anything shorter would match ordinary words, and the mask's places would give it away.
+_SHORTEST = 4
+_GO_BYTES = re.compile(r"\[\](?:byte|uint8)\{[^}]*\}")
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._plain: set[str] = set()
+        self._encoded: set[str] = set()
+
+    def learn(self, value: str) -> None:
+        self._plain.add(value)
+
+    def learn_secret(self, secret: dict[str, Any]) -> None:
+        self._encoded.update(value for value in (secret.get("data") or {}).values() if isinstance(value, str))
+
+    def scrub(self, text: str) -> str:
+        for form in sorted(self._forms(), key=len, reverse=True):
+            text = text.replace(form, MASK)
+        return _GO_BYTES.sub(MASK, text)
+
+    def _forms(self) -> set[str]:
+        forms, plain = set(self._encoded), set(self._plain)
+        for encoded in list(forms):
+            try:
+                plain.add(base64.b64decode(encoded).decode(errors="replace"))
+            except (binascii.Error, ValueError):
+                continue
+        for value in plain:
+            quoted = json.dumps(value, ensure_ascii=False)[1:-1]
+            go_quoted = quoted.replace("<", r"\u003c").replace(">", r"\u003e").replace("&", r"\u0026")
+            forms |= {value, value.strip(), quoted, go_quoted, json.dumps(value)[1:-1]}
+            forms.add(base64.b64encode(value.encode(errors="replace")).decode())
+            # A log tail can start in the middle of a key.
+            forms.update(line for line in value.splitlines() if len(line) >= 32)
+        return {form for form in forms if len(form) >= _SHORTEST}

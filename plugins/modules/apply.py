@@ -1,0 +1,118 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: apply
+short_description: Converge a named set of Kubernetes objects
+version_added: 0.1.0
+description:
+  - Plans by server-side dry run, writes only what differs, waits, and then prunes what the set no longer has.
+  - Fields that someone added by hand are removed. Controllers' fields and others' labels and annotations stay.
+  - An unchanged run sends no write. A diff names a Secret's keys and never shows a value.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster
+  - agentinfra.kube.cluster.limits
+  - agentinfra.kube.cluster.readiness
+  - agentinfra.kube.cluster.attributes
+options:
+  name:
+    description: The set's name, unique in O(inventory_namespace).
+    type: str
+    required: true
+  owner:
+    description: Who the set belongs to. Another owner's set of the same name is refused. The default is V(ansible).
+    type: str
+  objects:
+    description: Manifests, a C(List), YAML text with any number of documents, or a list of these.
+    type: raw
+  state:
+    description: V(absent) removes what the inventory lists, except namespaces, CRDs and volumes.
+    type: str
+    choices: [present, absent]
+    default: present
+  namespace:
+    description: The namespace of objects that name none. The kubeconfig's default namespace is never used.
+    type: str
+  inventory_namespace:
+    description: Where the inventory and the lock live. It is made if it is missing. The default is O(namespace).
+    type: str
+  adopt:
+    description: Take over existing objects that nobody has claimed. Another owner's are always refused.
+    type: bool
+    default: false
+  wait:
+    description: Wait until every object is ready. Kinds with no evaluator and no rule draw a warning instead.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Converge a cache
+  agentinfra.kube.apply:
+    name: cache
+    namespace: tools
+    objects: "{{ lookup('ansible.builtin.file', 'cache.yml') }}"
+    readiness:
+      - kind: Certificate
+        ready_when: "status.conditions[?type=='Ready' && status=='True']"
+
+- name: Remove it
+  agentinfra.kube.apply:
+    name: cache
+    namespace: tools
+    state: absent
+"""
+
+RETURN = r"""
+objects:
+  description:
+    - One entry for each object, with C(api_version), C(kind), C(namespace), C(name), C(outcome) and perhaps C(reason).
+    - An outcome is V(created), V(updated), V(unchanged), V(deleted) or V(kept).
+  type: list
+  elements: dict
+  returned: once the input is accepted
+readiness:
+  description: Each object's verdict, as M(agentinfra.kube.readiness_info) returns it.
+  type: list
+  elements: dict
+  returned: when it waited
+server:
+  description: The API server's URL.
+  type: str
+  returned: once the input is accepted
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import CLUSTER_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._kube.apply_set import apply_set
+
+    return apply_set
+
+
+OPERATION = Operation(
+    {
+        **CLUSTER_OPTIONS,
+        "name": {"type": "str", "required": True},
+        "owner": {"type": "str"},
+        "objects": {"type": "raw", "no_log": True},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "namespace": {"type": "str"},
+        "inventory_namespace": {"type": "str"},
+        "adopt": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": True},
+        "readiness": {"type": "raw"},
+    },
+    load,
+)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

@@ -1,0 +1,85 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: readiness_info
+short_description: Say whether Kubernetes objects are ready, and why not
+version_added: 0.1.0
+description:
+  - Gives a verdict on each object, and writes nothing.
+  - It knows Deployments, StatefulSets, DaemonSets, Jobs, Pods, claims, Services, Namespaces and CRDs. Any other kind
+    that does something is V(unknown) until it has a rule.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster
+  - agentinfra.kube.cluster.limits
+  - agentinfra.kube.cluster.readiness
+  - agentinfra.kube.cluster.attributes
+options:
+  objects:
+    description: A list of manifests, or of maps with C(api_version), C(kind), C(name) and C(namespace).
+    type: raw
+    required: true
+  namespace:
+    description: The namespace of objects that name none.
+    type: str
+  wait:
+    description: Wait until all are ready, and fail with a diagnosis once one cannot be.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Wait for a migration
+  agentinfra.kube.readiness_info:
+    objects:
+      - {api_version: batch/v1, kind: Job, namespace: shop, name: migrate}
+    wait: true
+"""
+
+RETURN = r"""
+ready:
+  description: Whether every object is ready.
+  type: bool
+  returned: success
+objects:
+  description:
+    - One for each object, with C(api_version), C(kind), C(namespace), C(name), C(state), C(reason) and C(evidence).
+    - A state is V(ready), V(pending), V(failed), V(draining), V(skewed), V(absent) or V(unknown).
+  type: list
+  elements: dict
+  returned: success
+server:
+  description: The API server's URL.
+  type: str
+  returned: success
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import CLUSTER_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._kube.readiness_info import readiness_info
+
+    return readiness_info
+
+
+OPERATION = Operation(
+    {
+        **CLUSTER_OPTIONS,
+        "objects": {"type": "raw", "required": True, "no_log": True},
+        "namespace": {"type": "str"},
+        "wait": {"type": "bool", "default": False},
+        "readiness": {"type": "raw"},
+    },
+    load,
+)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

@@ -1,0 +1,125 @@
+"""The action behind every module: it runs the module's function in the worker whenever that is safe.
+
+Launching a module costs about fifteen times as much as an action.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import Failure
+from ..module_utils._operation import Operation, naming_missing_libraries
+from ..module_utils._task import Task
+from ._plain import plain
+
+_LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local")
+
+
+class OperationAction(ActionBase):  # type: ignore[misc]
+    operation: ClassVar[Operation]
+    # gRPC does not survive a fork.
+    needs_own_process: ClassVar[bool] = False
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        task = Task({}, bool(self._task.check_mode), bool(self._task.diff), self._show)
+        result = task.run(self._run)
+        for note in result.get("notes", []):
+            self._show(note)
+        result["invocation"] = {}  # Or Ansible adds the task's arguments, and prints them under -vvv.
+        return result
+
+    def prepare(self, task: Task) -> None:
+        """Add to the parameters what only the controller has."""
+
+    def send_files(self, task: Task) -> None:
+        """Copy what `prepare` found to the host that runs the module."""
+
+    def resolved(self, name: str, value: Any) -> Any:
+        try:
+            return plain(self._templar.template(value), name)
+        except (Failure, KeyboardInterrupt):
+            raise
+        except Exception as error:
+            # Jinja's and Ansible's own messages quote the text, which can be a secret.
+            said = str(getattr(error, "message", "") or error).partition("\n")[0].rpartition(": ")[2]
+            if said.endswith("is undefined") or "has no attribute" in said or "ecrypt" in said:
+                raise Failure(f"{name} cannot be resolved: {said}") from None
+            raise Failure(
+                f"{name} cannot be resolved: a template or lookup in it failed ({type(error).__name__}). "
+                "A value that holds {{, {% or {# must be given as !vault, as !unsafe, or by a lookup."
+            ) from None
+
+    def _run(self, task: Task) -> None:
+        self._task.args = {name: plain(value, name) for name, value in self._task.args.items()}
+        try:
+            task.params = dict(self.validate_argument_spec(self.operation.argument_spec)[1])
+        except AnsibleError as error:
+            raise Failure(str(error.message)) from None
+        with self._task_environment(), naming_missing_libraries():
+            self.prepare(task)
+            if self._runs_in_worker():
+                self.operation.run(task)
+                return
+        self._run_module(task)
+
+    def _runs_in_worker(self) -> bool:
+        interpreter = self.resolved("ansible_python_interpreter", self.variables.get("ansible_python_interpreter"))
+        same_python = not interpreter or interpreter.startswith("auto") or interpreter == sys.executable
+        elsewhere = self.needs_own_process or self._connection.become or self._task.async_val
+        return same_python and self._is_local() and not elsewhere
+
+    def _is_local(self) -> bool:
+        return self._connection.transport in _LOCAL
+
+    def _run_module(self, task: Task) -> None:
+        variables = dict(self.variables)
+        if self._is_local():
+            # The libraries were installed beside Ansible, and discovery would find the system's Python.
+            variables.setdefault("ansible_python_interpreter", sys.executable)
+        else:
+            self.send_files(task)
+        spec = self.operation.argument_spec
+        arguments = {name: value for name, value in task.params.items() if name in spec and value is not None}
+        background = bool(self._task.async_val)
+        answer = self._execute_module(module_args=arguments, task_vars=variables, wrap_async=background)
+        if not background:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        for key in ("warnings", "notes"):
+            if earlier := task.result.get(key):
+                answer[key] = [*earlier, *answer.get(key, [])]
+        task.result.update(answer)
+
+    @contextlib.contextmanager
+    def _task_environment(self) -> Iterator[None]:
+        before = dict(os.environ)
+        layers = self._task.environment or []
+        try:
+            for layer in layers if isinstance(layers, list) else [layers]:
+                for name, value in (self.resolved("environment", layer) or {}).items():
+                    os.environ[name] = str(value)
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+    def _show(self, line: str) -> None:
+        if not self._task.no_log:
+            Display().display(f"[{self.variables.get('inventory_hostname')}] {line}")
+
+    def find_path(self, given: str) -> Path:
+        """A relative path starts from the working directory, the playbook's folder or the inventory's."""
+        path = Path(given).expanduser()
+        bases = (Path.cwd(), *(Path(self.variables.get(name) or ".") for name in ("playbook_dir", "inventory_dir")))
+        return next((base / path for base in bases if (base / path).exists()), path).absolute()

@@ -1,0 +1,15 @@
+"""Puts kubernetes.core, the benchmarks' peer, into the virtualenv. It comes from the `ansible` wheel."""
+
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        download = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", scratch, "ansible"]
+        subprocess.run([sys.executable, "-m", "pip", *download], check=True)
+        with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
+            members = [name for name in wheel.namelist() if name.startswith("ansible_collections/kubernetes/core/")]
+            wheel.extractall(Path(sys.prefix, "collections"), members)
