@@ -15,7 +15,14 @@ from ._errors import Failure
 from ._specs import Spec
 from ._task import Task
 
-_PACKAGES = {"yaml": "PyYAML", "websocket": "websocket-client", "grpc": "grpcio", "google": "protobuf"}
+_PACKAGES = {
+    "yaml": "PyYAML",
+    "websocket": "websocket-client",
+    "grpc": "grpcio",
+    "grpc_reflection": "grpcio-reflection",
+    "grpc_tools": "grpcio-tools",
+    "google": "protobuf",
+}
 
 
 @dataclass(frozen=True)
