@@ -25,3 +25,18 @@ JR2_KIT_PUSH = (
     *("jr2_version", "jr2_kit_registry", "jr2_kit_source_registry", "jr2_custodian_image"),
     *("jr2_kit_push_authfile", "jr2_kit_push_insecure_registries"),
 )
+
+SUBSTRATE_PIN = ("substrate_source", "substrate_commit", "substrate_tree")
+SUBSTRATE_CONVERGE = (
+    *SUBSTRATE_PIN,
+    *("substrate_version", "substrate_images", "substrate_database", "substrate_snapshots", "substrate_node_selector"),
+    *("substrate_worker_pools", "substrate_sandbox_configs", "substrate_exclude", "substrate_patches"),
+    *("substrate_atespaces", "substrate_token_issuer", "substrate_network_policy", "substrate_verify_assets"),
+    "substrate_allow_incompatible",
+)
+SUBSTRATE_STATUS = ("substrate_commit", "substrate_version", "substrate_verify_assets")
+SUBSTRATE_ROLLBACK = (
+    *("substrate_drain_tasks", "substrate_drain_timeout", "substrate_allow_incompatible"),
+    *("registration_ax_source", "registration_ax_commit", "registration_ax_tree", "registration_ax_endpoint"),
+)
+SUBSTRATE_UPGRADE = (*SUBSTRATE_CONVERGE, "substrate_drain_tasks", "substrate_drain_timeout", "substrate_retire")

@@ -37,6 +37,7 @@ _IMPORT = re.compile(rb'^\s*import\s+(?:public\s+|weak\s+)?"([^"]+)"', re.MULTIL
 
 class Schema:
     def __init__(self, descriptor_set: bytes) -> None:
+        self.descriptor_set = descriptor_set
         files = descriptor_pb2.FileDescriptorSet.FromString(descriptor_set).file
         self._pool = descriptor_pool.DescriptorPool()
         for file in files:

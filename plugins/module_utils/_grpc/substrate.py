@@ -16,11 +16,11 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import Failure, refuse
+from .._errors import Failure
 from .._kube.cluster import Cluster
 from .._kube.objects import Ref
 from .channel import RpcError, open_channel
-from .client import ONCE, READ, Allowed, Client
+from .client import ONCE, READ, Allowed, Client, ProtoMismatch
 from .outline import Difference, differences
 from .reflection import reflected_outline
 from .schema import Message, Schema, UnknownShape, field_of
@@ -59,8 +59,9 @@ class Substrate(Client):
             lines = [found.describe("the source", "the server") for found in self.proto_differences()]
             if len(lines) > _MOST_DIFFERENCES:
                 lines[_MOST_DIFFERENCES:] = [f"and {len(lines) - _MOST_DIFFERENCES} more"]
-            advice = "Use the commit and tree that it was built from"
-            refuse(f"{self.title} was built from another proto than the source's. {advice}:", lines)
+            if lines:
+                heading = f"{self.title} was built from another proto than the source's. Use its commit and tree:"
+                raise ProtoMismatch("\n- ".join([heading, *lines]))
             self._verified = True
 
     def call(self, rpc: str, **fields: Any) -> Message:
@@ -159,6 +160,7 @@ def _worker(found: Message) -> Worker:
         labels=dict(field_of(found, "labels")),
         state=_state(status),
         actors=_if_known(0, status, "allocated", "actors"),
+        capacity=_if_known(0, status, "capacity", "actors"),
     )
 
 

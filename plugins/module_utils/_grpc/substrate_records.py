@@ -31,6 +31,8 @@ class Worker:
     state: str
     # For reports only: an older proto always gives 0.
     actors: int
+    # The most actors that it takes, or 0 if it does not say.
+    capacity: int = 0
 
 
 @dataclass(frozen=True)

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import http.client
 import selectors
 import socket
 import ssl
 import threading
 from collections.abc import Callable
 from types import TracebackType
-from urllib.parse import urlsplit
 
 import websocket
 
 from .._errors import Failure
 from .._readiness.pods import is_ready
-from .access import Credential, tls_context
 from .cluster import Cluster
 from .objects import Ref
+from .streams import STREAM_ERRORS, open_stream
 
 _DATA = 0
 _CHUNK = 1 << 15
@@ -60,56 +58,14 @@ class PortForward:
         with local:
             local.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             try:
-                stream = self._open(self._find_pod())
-            except (Failure, OSError, http.client.HTTPException, websocket.WebSocketException) as error:
+                stream = open_stream(self._cluster, self._find_pod(), f"portforward?ports={self._remote_port}")
+            except STREAM_ERRORS as error:
                 self.failure = self._cluster.client.redactor.scrub(f"the port-forward failed: {error}")
                 return
             self.failure = ""
             with contextlib.suppress(OSError, websocket.WebSocketException):
                 self._relay(local, stream)
             stream.shutdown()
-
-    def _open(self, pod: Ref) -> websocket.WebSocket:
-        client = self._cluster.client
-        server = f"ws{client.access.server.removeprefix('http')}"
-        url = f"{server}{self._cluster.path(pod)}/portforward?ports={self._remote_port}"
-        refused = None
-        while True:
-            credential = client.credential(refused)
-            stream = websocket.WebSocket(skip_utf8_validation=True)
-            try:
-                stream.connect(
-                    url,
-                    socket=self._dial(credential),
-                    header=[f"{name}: {value}" for name, value in client.headers(credential)],
-                    subprotocols=["v4.channel.k8s.io"],
-                    redirect_limit=0,
-                )
-            except websocket.WebSocketBadStatusException as error:
-                if error.status_code != 401 or refused:
-                    said = (error.resp_body or b"").decode(errors="replace")[:500]
-                    raise Failure(f"the API server answered {error.status_code} for {pod}: {said}") from None
-                refused = credential
-            else:
-                return stream
-
-    def _dial(self, credential: Credential) -> socket.socket:
-        client = self._cluster.client
-        access = client.access
-        server, first_hop = urlsplit(access.server), urlsplit(access.proxy or access.server)
-        if access.proxy.startswith("https:"):
-            raise Failure("a port-forward cannot go through a proxy that is itself reached over TLS")
-        ports = {"http": 80, "https": 443}
-        connection = http.client.HTTPConnection(
-            first_hop.hostname or "", first_hop.port or ports[first_hop.scheme], timeout=client.request_seconds
-        )
-        if access.proxy:
-            connection.set_tunnel(server.hostname or "", server.port or ports[server.scheme], access.proxy_headers)
-        connection.connect()
-        plain: socket.socket = connection.sock
-        if server.scheme == "http":
-            return plain
-        return tls_context(access, credential).wrap_socket(plain, server_hostname=access.server_name or server.hostname)
 
     def _relay(self, local: socket.socket, stream: websocket.WebSocket) -> None:
         """One thread does both directions, since a TLS socket must not be used from two."""

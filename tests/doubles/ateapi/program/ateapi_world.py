@@ -54,7 +54,7 @@ class World:
         return [a for a in actors if a["status"].get("worker_assignment", {}).get("worker", {}).get("name") == name]
 
     def with_load(self, worker):
-        worker["status"]["allocated"] = {"actors": len(self.actors_on(worker))}
+        worker["status"] |= {"allocated": {"actors": len(self.actors_on(worker))}, "capacity": {"actors": 100}}
         return worker
 
     def add_worker(self, name, node="node1", pool="pool", namespace="default", labels=None, **fields):
