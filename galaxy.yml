@@ -26,5 +26,9 @@ build_ignore:
   - collections
   - molecule
   - pyproject.toml
+  - jr2_*.yml
   - site.yml
+  - status.yml
+  - substrate_*.yml
+  - teardown.yml
   - tests

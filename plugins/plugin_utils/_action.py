@@ -46,6 +46,14 @@ class OperationAction(ActionBase):  # type: ignore[misc]
     def send_files(self, task: Task) -> None:
         """Copy what `prepare` found to the host that runs the module."""
 
+    def send_file(self, path: str) -> str:
+        """Returns its path on that host, where it stays until the task ends."""
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        remote: str = self._connection._shell.join_path(folder, Path(path).name)
+        self._transfer_file(path, remote)
+        self._fixup_perms2((folder, remote))
+        return remote
+
     def resolved(self, name: str, value: Any) -> Any:
         try:
             return plain(self._templar.template(value), name)

@@ -27,7 +27,7 @@ class RoleAction(OperationAction):
         refuse("Variables cannot be read, so nothing was changed:", problems)
         task.params["variables"] = {**found, **task.params["variables"]}
 
-    def warn_of_typos(self, task: Task, prefix: str, known: Iterable[str]) -> None:
+    def warn_of_typos(self, task: Task, prefix: str | tuple[str, ...], known: Iterable[str]) -> None:
         """A play can have variables of its own with our prefix, so only a near miss is worth a word."""
         names = set(known)
         for name in self.variables:

@@ -68,6 +68,8 @@ class Change:
     # It needs something that is itself only planned, so the server could not judge it yet.
     unvalidated: bool = False
     recreate: bool = False
+    # Kept only for now, so it stays in the inventory.
+    postponed: bool = False
 
     @property
     def writes(self) -> bool:

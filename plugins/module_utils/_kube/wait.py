@@ -47,11 +47,18 @@ class Waiter:
         concurrently(look_at, subjects)
         return [ref for ref in subjects if self.verdicts[ref].state != "ready"]
 
-    def wait(self, refs: Iterable[Ref], seconds: int, known: Mapping[Ref, Object | None] | None = None) -> None:
+    def wait(
+        self,
+        refs: Iterable[Ref],
+        seconds: int,
+        known: Mapping[Ref, Object | None] | None = None,
+        excused: Callable[[Object], bool] = lambda _body: False,
+    ) -> None:
+        """An object that is `excused` is not waited for, whatever its verdict."""
         started = time.monotonic()
         remind_at, pause = started + _QUIET_SECONDS, 0.1
         waiting = self.look(refs, known)
-        while waiting:
+        while waiting := [ref for ref in waiting if not ((body := self._observed[ref].body) and excused(body))]:
             self._unblock(waiting)
             if hopeless := [ref for ref in waiting if self.verdicts[ref].state in ("failed", "unknown")]:
                 raise Failure(self.explain(hopeless, "will not become ready"))

@@ -1,0 +1,30 @@
+---
+- name: Report on the agent platforms
+  hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Refuse to run with nothing to report on
+      ansible.builtin.fail:
+        msg: There is nothing to report on. Set jr2_name.
+      when: not (jr2_name | default('', true) | string | length > 0)
+      tags: [always]
+
+    - name: Report on jr2
+      ansible.builtin.import_role:
+        name: agentinfra.kube.jr2
+        tasks_from: status
+        rolespec_validate: false
+      when: jr2_name | default('', true) | string | length > 0
+      tags: [jr2]
+
+    # Last, so that one platform's trouble does not hide another's state.
+    - name: Fail if anything is not ready
+      ansible.builtin.fail:
+        msg: "{{ unready | map(attribute='msg') | join('\n') }}"
+      when: unready | length > 0
+      vars:
+        reports:
+          - "{{ jr2_status | default({}) }}"
+        unready: "{{ reports | selectattr('ready', 'defined') | rejectattr('ready') | list }}"
+      tags: [always]

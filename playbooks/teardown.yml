@@ -1,0 +1,12 @@
+---
+- name: Tear down the parts in agentinfra_teardown
+  hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    # It also checks agentinfra_teardown, and returns it as the list `parts`.
+    - name: Tear down jr2 and its operator
+      ansible.builtin.import_role:
+        name: agentinfra.kube.jr2
+        tasks_from: teardown
+        rolespec_validate: false

@@ -1,0 +1,10 @@
+from __future__ import annotations
+
+from ..module_utils import _variables
+from ..modules.jr2_kit_push import OPERATION
+from ..plugin_utils._role_action import RoleAction
+
+
+class ActionModule(RoleAction):
+    operation = OPERATION.preloaded()
+    variable_names = _variables.JR2_KIT_PUSH

@@ -1,0 +1,20 @@
+from __future__ import annotations
+
+from ..module_utils import _variables
+from ..module_utils._inputs import Input
+from ..module_utils._task import Task
+from ..modules.jr2_teardown import OPERATION
+from ..plugin_utils._role_action import RoleAction
+
+
+class ActionModule(RoleAction):
+    operation = OPERATION.preloaded()
+    variable_names = (*_variables.TEARDOWN, *_variables.JR2_TEARDOWN)
+
+    def prepare(self, task: Task) -> None:
+        from ..module_utils._jr2.controller import Controller
+
+        super().prepare(task)
+        variables = task.params["variables"]
+        if "operator" in (part.value for part in Input(variables)["agentinfra_teardown"].words()):
+            task.params["controller"] = Controller(variables, self.find_path).kit()

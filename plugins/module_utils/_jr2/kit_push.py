@@ -1,0 +1,40 @@
+"""The `jr2_kit_push` module: mirror the images that an Instance runs."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from .._inputs import Input
+from .._task import Task
+from .mirror import mirror_images
+from .reading.shapes import image_reference
+from .reading.variables import read_version
+from .release import VERSION, Images
+
+
+def kit_push(task: Task) -> None:
+    variables = Input(task.params["variables"])
+    read_version(variables)
+    registry = image_reference(variables["jr2_kit_registry"], required=True).rstrip("/")
+    source_registry = image_reference(variables["jr2_kit_source_registry"])
+    custodian = image_reference(variables["jr2_custodian_image"])
+    insecure = {item.text() for item in variables["jr2_kit_push_insecure_registries"].words()}
+    authfile = variables["jr2_kit_push_authfile"].text()
+    variables.finish()
+    sources = asdict(Images.at(source_registry, custodian))
+    targets = asdict(Images.at(registry, custodian and f"{registry}/{custodian.rpartition('/')[2]}"))
+    copied = mirror_images(
+        [(sources[part], targets[part]) for part in sources],
+        check=task.check_mode,
+        source_tls_verify=not all(_host(source) in insecure for source in sources.values()),
+        target_tls_verify=_host(registry) not in insecure,
+        authfile=authfile or None,
+    )
+    for image in copied:
+        task.note(f"{image['target']}: {image['outcome']}")
+    changed = any(image["outcome"] != "unchanged" for image in copied)
+    task.result.update(changed=changed, registry=registry, version=VERSION, images=targets, copies=copied)
+
+
+def _host(reference: str) -> str:
+    return reference.partition("/")[0]

@@ -1,0 +1,128 @@
+"""Observes, renders and plans some layers of an Instance. Nothing here writes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from .._errors import refuse
+from .._inputs import Input
+from .._kube.cluster import Cluster
+from .._kube.manifests import size_problem
+from .._kube.objects import Object, Ref
+from .._kube.plan import Change, plan_objects, refuse_problems
+from .._run_options import RunOptions
+from . import git_rules, release, rules
+from .kit import Kit
+from .layers import LAYERS
+from .leftovers import forgotten_variables, plan_leftovers
+from .observation import local_ref, observe, owner_of
+from .placement import Placement, place
+from .reading.variables import read_settings
+from .render.context import Context
+from .settings import Settings
+
+
+@dataclass(frozen=True)
+class Request:
+    """A converge's whole input, checked as far as it can be without a cluster."""
+
+    options: RunOptions
+    settings: Settings
+    placement: Placement
+    kit: Kit
+    # Its `hash` and the path of its `archive`, if there is one to publish.
+    assembly: Object | None
+    warnings: list[str]
+
+    @classmethod
+    def read(cls, values: Object, controller: Object) -> Request:
+        variables = Input(values)
+        options, settings = RunOptions.read(variables), read_settings(variables, controller)
+        # The rules would only restate a malformed value's mistake in other words.
+        malformed = {problem.split(":")[0].split(".")[0].split("[")[0] for problem in variables.problems}
+        if malformed & {"jr2_secrets", "jr2_harness", "jr2_git_credentials"}:
+            variables.problems += controller.get("problems", [])
+            variables.finish()
+        placement = place(settings)
+        variables.problems += [*rules.refusals(settings, placement), *git_rules.push_refusals(settings)]
+        variables.problems += controller.get("problems", [])
+        variables.finish()
+        warnings = [
+            *controller.get("warnings", []),
+            *rules.warnings(settings, placement),
+            *git_rules.git_warnings(settings),
+        ]
+        return cls(options, settings, placement, Kit(**controller.get("kit", {})), controller.get("assembly"), warnings)
+
+    def secret_values(self) -> Iterator[str]:
+        yield from (secret.value for secret in self.settings.secrets)
+        yield self.settings.harness.api_key
+        yield from (access.token for entry in self.settings.git for access in (entry.clone, entry.push))
+
+
+@dataclass
+class Plan:
+    context: Context
+    changes: list[Change]
+    leftovers: list[Change]
+
+    def changes_of(self, *layers: str) -> list[Change]:
+        return [change for change in self.changes if change.layer in layers]
+
+    def leftovers_of(self, *layers: str) -> list[Change]:
+        return [change for change in self.leftovers if change.layer in layers]
+
+    def outdated(self, layer: str) -> bool:
+        return any(change.writes for change in self.changes_of(layer))
+
+    def must_write(self, *layers: str) -> bool:
+        return any(map(self.outdated, layers)) or self.context.seen.inventory.lacks(self.changes_of(*layers))
+
+    def must_prune(self, *layers: str) -> bool:
+        recorded = self.context.seen.inventory.entries
+        return any(c.writes or (c.ref in recorded and not c.postponed) for c in self.leftovers_of(*layers))
+
+
+def make_plan(cluster: Cluster, request: Request, layers: Collection[str]) -> Plan:
+    settings, placement = request.settings, request.placement
+    seen = observe(cluster, settings.instance, _inputs_in_cluster(request))
+    problems = [*rules.refusals_in_cluster(settings, placement, seen), *forgotten_variables(settings, placement, seen)]
+    refuse(
+        "The variables do not fit the cluster, so nothing was changed:",
+        filter(None, [seen.namespace_problem(), *problems]),
+    )
+    context = Context(settings, placement, seen, request.kit, request.options.adopt)
+    wanted = []
+    for name in (name for name in LAYERS if name in layers):
+        for item in LAYERS[name].render(context):
+            item.layer = name
+            wanted.append(item)
+    refuse_problems([], (f"{item.ref}: {problem}" for item in wanted if (problem := size_problem(item.body))))
+    seen.read_also(cluster, (item.ref for item in wanted))
+    owner = owner_of(settings.instance, request.options.adopt)
+    changes = plan_objects(cluster, wanted, seen.objects, owner, seen.inventory.uids)
+    refuse_problems(changes)
+    return Plan(context, changes, plan_leftovers(seen, owner, {item.ref for item in wanted}, layers))
+
+
+def _inputs_in_cluster(request: Request) -> Iterator[Ref]:
+    """What the renderers read by name, since it need not carry our label."""
+    settings, placement = request.settings, request.placement
+    used = [held.secret for held in placement.held] + placement.effect_secrets
+    secrets = [release.HELD_TLS_SECRET, *settings.pull_secrets, *(each.source.secret for each in used if each.source)]
+    for entry in settings.git:
+        secrets += [entry.clone.ssh_key, entry.push.ssh_key, entry.sign.secret if entry.sign else ""]
+    named = [("Secret", name) for name in secrets if name]
+    for source in settings.harness.env_from:
+        named += [
+            (kind, source[key]["name"])
+            for kind, key in (("Secret", "secretRef"), ("ConfigMap", "configMapRef"))
+            if key in source
+        ]
+    named += [
+        ("ServiceAccount", "default"),
+        ("PersistentVolumeClaim", release.STATE_CLAIM),
+        ("StatefulSet", release.HARNESS),
+    ]
+    return (local_ref(settings.instance, kind, name) for kind, name in named)

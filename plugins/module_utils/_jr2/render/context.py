@@ -1,0 +1,79 @@
+"""What every renderer is given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, encode_data, skeleton
+from .. import release
+from ..held_pki import HeldPki
+from ..kit import Kit
+from ..observation import Observation, local_ref
+from ..placement import Placement, literals
+from ..settings import Secret, Settings
+from ..tokens import Keys
+
+ROTATION_ANNOTATION = f"{DOMAIN}/rotation"
+
+
+@dataclass
+class Context:
+    """Keys that the cluster lacks are drawn once here, so that all layers of one plan agree on them."""
+
+    settings: Settings
+    placement: Placement
+    seen: Observation
+    kit: Kit
+    adopt: bool = False
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def keys(self) -> Keys:
+        return Keys.kept_or_new(self.seen.secret(release.INSTANCE_SECRET))
+
+    @property
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.seen.now, UTC)
+
+    @property
+    def rotates_ca(self) -> bool:
+        stored, asked = self.seen.named("Secret", release.HELD_CA_SECRET), self.settings.ca_rotation
+        return bool(
+            self.placement.held and stored and asked and asked != annotations_of(stored).get(ROTATION_ANNOTATION)
+        )
+
+    @cached_property
+    def pki(self) -> HeldPki | None:
+        if not self.placement.held:
+            return None
+        stored_ca = {} if self.rotates_ca else self.seen.secret(release.HELD_CA_SECRET)
+        stored_leaves = self.seen.secret(release.HELD_TLS_SECRET)
+        return HeldPki.kept_or_new(
+            self.settings.instance.name, self.placement.hosts, self.now, stored_ca, stored_leaves
+        )
+
+    def ref(self, kind: str, name: str) -> Ref:
+        return local_ref(self.settings.instance, kind, name)
+
+    def object(self, kind: str, name: str, labels: Mapping[str, str] | None = None, /, **fields: Any) -> Object:
+        return {**skeleton(self.ref(kind, name), labels={**self.settings.instance.labels, **(labels or {})}), **fields}
+
+    def secret(self, name: str, data: Mapping[str, str | bytes], labels: Mapping[str, str] | None = None) -> Object:
+        return self.object("Secret", name, labels, type="Opaque", **({"data": encode_data(data)} if data else {}))
+
+    def config_map(self, name: str, data: Mapping[str, str], labels: Mapping[str, str] | None = None) -> Object:
+        return self.object("ConfigMap", name, labels, **({"data": dict(data)} if data else {}))
+
+    def digest_of_values(self, in_literals: Iterable[Secret], in_references: Iterable[Secret]) -> Iterator[str]:
+        """The part of a roll digest that covers secrets' values."""
+        for name, value in sorted(literals(in_literals).items()):
+            yield f"{name}={value}"
+        for secret in in_references:
+            if secret.source:
+                stored = self.seen.stored_value(secret.source)
+                yield f"{secret.name}<-{'' if stored is None else self.keys.stored_value_digest(secret.source, stored)}"

@@ -1,0 +1,38 @@
+"""What every layer stands on: the namespace, the Instance's keys, and the pull secrets that Sandboxes inherit."""
+
+from __future__ import annotations
+
+from ..._kube.objects import DOMAIN, annotations_of, dig, namespace_ref, skeleton
+from ..._kube.plan import Wanted
+from .. import release
+from ..observation import Observation, local_ref
+from .context import Context
+
+MANAGER = f"{DOMAIN}/jr2"
+_PULL_SECRETS = f"{DOMAIN}/pull-secrets"
+
+
+def render(context: Context) -> list[Wanted]:
+    instance = context.settings.instance
+    labels = {**context.settings.namespace_labels, release.INSTANCE_LABEL: instance.name}
+    return [
+        Wanted(skeleton(namespace_ref(instance.namespace), labels=labels), shared=True, partial_manager=MANAGER),
+        Wanted(context.secret(release.INSTANCE_SECRET, context.keys.data), guarded=True),
+        *default_account(context.seen, context.settings.pull_secrets),
+    ]
+
+
+def default_account(seen: Observation, asked: tuple[str, ...]) -> list[Wanted]:
+    """The list can only be written whole, so an annotation remembers which of its entries we added."""
+    live = seen.named("ServiceAccount", "default")
+    added_before = annotations_of(live).get(_PULL_SECRETS, "").split(",")
+    current = [entry.get("name") for entry in dig(live, "imagePullSecrets") or []]
+    theirs = [name for name in current if name not in added_before]
+    added = [name for name in asked if name not in theirs]
+    if not added and added_before == [""]:
+        return []
+    names = dict.fromkeys([*(name for name in current if name in theirs or name in asked), *added])
+    record = {"annotations": {_PULL_SECRETS: ",".join(added)}} if added else {}
+    body = skeleton(local_ref(seen.instance, "ServiceAccount", "default"), **record)
+    body["imagePullSecrets"] = [{"name": name} for name in names]
+    return [Wanted(body, shared=True, guarded=True, partial_manager=MANAGER)]

@@ -1,0 +1,42 @@
+"""The held CA, its leaves and the trust bundles."""
+
+from __future__ import annotations
+
+from ..._errors import Failure
+from ..._kube.objects import annotations_of
+from ..._kube.plan import Wanted
+from .. import release
+from ..held_pki import trust_bundles
+from ..sandboxes import users_of
+from .context import ROTATION_ANNOTATION, Context
+
+
+def render(context: Context) -> list[Wanted]:
+    pki, bundles = context.pki, trust_bundles(context.settings.ca_bundle, context.pki)
+    wanted = [Wanted(context.config_map(release.TRUST_CONFIG, bundles))] if bundles else []
+    if pki is None:
+        return wanted
+    if pki.replaced_because:
+        context.warnings.append(f"The held CA is replaced, because {pki.replaced_because}.")
+    if context.rotates_ca:
+        _guard_rotation(context)
+    ca = context.secret(release.HELD_CA_SECRET, pki.ca_data)
+    stored = annotations_of(context.seen.named("Secret", release.HELD_CA_SECRET))
+    if rotation := context.settings.ca_rotation or stored.get(ROTATION_ANNOTATION):
+        ca["metadata"]["annotations"] = {ROTATION_ANNOTATION: rotation}
+    leaves = context.secret(release.HELD_TLS_SECRET, pki.leaf_data)
+    return [*wanted, Wanted(ca, guarded=True), Wanted(leaves, guarded=True)]
+
+
+def _guard_rotation(context: Context) -> None:
+    users = ", ".join(
+        users_of(context.seen, "Secret", release.HELD_TLS_SECRET)
+        or users_of(context.seen, "ConfigMap", release.TRUST_CONFIG)
+    )
+    if users and not context.settings.force_rotation:
+        raise Failure(
+            f"The held CA is not rotated while Sandboxes that trust it run: {users}. "
+            "Let them end, or set jr2_force_rotation, which can cut them off from their held hosts."
+        )
+    if users:
+        context.warnings.append(f"The held CA is rotated by force. These Sandboxes trust the old one: {users}.")

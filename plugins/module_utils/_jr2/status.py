@@ -1,0 +1,109 @@
+"""The `jr2_status_info` module: how an Instance is, from the cluster alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from .._errors import Failure
+from .._inputs import Input
+from .._kube.cluster import Cluster
+from .._kube.objects import Object, Ref
+from .._kube.wait import Waiter
+from .._pki.certificates import expiry
+from .._run_options import RunOptions
+from .._task import Task
+from . import release, rollout
+from .held_pki import RENEWAL_MARGIN
+from .leftovers import belongings
+from .observation import OPERATOR, Observation, local_ref, observe
+from .publishing import Orchestrator, summary
+from .reading.variables import read_instance
+
+_COMPONENTS = {
+    release.OPERATOR: "operator",
+    release.ORCHESTRATOR: "orchestrator",
+    release.REPO_CACHE: "repo_cache",
+    release.HARNESS: "instance_harness",
+    release.EFFECTOR: "effector",
+}
+
+
+def status(task: Task) -> None:
+    variables = Input(task.params["variables"])
+    options, instance = RunOptions.read(variables), read_instance(variables)
+    has_operator = variables["jr2_operator_manage"].flag(True)
+    variables.finish()
+    with options.connect(task) as cluster:
+        seen = observe(cluster, instance)
+        if problem := seen.namespace_problem():
+            raise Failure(problem)
+        components = list(_workloads(task, cluster, seen, has_operator))
+        components += [_assembly(task, cluster, seen, components), *_certificates(task, seen)]
+    for each in components:
+        task.note(f"jr2 {each['name']}: {each['state']}: {each['reason']}")
+    unready = [
+        f"{each['name']} is {each['state']}: {each['reason']}" for each in components if each["state"] != "ready"
+    ]
+    headline = f"The jr2 Instance {instance.name} is {'not ready:' if unready else 'ready.'}"
+    task.result.update(components=components, ready=not unready, msg="\n- ".join([headline, *unready]))
+
+
+def _component(name: str, state: str, reason: str, **evidence: object) -> Object:
+    return {"name": name, "state": state, "reason": reason, "evidence": evidence}
+
+
+def _workloads(task: Task, cluster: Cluster, seen: Observation, has_operator: bool) -> Iterator[Object]:
+    refs = [OPERATOR] if has_operator or seen.objects.get(OPERATOR) else []
+    refs.append(local_ref(seen.instance, "Deployment", release.ORCHESTRATOR))
+    refs += [ref for ref in belongings(seen) if ref.is_a(*rollout.WORKLOAD_KINDS) and ref not in refs]
+    waiter = Waiter(task, cluster)
+    waiter.look(refs, {ref: seen.objects.get(ref) for ref in refs})
+    for ref in sorted(refs, key=lambda ref: list(_COMPONENTS).index(ref.name)):
+        yield _workload(waiter, ref, seen.objects.get(ref))
+
+
+def _workload(waiter: Waiter, ref: Ref, body: Object | None) -> Object:
+    name, verdict = _COMPONENTS[ref.name], waiter.verdicts[ref]
+    if body and rollout.has_no_node(body):
+        return _component(name, "ready", "no node can take a Sandbox at present, so it has no pod", **verdict.evidence)
+    if body and verdict.state == "ready" and (wrong := next(rollout.wrong_images(waiter.cluster, body), "")):
+        return _component(name, "skewed", wrong, **verdict.evidence)
+    return _component(name, verdict.state, waiter.reason(ref), **verdict.evidence)
+
+
+def _assembly(task: Task, cluster: Cluster, seen: Observation, workloads: list[Object]) -> Object:
+    task.result["assembly"] = None
+    if not any(each["name"] == "orchestrator" and each["state"] == "ready" for each in workloads):
+        return _component("assembly", "unknown", "the Orchestrator is not ready to be asked")
+    try:
+        current = Orchestrator(cluster, seen.instance.namespace).state()["current"]
+    except Failure as failure:
+        return _component("assembly", "unknown", str(failure))
+    if not current:
+        return _component("assembly", "absent", "none is published, so there are no Workflows")
+    found = task.result["assembly"] = {key: summary(current, "")[key] for key in ("hash", "workflows")}
+    return _component(
+        "assembly", "ready", f"{found['hash']}, with the Workflows: {', '.join(found['workflows'])}", **found
+    )
+
+
+def _certificates(task: Task, seen: Observation) -> Iterator[Object]:
+    leaves = local_ref(seen.instance, "Secret", release.HELD_TLS_SECRET)
+    if leaves not in belongings(seen):  # Nothing is held, so an old CA does not matter.
+        return
+    now = datetime.fromtimestamp(seen.now, UTC)
+    for name, secret, remedy in (
+        ("held_ca", release.HELD_CA_SECRET, "Rotate it with jr2_held_ca_rotation"),
+        ("held_leaves", release.HELD_TLS_SECRET, "The next converge renews them"),
+    ):
+        ends = [expiry(pem) for key, pem in seen.secret(secret).items() if key.endswith(".crt")]
+        if not ends or None in ends:
+            yield _component(name, "failed" if ends else "absent", f"the Secret {secret} has no readable certificate")
+            continue
+        end = min(filter(None, ends))
+        days = (end - now).days
+        reason = f"{days} days left, until {end:%Y-%m-%d}" if end > now else f"expired on {end:%Y-%m-%d}"
+        if end - now < RENEWAL_MARGIN:
+            task.warn(f"jr2 {name}: {reason}. {remedy}.")
+        yield _component(name, "ready" if end > now else "failed", reason, days_left=days, expires=end.isoformat())

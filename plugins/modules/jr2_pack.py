@@ -1,0 +1,54 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: jr2_pack
+short_description: Pack a jr2 Instance folder for a controller that has no Node
+version_added: 0.1.0
+description:
+  - Writes the Assembly, the Kit and a variables file from C(jr2_instance_path) into the folder C(jr2_pack_path).
+  - None of them holds a secret's value.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.attributes
+"""
+
+EXAMPLES = r"""
+- name: Pack an Instance
+  agentinfra.kube.jr2_pack:
+  vars:
+    jr2_instance_path: ../support
+    jr2_pack_path: packs/support
+"""
+
+RETURN = r"""
+assembly:
+  description: The Assembly's C(hash) and C(workflows).
+  type: dict
+  returned: success
+vars_file:
+  description: The path of the variables file.
+  type: str
+  returned: success
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import ROLE_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._jr2.pack import pack
+
+    return pack
+
+
+OPERATION = Operation(ROLE_OPTIONS, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

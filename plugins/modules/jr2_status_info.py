@@ -1,0 +1,60 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: jr2_status_info
+short_description: Report the state of a jr2 Instance
+version_added: 0.1.0
+description:
+  - Judges the workloads, the current Assembly and the held certificates of the Instance C(jr2_name).
+  - It writes nothing, and reads no secret variable.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.cluster
+"""
+
+EXAMPLES = r"""
+- name: Look at an Instance
+  agentinfra.kube.jr2_status_info:
+  vars:
+    jr2_name: support
+  register: support
+"""
+
+RETURN = r"""
+ready:
+  description: Whether every component is ready.
+  type: bool
+  returned: success
+components:
+  description: Each component's C(name), C(state), C(reason) and C(evidence). A certificate's evidence has C(days_left).
+  type: list
+  elements: dict
+  returned: success
+assembly:
+  description: The current Assembly's C(hash) and C(workflows), or null.
+  type: dict
+  returned: success
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._jr2.status import status
+
+    return status
+
+
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS}, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

@@ -1,0 +1,62 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: jr2_teardown
+short_description: Remove a jr2 Instance, or jr2's operator
+version_added: 0.1.0
+description:
+  - Removes the parts V(jr2) and V(operator), if C(agentinfra_teardown) names them.
+  - The Instance's namespace, volumes and keys stay unless C(agentinfra_purge) is set.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.cluster
+"""
+
+EXAMPLES = r"""
+- name: Stop an Instance and keep its data
+  agentinfra.kube.jr2_teardown:
+  vars:
+    jr2_name: support
+    agentinfra_teardown: [jr2]
+"""
+
+RETURN = r"""
+objects:
+  description: One entry for each object, as M(agentinfra.kube.apply) returns them.
+  type: list
+  elements: dict
+  returned: once the input is accepted
+parts:
+  description: The parts that C(agentinfra_teardown) names, as a list.
+  type: list
+  elements: str
+  returned: success
+kept:
+  description: The objects that stay, each with its C(reason).
+  type: list
+  elements: dict
+  returned: success
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._jr2.teardown import teardown
+
+    return teardown
+
+
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS}, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

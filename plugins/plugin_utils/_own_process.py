@@ -1,0 +1,60 @@
+"""Runs an operation in a fresh interpreter on the controller, for gRPC, which does not survive a fork.
+
+Unlike a module, it shows its progress, starts sooner, and gets its parameters by a pipe whatever `pipelining` says.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+
+from ..module_utils._errors import Failure
+from ..module_utils._task import Task
+
+# The parent's search path finds Ansible, and the last folder finds this collection.
+_START = "import importlib, json, sys; sys.path[:] = json.loads(input()); importlib.import_module(sys.argv[1]).serve()"
+
+
+def run_in_own_process(module: str, task: Task) -> None:
+    """`module` is the full Python name of a module that has an `OPERATION`."""
+    collections = __file__.rpartition("/ansible_collections/")[0]
+    order = {"module": module, "params": task.params, "check_mode": task.check_mode, "diff_mode": task.diff_mode}
+    lines = (json.dumps([collections, *sys.path]), json.dumps({**order, "result": task.result}), "")
+    command, pipe = [sys.executable, "-P", "-c", _START, __name__], subprocess.PIPE
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as child,
+    ):
+        assert child.stdin and child.stdout
+        try:
+            with contextlib.suppress(BrokenPipeError), child.stdin:
+                child.stdin.write("\n".join(lines))
+            for line in child.stdout:
+                said = json.loads(line)
+                if "result" in said:
+                    task.result.update(said["result"])
+                    return
+                task.progress(said["progress"])
+            status = child.wait()
+        finally:
+            child.kill()
+        errors.seek(0)
+        trace = errors.read().decode(errors="replace")[-4000:]
+    raise Failure(f"The process for {module.rpartition('.')[2]} ended with the status {status}.\n{trace}".strip())
+
+
+def serve() -> None:
+    order, answers, mutex = json.loads(input()), sys.stdout, threading.Lock()
+    sys.stdout = sys.stderr
+
+    def say(**what: object) -> None:
+        with mutex:
+            print(json.dumps(what), file=answers, flush=True)
+
+    operation = importlib.import_module(order.pop("module")).OPERATION
+    say(result=operation.run(Task(**order, progress=lambda line: say(progress=line))))

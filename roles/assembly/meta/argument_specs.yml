@@ -1,0 +1,17 @@
+---
+argument_specs:
+  main:
+    short_description: Converge an Instance's Assembly
+    description: >-
+      Publishes C(jr2_instance_path) or C(jr2_assembly) to the running Orchestrator, unless it is already current. It
+      takes the same variables as the role C(agentinfra.kube.jr2), of which these matter most here.
+    options:
+      jr2_name:
+        description: The Instance's name. Required.
+        type: str
+      jr2_instance_path:
+        description: An installed Instance folder. It is walked, staged and published.
+        type: str
+      jr2_assembly:
+        description: An archive from C(jr2_pack.yml), to publish in place of C(jr2_instance_path).
+        type: str

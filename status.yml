@@ -1,0 +1,3 @@
+---
+- name: Report
+  ansible.builtin.import_playbook: playbooks/status.yml

@@ -1,0 +1,3 @@
+---
+- name: Tear down
+  ansible.builtin.import_playbook: playbooks/teardown.yml

@@ -1,0 +1,79 @@
+"""Clusters are shared by a session's tests, and each test works in a namespace of its own."""
+
+import contextlib
+import secrets
+
+import pytest
+
+from tests.cluster import ControlPlane, NodeCluster, why_no_nodes
+from tests.doubles import build_images
+from tests.support.kube import Kube
+from tests.support.playbooks import Ansible
+from tests.support.proxy import FaultProxy
+
+
+@pytest.fixture(scope="session")
+def control_plane():
+    with ControlPlane() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def empty_cluster():
+    """A control plane that no other test has touched."""
+    with ControlPlane() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def nodes():
+    if reason := why_no_nodes():
+        pytest.skip(f"the tier with real nodes cannot run: {reason}")
+    with NodeCluster() as cluster:
+        cluster.load_images(*build_images())
+        yield cluster
+
+
+@pytest.fixture
+def cluster(request):
+    """The cluster that the test asks for by name, or else the shared control plane."""
+    name = next((name for name in ("nodes", "empty_cluster") if name in request.fixturenames), "control_plane")
+    return request.getfixturevalue(name)
+
+
+@pytest.fixture
+def kube(cluster):
+    """Its namespace does not exist until the test or the product makes it."""
+    hands = Kube(cluster, f"test-{secrets.token_hex(4)}")
+    yield hands
+    if isinstance(cluster, NodeCluster):  # Its pods would take the room that later tests need.
+        hands("delete", "namespace", hands.namespace, "--wait=false", "--ignore-not-found")
+
+
+@pytest.fixture
+def ansible(cluster, tmp_path):
+    return Ansible(tmp_path, cluster.kubeconfig)
+
+
+@pytest.fixture
+def proxy(cluster, tmp_path):
+    with FaultProxy(cluster, tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def no_writes(cluster):
+    """`with no_writes():` fails if the API server's audit log shows a write from inside the block."""
+
+    @contextlib.contextmanager
+    def watching():
+        mark = cluster.audit.mark()
+        yield
+        assert [f"{event['verb']} {event['requestURI']}" for event in cluster.audit.writes(since=mark)] == []
+
+    return watching
+
+
+def pytest_terminal_summary(terminalreporter):
+    if reason := why_no_nodes():
+        terminalreporter.write_line(f"Skipped the tier with real nodes: {reason}")
