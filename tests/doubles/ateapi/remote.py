@@ -12,7 +12,7 @@ import urllib.request
 from pathlib import Path
 
 PROGRAM = Path(__file__).with_name("program")
-_READS = ("Get", "List", "ServerReflectionInfo")
+_READS = ("Get", "List", "ServerReflectionInfo", "Undecodable")
 
 
 class Remote:

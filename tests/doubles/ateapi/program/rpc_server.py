@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+from google.protobuf.message import DecodeError
 
 
 class Refusal(Exception):
@@ -97,7 +98,11 @@ class RpcServer:
         request_class, reply_class = map(message_factory.GetMessageClass, (rpc.input_type, rpc.output_type))
 
         def handle(raw, context):
-            message = request_class.FromString(raw)
+            try:
+                message = request_class.FromString(raw)
+            except DecodeError:  # As in Go, no handler runs.
+                self._calls.append({"rpc": "Undecodable", "subject": rpc.name, "time": time.time(), "code": "INTERNAL"})
+                context.abort(grpc.StatusCode.INTERNAL, "error unmarshalling request")
             size = message.ByteSize()
             message.DiscardUnknownFields()
             request = json_format.MessageToDict(message, preserving_proto_field_name=True)

@@ -1,0 +1,8 @@
+from __future__ import annotations
+
+from ..modules.ax_workspace_info import OPERATION
+from ..plugin_utils._registration_action import RecordAction
+
+
+class ActionModule(RecordAction):
+    operation = OPERATION

@@ -1,0 +1,123 @@
+"""Who owns which record. Neither server has labels, so this is kept in one ConfigMap for the whole cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from .._errors import Failure
+from .._kube.client import Conflict
+from .._kube.cluster import Cluster
+from .._kube.lock import Lock, new_holder
+from .._kube.objects import DOMAIN, Object, Ref, dig, namespace_ref, skeleton
+from .._task import Task
+from .records import Key
+
+LEDGER = Ref("v1", "ConfigMap", "ledger", "agentinfra-registration")
+FORMAT = "1"
+_KEY = "ledger.json"
+# About 1 MiB, a ConfigMap's limit.
+_LARGEST = 1_040_000
+# What an entry can gain between its intent and its confirmation.
+_GROWTH = 150
+
+
+@dataclass(frozen=True)
+class Entry:
+    owner: str
+    proto: str
+    # Of what was wanted. With `identity`, it is empty until a create is confirmed.
+    digest: str = ""
+    identity: str = ""
+    # The digest of a write that may be under way.
+    intent: str = ""
+    # The digest of what the server made of it, if it filled in more than the known defaults.
+    stored: str = ""
+
+
+@dataclass
+class Ledger:
+    cluster: Cluster
+    entries: dict[Key, Entry] = field(default_factory=dict)
+    _live: Object | None = None
+
+    @classmethod
+    def read(cls, cluster: Cluster) -> Ledger:
+        live = cluster.get(LEDGER)
+        return cls(cluster, _parse(live.get("data") or {}) if live else {}, live)
+
+    def keys_of(self, owner: str) -> list[Key]:
+        return [key for key, entry in self.entries.items() if entry.owner == owner]
+
+    def set(self, key: Key, entry: Entry | None) -> None:
+        if entry:
+            self.entries[key] = entry
+        else:
+            self.entries.pop(key, None)
+
+    def check_room(self) -> None:
+        unconfirmed = sum(bool(entry.intent) for entry in self.entries.values())
+        if len(self._data()[_KEY]) + unconfirmed * _GROWTH > _LARGEST:
+            raise Failure(f"The ledger ({LEDGER}) cannot hold {len(self.entries)} records, so nothing was changed.")
+
+    def save(self) -> None:
+        """Only over the version that was read, so a run that has lost its lock cannot undo another's work."""
+        data = self._data()
+        if dig(self._live, "data") == data or not (self._live or self.entries):
+            return
+        try:
+            if self._live:
+                self._live = self.cluster.replace({**self._live, "data": data})
+            else:
+                self._live = self.cluster.create(
+                    {**skeleton(LEDGER, labels={f"{DOMAIN}/ledger": "true"}), "data": data}
+                )
+        except Conflict:
+            # A write whose reply was lost conflicts with its own repeat.
+            if dig(live := self.cluster.get(LEDGER), "data") != data:
+                raise Failure(
+                    f"Someone else changed the ledger ({LEDGER}) meanwhile. It is safe to run again."
+                ) from None
+            self._live = live
+
+    def _data(self) -> dict[str, str]:
+        rows = (
+            json.dumps(
+                {**key.as_result(), **{name: text for name, text in vars(entry).items() if text}}, separators=(",", ":")
+            )
+            for key, entry in sorted(self.entries.items())
+        )
+        return {"format": FORMAT, _KEY: "[\n" + ",\n".join(rows) + "\n]\n"}
+
+
+@contextlib.contextmanager
+def locked(task: Task, cluster: Cluster, timeout: int | None) -> Iterator[Lock]:
+    """One writer at a time among all owners. Nothing waits for readiness while it holds this."""
+    home = namespace_ref(LEDGER.namespace)
+    if cluster.get(LEDGER) is None and cluster.get(home) is None:
+        with contextlib.suppress(Conflict):
+            cluster.create(skeleton(home))
+    lock = Lock(cluster, LEDGER, new_holder())
+    lock.acquire(timeout, task.progress)
+    try:
+        yield lock
+    finally:
+        lock.release()
+
+
+def _parse(data: dict[str, str]) -> dict[Key, Entry]:
+    if data.get("format", FORMAT) != FORMAT:
+        raise Failure(
+            f"The ledger ({LEDGER}) has format {data['format']}, and this release reads only format {FORMAT}. "
+            "Upgrade the collection."
+        )
+    try:
+        rows = json.loads(data[_KEY])
+        return {Key(row.pop("kind"), row.pop("atespace"), row.pop("name")): Entry(**row) for row in rows}
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise Failure(
+            f"The ledger ({LEDGER}) is damaged. Restore it, or delete it and let each owner run once with "
+            "agentinfra_adopt."
+        ) from None

@@ -1,0 +1,94 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: actor_template
+short_description: Register a Substrate ActorTemplate
+version_added: 0.1.0
+description:
+  - Creates the template unless it is already there as recorded, and waits for its golden snapshot.
+  - A template cannot change. A definition that differs is refused, naming the fields.
+  - The server's proto is compared with the source's before any write. Values under C(env) are never shown.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.registration
+  - agentinfra.kube.registration.record
+  - agentinfra.kube.cluster
+options:
+  delete_golden_snapshot:
+    description:
+      - With O(state=absent), consent to destroy the template's golden snapshot, as deleting a template always does.
+      - Without it, a template that has a snapshot or is making one is kept, with a warning.
+      - A template that an actor in any atespace uses is refused all the same.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Register it
+  agentinfra.kube.actor_template:
+    owner: billing-team
+    definition: "{{ lookup('ansible.builtin.file', 'invoice-bot-3.yaml') }}"
+
+- name: Delete it with its golden snapshot, if no actor uses it
+  agentinfra.kube.actor_template:
+    owner: billing-team
+    atespace: billing
+    name: invoice-bot-3
+    state: absent
+    delete_golden_snapshot: true
+"""
+
+RETURN = r"""
+digest:
+  description: The canonical digest of the definition.
+  type: str
+  returned: when one record is present
+records:
+  description:
+    - Each record's C(kind), C(atespace), C(name), C(outcome), C(reason), C(digest), C(identity) and C(proto).
+    - An outcome is V(created), V(updated), V(unchanged), V(deleted) or V(kept).
+  type: list
+  elements: dict
+  returned: unless the batch was refused or rolled back
+readiness:
+  description: Each record's C(state) and C(reason).
+  type: list
+  elements: dict
+  returned: when it waited
+undone:
+  description: The records that a rollback restored or removed.
+  type: list
+  elements: dict
+  returned: after a rollback
+kept:
+  description: The records that a rollback left, each with its C(reason).
+  type: list
+  elements: dict
+  returned: after a rollback
+protos:
+  description: Under C(substrate) or C(ax), the proto's C(identity), its C(commit), and which C(check) was made.
+  type: dict
+  returned: when a server was reached
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from ..module_utils._operation import Operation
+from ..module_utils._registration.specs import RECORD_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._registration.one_kind import manage
+
+    return partial(manage, "ActorTemplate")
+
+
+OPERATION = Operation({**RECORD_OPTIONS, "delete_golden_snapshot": {"type": "bool", "default": False}}, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

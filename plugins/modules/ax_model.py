@@ -1,0 +1,90 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: ax_model
+short_description: Register an AX Model
+version_added: 0.1.0
+description:
+  - Creates or updates the Model, unless someone else wrote the one that is there.
+  - It is ready once its Secret, in the namespace named like its atespace, has the key.
+  - AX has no reflection, so its proto is checked only by probing the RPCs and by reading each write back.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.registration
+  - agentinfra.kube.registration.record
+  - agentinfra.kube.cluster
+"""
+
+EXAMPLES = r"""
+- name: Register it
+  agentinfra.kube.ax_model:
+    owner: billing-team
+    definition:
+      metadata: {name: planner, atespace: billing}
+      spec:
+        provider: google
+        model: "{{ planner_model }}"
+        secretKey: {name: planner-key, key: API_KEY}
+
+- name: Delete it
+  agentinfra.kube.ax_model:
+    owner: billing-team
+    atespace: billing
+    name: planner
+    state: absent
+"""
+
+RETURN = r"""
+digest:
+  description: The canonical digest of the definition.
+  type: str
+  returned: when one record is present
+records:
+  description:
+    - Each record's C(kind), C(atespace), C(name), C(outcome), C(reason), C(digest), C(identity) and C(proto).
+    - An outcome is V(created), V(updated), V(unchanged), V(deleted) or V(kept).
+  type: list
+  elements: dict
+  returned: unless the batch was refused or rolled back
+readiness:
+  description: Each record's C(state) and C(reason).
+  type: list
+  elements: dict
+  returned: when it waited
+undone:
+  description: The records that a rollback restored or removed.
+  type: list
+  elements: dict
+  returned: after a rollback
+kept:
+  description: The records that a rollback left, each with its C(reason).
+  type: list
+  elements: dict
+  returned: after a rollback
+protos:
+  description: Under C(substrate) or C(ax), the proto's C(identity), its C(commit), and which C(check) was made.
+  type: dict
+  returned: when a server was reached
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from ..module_utils._operation import Operation
+from ..module_utils._registration.specs import RECORD_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._registration.one_kind import manage
+
+    return partial(manage, "Model")
+
+
+OPERATION = Operation(RECORD_OPTIONS, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

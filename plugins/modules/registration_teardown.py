@@ -1,0 +1,62 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: registration_teardown
+short_description: Remove an owner's records
+version_added: 0.1.0
+description:
+  - Deletes what the ledger has under C(registration_owner), if it is still as recorded.
+  - Templates with a golden snapshot, Gateways that a Task refers to, and records that cannot be reached are kept.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.cluster
+"""
+
+EXAMPLES = r"""
+- name: Remove an owner's records
+  agentinfra.kube.registration_teardown:
+  vars:
+    registration_owner: billing-team
+"""
+
+RETURN = r"""
+records:
+  description:
+    - Each record's C(kind), C(atespace), C(name), C(outcome), C(reason), C(digest), C(identity) and C(proto).
+    - An outcome is V(created), V(updated), V(unchanged), V(deleted) or V(kept).
+  type: list
+  elements: dict
+  returned: unless the batch was refused or rolled back
+kept:
+  description: The records that were kept, each with its C(reason).
+  type: list
+  elements: dict
+  returned: success
+protos:
+  description: Under C(substrate) or C(ax), the proto's C(identity), its C(commit), and which C(check) was made.
+  type: dict
+  returned: when a server was reached
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._registration.role import teardown
+
+    return teardown
+
+
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS}, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()
