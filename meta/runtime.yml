@@ -7,3 +7,14 @@ action_groups:
     - jr2_converge
     - jr2_status_info
     - jr2_teardown
+    - actor_template
+    - actor_template_info
+    - ax_gateway
+    - ax_gateway_info
+    - ax_model
+    - ax_model_info
+    - ax_workspace
+    - ax_workspace_info
+    - registration_converge
+    - registration_status_info
+    - registration_teardown

@@ -4,11 +4,14 @@
   hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    site_installs: "{{ jr2_name | default('', true) | string | length > 0 }}"
+    # By name, since `default` would also hide an undefined variable inside a list.
+    site_registers: "{{ query('ansible.builtin.varnames', '^registration_(actor_templates|ax)$') | length > 0 }}"
   tasks:
-    - name: Refuse to run with nothing to converge
-      ansible.builtin.fail:
-        msg: There is nothing to converge. Set jr2_name.
-      when: not (jr2_name | default('', true) | string | length > 0)
+    - name: Refuse early if there is nothing to do, or a registration would fail after an install
+      ansible.builtin.include_tasks: tasks/refuse_early.yml
+      when: site_installs | bool == site_registers | bool
       tags: [always]
 
     - name: Converge jr2
@@ -17,3 +20,10 @@
         rolespec_validate: false
       when: jr2_name | default('', true) | string | length > 0
       tags: [jr2]
+
+    - name: Register templates and AX records
+      ansible.builtin.import_role:
+        name: agentinfra.kube.registration
+        rolespec_validate: false
+      when: site_registers | bool
+      tags: [registration]

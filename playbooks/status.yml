@@ -3,11 +3,15 @@
   hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    status_registers: "{{ query('ansible.builtin.varnames', '^registration_(owner|actor_templates|ax)$') | length > 0 }}"
   tasks:
     - name: Refuse to run with nothing to report on
       ansible.builtin.fail:
-        msg: There is nothing to report on. Set jr2_name.
-      when: not (jr2_name | default('', true) | string | length > 0)
+        msg: There is nothing to report on. Set jr2_name or registration_owner.
+      when:
+        - not (jr2_name | default('', true) | string | length > 0)
+        - not status_registers | bool
       tags: [always]
 
     - name: Report on jr2
@@ -18,6 +22,14 @@
       when: jr2_name | default('', true) | string | length > 0
       tags: [jr2]
 
+    - name: Report on registered records
+      ansible.builtin.import_role:
+        name: agentinfra.kube.registration
+        tasks_from: status
+        rolespec_validate: false
+      when: status_registers | bool
+      tags: [registration]
+
     # Last, so that one platform's trouble does not hide another's state.
     - name: Fail if anything is not ready
       ansible.builtin.fail:
@@ -26,5 +38,6 @@
       vars:
         reports:
           - "{{ jr2_status | default({}) }}"
+          - "{{ registration_status | default({}) }}"
         unready: "{{ reports | selectattr('ready', 'defined') | rejectattr('ready') | list }}"
       tags: [always]

@@ -10,3 +10,11 @@
         name: agentinfra.kube.jr2
         tasks_from: teardown
         rolespec_validate: false
+
+    # Before Substrate, whose API it needs.
+    - name: Remove registered records
+      ansible.builtin.import_role:
+        name: agentinfra.kube.registration
+        tasks_from: teardown
+        rolespec_validate: false
+      when: "'registration' in jr2_teardown_result.parts"

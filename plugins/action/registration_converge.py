@@ -1,9 +1,10 @@
 from __future__ import annotations
 
+from ..module_utils import _variables
 from ..modules.registration_converge import OPERATION
-from ..plugin_utils._registration_action import CONVERGE, RegistrationAction
+from ..plugin_utils._registration_action import RegistrationAction
 
 
 class ActionModule(RegistrationAction):
     operation = OPERATION
-    variable_names = CONVERGE
+    variable_names = (*_variables.CLUSTER, "agentinfra_wait", "agentinfra_adopt", *_variables.REGISTRATION_CONVERGE)

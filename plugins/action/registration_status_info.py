@@ -1,9 +1,10 @@
 from __future__ import annotations
 
+from ..module_utils import _variables
 from ..modules.registration_status_info import OPERATION
-from ..plugin_utils._registration_action import STATUS, RegistrationAction
+from ..plugin_utils._registration_action import RegistrationAction
 
 
 class ActionModule(RegistrationAction):
     operation = OPERATION
-    variable_names = STATUS
+    variable_names = (*_variables.CLUSTER, *_variables.REGISTRATION_STATUS)

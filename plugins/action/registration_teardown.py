@@ -1,9 +1,10 @@
 from __future__ import annotations
 
+from ..module_utils import _variables
 from ..modules.registration_teardown import OPERATION
-from ..plugin_utils._registration_action import TEARDOWN, RegistrationAction
+from ..plugin_utils._registration_action import RegistrationAction
 
 
 class ActionModule(RegistrationAction):
     operation = OPERATION
-    variable_names = TEARDOWN
+    variable_names = (*_variables.CLUSTER, *_variables.REGISTRATION_TEARDOWN)

@@ -40,3 +40,11 @@ SUBSTRATE_ROLLBACK = (
     *("registration_ax_source", "registration_ax_commit", "registration_ax_tree", "registration_ax_endpoint"),
 )
 SUBSTRATE_UPGRADE = (*SUBSTRATE_CONVERGE, "substrate_drain_tasks", "substrate_drain_timeout", "substrate_retire")
+
+REGISTRATION_TEARDOWN = (
+    *SUBSTRATE_PIN,
+    *("registration_owner", "registration_substrate_endpoint", "registration_ax_endpoint"),
+    *("registration_ax_source", "registration_ax_commit", "registration_ax_tree"),
+)
+REGISTRATION_STATUS = (*REGISTRATION_TEARDOWN, "registration_actor_templates", "registration_ax")
+REGISTRATION_CONVERGE = (*REGISTRATION_STATUS, "substrate_install", "substrate_atespaces")

@@ -11,15 +11,6 @@ from ._action import OperationAction
 from ._own_process import run_in_own_process
 from ._role_action import RoleAction
 
-SERVERS = (
-    *("substrate_source", "substrate_commit", "substrate_tree", "registration_substrate_endpoint"),
-    *("registration_ax_source", "registration_ax_commit", "registration_ax_tree", "registration_ax_endpoint"),
-)
-LISTS = ("registration_actor_templates", "registration_ax")
-STATUS = (*_variables.CLUSTER, "registration_owner", *SERVERS, *LISTS)
-CONVERGE = (*STATUS, "agentinfra_wait", "agentinfra_adopt", "substrate_install", "substrate_atespaces")
-TEARDOWN = (*_variables.CLUSTER, "registration_owner", *SERVERS)
-
 
 class RecordAction(OperationAction):
     def _runs_in_worker(self) -> bool:
@@ -43,4 +34,4 @@ class RecordAction(OperationAction):
 class RegistrationAction(RecordAction, RoleAction):
     def prepare(self, task: Task) -> None:
         super().prepare(task)
-        self.warn_of_typos(task, "registration_", CONVERGE)
+        self.warn_of_typos(task, "registration_", _variables.REGISTRATION_CONVERGE)

@@ -1,8 +1,9 @@
 import contextlib
+import json
 
 import pytest
 
-from tests.doubles.ateapi import local_ateapi
+from tests.doubles.ateapi import local_ateapi, trust_objects
 from tests.doubles.ax import local_ax
 from tests.registration.rig import Rig, source_variables
 
@@ -16,6 +17,8 @@ def sources(tmp_path_factory):
 def doubles(control_plane):
     with local_ateapi(control_plane) as api, local_ax() as ax:
         yield api, ax
+    # Other tests share the cluster, and would take these for an install.
+    control_plane.kubectl("delete", "--filename=-", input="".join(map(json.dumps, trust_objects())))
 
 
 @pytest.fixture

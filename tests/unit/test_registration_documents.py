@@ -1,0 +1,243 @@
+"""Reading users' documents, and their canonical digest."""
+
+import hashlib
+import json
+import random
+
+import pytest
+import yaml
+from ansible_collections.agentinfra.kube.plugins.module_utils._grpc.schema import Schema
+from ansible_collections.agentinfra.kube.plugins.module_utils._inputs import Input
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.ax_documents import (
+    ax_record,
+    read_ax_record,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.canonical import (
+    differing_fields,
+    digest_of,
+    shown,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.documents import read_documents
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.parsing import fill, is_map, is_repeated
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.template_documents import read_template
+from google.protobuf import json_format
+
+from tests.doubles.ateapi import compile_proto
+from tests.doubles.ax import AX_PROTO
+from tests.registration.documents import CANARY, IMAGE, ax, model, template, workspace
+
+SUBSTRATE, AX = Schema(compile_proto()), Schema(compile_proto(AX_PROTO, "ax.proto"))
+KINDS = [
+    SUBSTRATE.message("ateapi.ActorTemplate"),
+    *(AX.message(f"ax.v1alpha1.{k}") for k in ("Workspace", "Gateway", "Model")),
+]
+
+
+def read(given):
+    source = Input(given, "docs")
+    found = [
+        read_ax_record(AX, each) if "kind" in each else read_template(SUBSTRATE, each)
+        for each in read_documents(source)
+    ]
+    return found, source.problems
+
+
+def record(given):
+    (found,), problems = read(given)
+    assert problems == []
+    return found
+
+
+def random_document(rng, descriptor):
+    """Keyed by field descriptors, so that it can be spelled in many ways."""
+
+    def value(field):
+        if field.enum_type:
+            return rng.choice(field.enum_type.values[1:])
+        if not field.message_type:
+            return rng.randrange(1, 9999) if field.type == field.TYPE_INT32 else f"é{rng.randrange(999)}"
+        if field.message_type.name == "Struct":
+            return {"n": rng.randrange(1, 9), "f": rng.random(), "deep": {"list": [1, "1", True, None], "b": False}}
+        return random_document(rng, field.message_type)
+
+    def shaped(field):
+        if is_map(field):
+            return {f"k{number}": f"v{rng.randrange(9)}" for number in range(rng.randint(1, 4))}
+        return [value(field) for _ in range(rng.randint(1, 2))] if is_repeated(field) else value(field)
+
+    chosen = [field for field in descriptor.fields if field.name not in ("metadata", "status") and rng.random() < 0.8]
+    return {field: shaped(field) for field in chosen}
+
+
+def spelled(rng, value):
+    if isinstance(value, list):
+        return [spelled(rng, item) for item in value]
+    if hasattr(value, "number"):
+        return rng.choice([value.name, value.number])
+    if type(value) is int:
+        return rng.choice([value, float(value)])
+    if not isinstance(value, dict):
+        return value
+    pairs = [(key, spelled(rng, item)) for key, item in value.items()]
+    for owner in {key.containing_type for key in value if not isinstance(key, str)}:
+        for field in (field for field in owner.fields if field not in value and rng.random() < 0.5):
+            empty = {} if is_map(field) else [] if is_repeated(field) else field.default_value
+            pairs.append((field, rng.choice([None, empty])))
+    rng.shuffle(pairs)
+    return {key if isinstance(key, str) else rng.choice([key.name, key.json_name]): item for key, item in pairs}
+
+
+def one_change(value):
+    """Every document that differs from this one in one value."""
+    if isinstance(value, dict):
+        for key in value:
+            yield from ({**value, key: changed} for changed in one_change(value[key]))
+    elif isinstance(value, list):
+        yield [*value, value[0]]
+        for index, item in enumerate(value):
+            yield from ([*value[:index], changed, *value[index + 1 :]] for changed in one_change(item))
+    elif hasattr(value, "number"):
+        yield value.type.values_by_number[1 if value.number > 1 else 2]
+    elif isinstance(value, bool) or value is None:
+        yield int(bool(value))
+    else:
+        yield value + ("x" if isinstance(value, str) else 1)
+
+
+def filled(kind, document):
+    message, source = kind(), Input(document)
+    fill(message, source)
+    assert source.problems == []
+    return message
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+def test_equal_meaning_gives_an_equal_digest(kind):
+    for seed in range(60):
+        rng = random.Random(seed)
+        document = random_document(rng, kind.DESCRIPTOR)
+        spellings = [spelled(rng, document) for _ in range(4)]
+        messages = [filled(kind, spelling) for spelling in spellings]
+        # Protobuf's own parser is the judge of what a document means.
+        messages.append(kind.FromString(json_format.ParseDict(spellings[0], kind()).SerializeToString()))
+        assert len(set(map(digest_of, messages))) == 1, seed
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+def test_any_changed_field_gives_another_digest(kind):
+    for seed in range(12):
+        rng = random.Random(seed)
+        document = random_document(rng, kind.DESCRIPTOR)
+        first, *others = (filled(kind, spelled(rng, each)) for each in (document, *one_change(document)))
+        assert len({digest_of(first), *map(digest_of, others)}) == 1 + len(others), seed
+        assert all(differing_fields(first, other) for other in others), seed
+
+
+def test_the_digest_never_changes_between_releases():
+    """Every ledger holds digests, so a change here makes every record a conflict."""
+    canonical = (
+        '{"1": "ax.io/v1alpha1", "2": "Model", "3": {"1": "planner", "2": "billing"}, '
+        '"4": {"1": "google", "2": "one", "7": {"topK": 1}}}'
+    )
+    assert record(model()).digest == f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
+    assert record(template()).digest == "sha256:44d592468f762f1c2141b155af4bdacb56d114a32b09cdcd72de5f414fd7b76b"
+
+
+def container(**fields):
+    return template(containers=[{"name": "c", "image": IMAGE, **fields}])
+
+
+FULL = "SNAPSHOT_CONTENT_SCOPE_FULL"
+SNAPSHOTS = {**template()["snapshotConfig"], "onPause": FULL, "on_commit": 1, "onResume": {"fromData": 1}}
+EXPORTED = {"metadata": {**template()["metadata"], "uid": "u", "version": "3", "createTime": "x"}, "status": {"a": 1}}
+SECRET = {"name": "llm", "key": "llm"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (template(), template(snapshotConfig=SNAPSHOTS, resources={"limits": []}, volumes=[])),
+        (template(), template(**EXPORTED)),
+        (
+            container(wakeupProbe={"httpGet": {"port": 80}}),
+            container(readyz={"httpGet": {"port": "80", "path": "/"}, "timeoutSeconds": 30}),
+        ),
+        (ax("Model", "m", "default"), {"kind": "Model", "metadata": {"name": "m"}}),
+        (model(secretKey=SECRET), model(secretKey="llm")),
+        (model(secretKey=SECRET), model(secretKeyRef=SECRET)),
+        (model(secretKey=SECRET), model(apiKey={"secretKeyRef": SECRET})),
+        (ax("Workspace", "w", mcp={"servers": [{"name": "a"}]}), ax("Workspace", "w", mcp=[{"name": "a"}])),
+    ],
+)
+def test_defaults_and_shorthands_do_not_change_the_digest(first, second):
+    assert record(first).digest == record(second).digest
+
+
+def test_presence_counts_where_it_can_mean_something():
+    assert record(ax("Gateway", "g")).digest != record(ax("Gateway", "g", egress={"allowlist": {}})).digest
+    durable, info = (record(template(volumes=[{"name": "v", source: {}}])) for source in ("durableDir", "systemInfo"))
+    assert durable.digest != info.digest
+    assert record(template("a")).digest != record(template("b")).digest
+    assert ax_record("Model", record(model()).message).digest == record(model()).digest
+
+
+def test_text_is_read_as_users_save_it():
+    text = yaml.safe_dump_all([workspace(), model(model="😀")])
+    digests = [each.digest for each in read([workspace(), model(model="😀")])[0]]
+    forms = [text, "\ufeff" + text.replace("\n", "\r\n"), f"---\n# none\n---\n{text}---\n"]
+    for form in (*forms, json.dumps([workspace(), model(model="😀")], indent="\t"), [[text]]):
+        assert [each.digest for each in read(form)[0]] == digests
+    plain = (
+        "{kind: Model, metadata: {name: 010}, spec: {model: no, parameters: {<<: {a: 1e-3}, b: 12:30, c: 2026-01-01}}}"
+    )
+    found = shown(record(plain).message)
+    assert (found["metadata"]["name"], found["spec"]["model"]) == ("010", "no")
+    assert found["spec"]["parameters"] == {"a": 0.001, "b": "12:30", "c": "2026-01-01"}
+
+
+@pytest.mark.parametrize(
+    ("given", "problem"),
+    [
+        (container(env=[{"name": "A", "valueFrom": CANARY}]), "docs.containers[0].env[0].valueFrom: is not a known"),
+        (container(env=[{"name": "A", "value": "x", CANARY: None}]), "env[0]: has a key with no value"),
+        (container(env=[{"name": "A", "value": 1.10}]), "value: must be text, not a decimal number; quote it"),
+        (container(env=[{"name": "A", "value": [CANARY]}]), "value: must be text, not a list"),
+        (container(env=[{"name": "A", "value": "\udc80"}]), "is not valid UTF-8"),
+        (container(args=[None]), "args[0]: is null"),
+        (container(readyz={}, wakeupProbe={}), "sets wakeup_probe a second time"),
+        (container(readyz={"httpGet": {"port": 2**31}}), "port: must be less than"),
+        (container(readyz={"httpGet": {"port": 1.5}}), "port: must be a whole number"),
+        (container(volumeMounts=[{"name": "v"}]), "is not among the volumes"),
+        (template(volumes=[{"name": "v", "durableDir": None}]), "needs exactly one source"),
+        (template(sandboxConfig={"sandboxClass": "gvisor"}), "SANDBOX_CLASS_GVISOR"),
+        (template("Bot"), "metadata.name: must be"),
+        (template(metadata={**template()["metadata"], "labels": {}}), "metadata.labels: is not a known field"),
+        ({"apiVersion": "ate.dev/v1alpha1", "spec": {}}, "is a Kubernetes manifest"),
+        (model(apiKey=CANARY), "belongs in a Secret"),
+        (model(secretKey=f"AIza_{CANARY}"), "must give the name of a Kubernetes Secret"),
+        (model(secretKey="a", secretKeyRef="b"), "more than once"),
+        (model(parameters={"seed": 2**60}), "parameters.seed: is a value that JSON cannot carry exactly"),
+        (model(parameters={"t": float("nan")}), "JSON cannot carry"),
+        (model(atespace="*"), "metadata.atespace: must be"),
+        ({**model(), "apiVersion": "v1"}, "apiVersion: must be ax.io/v1alpha1"),
+        ({**model(), "kind": ["Model"]}, "kind: must be text"),
+        (f"kind: Model\nkind: {CANARY}", "repeats a key (is a --- missing?) at line 2"),
+        (f"a: [{CANARY}\nb: c", "is not valid YAML at line 2"),
+        ("&a {kind: Model, spec: {parameters: *a}}", "holds itself"),
+        ("files/ax.yaml", "holds no document"),
+        ("kind: Model".encode("utf-16").decode(errors="replace"), "UTF-8"),
+        ([None], "docs[0]: must be a document"),
+    ],
+)
+def test_a_mistake_is_named_by_its_path_and_shows_no_value(given, problem):
+    (said,) = read(given)[1]
+    assert problem in said and CANARY not in said
+
+
+def test_env_values_and_logins_are_hidden_but_a_change_is_marked():
+    old, new = (record(template(value=value)).message for value in (CANARY, "x"))
+    assert shown(new, old, "(new)")["containers"][0]["env"] == [{"name": "TOKEN", "value": "(new)"}]
+    assert shown(old)["containers"][0]["env"] == [{"name": "TOKEN", "value": "(hidden)"}]
+    private = record(ax("Workspace", "w", git=[{"repo": f"https://me:{CANARY}@git.example.org/a"}]))
+    assert shown(private.message)["spec"]["git"] == [{"repo": "https://(hidden)@git.example.org/a"}]
+    assert CANARY not in repr(record(template()))
