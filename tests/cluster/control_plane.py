@@ -46,6 +46,10 @@ class ControlPlane:
         options = (f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.folder}/kubectl-cache")
         return run(program("kubectl"), *options, *args, input=input, check=check)
 
+    def client_certificate(self, subject):
+        """Return a PEM certificate and key that the API server accepts as `subject`, such as "CN=name,O=group"."""
+        return self._credentials.client_certificate(subject)
+
     def _bring_up(self):
         program("etcd")  # A first install is slow, so it comes before the ports are chosen.
         port, *etcd_ports = free_ports(3)

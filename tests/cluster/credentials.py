@@ -35,6 +35,9 @@ class Credentials:
         rows = (filter(None, (self.tokens[user], user, user, group)) for user, group in groups.items())
         workspace.write("tokens.csv", "".join(",".join(row) + "\n" for row in rows))
 
+    def client_certificate(self, subject):
+        return self._authority.issue(subject)
+
     def kubeconfig(self, name, user, server):
         authority = base64.b64encode(self._authority.cert_pem.encode()).decode()
         config = {

@@ -77,7 +77,7 @@ class Running:
 class Ansible:
     def __init__(self, scratch, kubeconfig=None, program=None):
         self._scratch, self._numbers = Path(scratch), itertools.count()
-        self._program = program or Path(sys.executable).with_name("ansible-playbook")
+        self.program = program or Path(sys.executable).with_name("ansible-playbook")
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(_AMBIENT)},
             # Never the developer's own cluster.
@@ -98,7 +98,7 @@ class Ansible:
             playbook.write_text(yaml.safe_dump([play], sort_keys=False))
         extra = Path(f"{stem}-vars.json")
         extra.write_text(json.dumps(variables or {}, default=str))
-        command = [self._program, playbook, "-e", f"@{extra}", *arguments]
+        command = [self.program, playbook, "-e", f"@{extra}", *arguments]
         return Running(command, {**self.environment, **(env or {})}, folder, stem)
 
     def run(self, playbook, variables=None, *arguments, check=True, **options):

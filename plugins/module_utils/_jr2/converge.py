@@ -111,7 +111,7 @@ class _Step:
         if plan.must_write(layer) or plan.must_prune(layer):
             return False
         if layer == "provider_preflight":
-            return not preflight.is_due(plan.context)
+            return not preflight.is_due(plan.context) or self._skipped_for_want_of_pods(layer)
         if layer == "assembly":
             return self._assembly_is_settled(plan)
         if self._task.check_mode or not self._options.wait:
@@ -244,7 +244,9 @@ class _Step:
         if assembly is None:
             self._task.note("No Assembly was published, since neither jr2_instance_path nor jr2_assembly is set.")
             return True
-        if not self._options.wait or (plan.outdated("orchestrator") and not self._task.check_mode):
+        if self._skipped_for_want_of_pods("assembly"):
+            return True
+        if plan.outdated("orchestrator") and not self._task.check_mode:
             return False
         try:
             current = publishing.current_if_same(
@@ -258,7 +260,7 @@ class _Step:
 
     def _publish(self, plan: Plan) -> None:
         assembly = self._request.assembly
-        if self._assembly_is_settled(plan) or assembly is None or self._skipped_for_want_of_pods("assembly"):
+        if self._assembly_is_settled(plan) or assembly is None:
             return
         if self._task.check_mode:
             outcome = publishing.summary(assembly, "published")
