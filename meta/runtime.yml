@@ -18,3 +18,8 @@ action_groups:
     - registration_converge
     - registration_status_info
     - registration_teardown
+    - substrate_converge
+    - substrate_status_info
+    - substrate_upgrade
+    - substrate_rollback
+    - substrate_teardown

@@ -5,7 +5,8 @@
   connection: local
   gather_facts: false
   vars:
-    site_installs: "{{ jr2_name | default('', true) | string | length > 0 }}"
+    site_substrate: "{{ substrate_install | default(false, true) | bool }}"
+    site_installs: "{{ jr2_name | default('', true) | string | length > 0 or site_substrate | bool }}"
     # By name, since `default` would also hide an undefined variable inside a list.
     site_registers: "{{ query('ansible.builtin.varnames', '^registration_(actor_templates|ax)$') | length > 0 }}"
   tasks:
@@ -20,6 +21,13 @@
         rolespec_validate: false
       when: jr2_name | default('', true) | string | length > 0
       tags: [jr2]
+
+    - name: Converge Substrate
+      ansible.builtin.import_role:
+        name: agentinfra.kube.substrate
+        rolespec_validate: false
+      when: site_substrate | bool
+      tags: [substrate]
 
     - name: Register templates and AX records
       ansible.builtin.import_role:

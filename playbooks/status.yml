@@ -8,9 +8,10 @@
   tasks:
     - name: Refuse to run with nothing to report on
       ansible.builtin.fail:
-        msg: There is nothing to report on. Set jr2_name or registration_owner.
+        msg: There is nothing to report on. Set jr2_name, substrate_install or registration_owner.
       when:
         - not (jr2_name | default('', true) | string | length > 0)
+        - not substrate_install | default(false, true) | bool
         - not status_registers | bool
       tags: [always]
 
@@ -21,6 +22,14 @@
         rolespec_validate: false
       when: jr2_name | default('', true) | string | length > 0
       tags: [jr2]
+
+    - name: Report on Substrate
+      ansible.builtin.import_role:
+        name: agentinfra.kube.substrate
+        tasks_from: status
+        rolespec_validate: false
+      when: substrate_install | default(false, true) | bool
+      tags: [substrate]
 
     - name: Report on registered records
       ansible.builtin.import_role:
@@ -38,6 +47,7 @@
       vars:
         reports:
           - "{{ jr2_status | default({}) }}"
+          - "{{ substrate_status | default({}) }}"
           - "{{ registration_status | default({}) }}"
         unready: "{{ reports | selectattr('ready', 'defined') | rejectattr('ready') | list }}"
       tags: [always]

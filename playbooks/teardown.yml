@@ -11,6 +11,11 @@
         tasks_from: teardown
         rolespec_validate: false
 
+    - name: Refuse to remove the records of a Substrate that cannot be torn down
+      agentinfra.kube.substrate_teardown:
+        refuse_only: true
+      when: "['registration', 'substrate'] is subset(jr2_teardown_result.parts)"
+
     # Before Substrate, whose API it needs.
     - name: Remove registered records
       ansible.builtin.import_role:
@@ -18,3 +23,10 @@
         tasks_from: teardown
         rolespec_validate: false
       when: "'registration' in jr2_teardown_result.parts"
+
+    - name: Tear down Substrate
+      ansible.builtin.import_role:
+        name: agentinfra.kube.substrate
+        tasks_from: teardown
+        rolespec_validate: false
+      when: "'substrate' in jr2_teardown_result.parts"

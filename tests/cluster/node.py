@@ -1,5 +1,10 @@
 """One node: containerd, a kubelet and kube-proxy, in namespaces and cgroups of their own."""
 
+import contextlib
+import os
+import signal
+from pathlib import Path
+
 from . import node_settings
 from .cgroups import hierarchies
 from .network import node_address
@@ -39,7 +44,19 @@ class Node:
         kubeconfig = credentials.kubeconfig(f"{self.name}/kubelet", f"system:node:{self.name}", server)
         settings = self._write("kubelet.json", node_settings.kubelet(credentials.ca_file))
         address = node_address(self.number)
-        self._spawn("kubelet", f"--config={settings}", f"--kubeconfig={kubeconfig}", f"--node-ip={address}")
+        options = (f"--config={settings}", f"--kubeconfig={kubeconfig}", f"--node-ip={address}")
+        self._kubelet = self._spawn("kubelet", *options)
+
+    @contextlib.contextmanager
+    def frozen_kubelet(self):
+        # nsenter forks to enter the node's process namespace, and stops itself whenever its child does.
+        child = int(Path(f"/proc/{self._kubelet}/task/{self._kubelet}/children").read_text())
+        os.kill(child, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for pid in (self._kubelet, child):
+                os.kill(pid, signal.SIGCONT)
 
     def start_proxy(self, credentials, server):
         kubeconfig = credentials.kubeconfig(f"{self.name}/kube-proxy", "system:kube-proxy", server)
@@ -55,7 +72,7 @@ class Node:
 
     def _spawn(self, name, *arguments):
         argv = [*self._enter(), program(name), *arguments]
-        self._workspace.spawn(f"{self.name}/{name}", argv, {"PATH": self._path}, self._cgroups)
+        return self._workspace.spawn(f"{self.name}/{name}", argv, {"PATH": self._path}, self._cgroups)
 
     def _enter(self):
         return ["nsenter", *(f"--{option}=/proc/{self.pid}/ns/{file}" for option, file in _NAMESPACES.items())]

@@ -1,5 +1,6 @@
 """A control plane and real nodes, on a network that leads nowhere. It needs root."""
 
+import contextlib
 import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,16 @@ class NodeCluster(ControlPlane):
         with tempfile.NamedTemporaryFile(dir=self.folder) as scratch, ThreadPoolExecutor() as threads:
             merged = merge_archives(Path(scratch.name), archives)
             list(threads.map(lambda node: node.load_image(merged), self._nodes))
+
+    @contextlib.contextmanager
+    def node_down(self, name):
+        """The node goes silent while its containers run on. It is marked at once, where Kubernetes would take 50 s."""
+        silent = {"type": "Ready", "status": "Unknown", "message": "Kubelet stopped posting node status."}
+        patch = json.dumps({"status": {"conditions": [silent]}})
+        with next(node for node in self._nodes if node.name == name).frozen_kubelet():
+            self.kubectl("patch", "node", name, "--subresource=status", f"--patch={patch}")
+            yield
+        self._workspace.wait_for("the nodes to be ready", lambda: all(map(_takes_pods, self._list("nodes"))))
 
     def _bring_up(self):
         if reason := why_no_nodes():

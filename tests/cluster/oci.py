@@ -51,7 +51,25 @@ class Layer:
 def write_image(path, name, layers, **config):
     """Write the image `name` from packed layers. `config` takes the specification's keys, such as Cmd and User."""
     archive = Layer()
+    return _write_archive(path, archive, [_named(_add_image(archive, layers, config), name)])
 
+
+def write_pinned_images(path, images):
+    """Write `{key: (repository, layers, config)}` as one archive. Returns each key's reference, with its digest."""
+    archive, references, entries = Layer(), {}, []
+    for key, (repository, layers, config) in images.items():
+        entry = _add_image(archive, layers, config)
+        references[key] = f"{repository}@{entry['digest']}"
+        entries.append(_named(entry, references[key]))
+    _write_archive(path, archive, entries)
+    return references
+
+
+def _named(entry, name):
+    return entry | {"annotations": {"io.containerd.image.name": name}}
+
+
+def _add_image(archive, layers, config):
     def blob(kind, content):
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
         digest = hashlib.sha256(content).hexdigest()
@@ -71,8 +89,7 @@ def write_image(path, name, layers, **config):
         "config": blob("config.v1+json", settings),
         "layers": stored,
     }
-    entry = blob("manifest.v1+json", manifest) | {"annotations": {"io.containerd.image.name": name}}
-    return _write_archive(path, archive, [entry])
+    return blob("manifest.v1+json", manifest)
 
 
 def merge_archives(path, archives):

@@ -19,6 +19,8 @@ def program(name):
             return conda_prefix("kubernetes-1.34", "kubernetes-server 1.34.*", "etcd") / "bin" / name
         case "runc" | "coredns":
             return _node_prefix() / "bin" / name
+        case "postgres":
+            return conda_prefix("postgresql-17", "postgresql 17.*") / "bin" / name
         case "helm":
             return conda_prefix("helm", "kubernetes-helm") / "bin" / name
         case "node" | "npm":

@@ -1,0 +1,11 @@
+---
+- name: Roll back Agent Substrate
+  hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Roll back Substrate
+      ansible.builtin.import_role:
+        name: agentinfra.kube.substrate
+        tasks_from: rollback
+        rolespec_validate: false

@@ -1,0 +1,11 @@
+---
+- name: Upgrade Agent Substrate
+  hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Upgrade Substrate
+      ansible.builtin.import_role:
+        name: agentinfra.kube.substrate
+        tasks_from: upgrade
+        rolespec_validate: false

@@ -1,0 +1,10 @@
+from __future__ import annotations
+
+from ..module_utils import _variables
+from ..modules.substrate_teardown import OPERATION
+from ..plugin_utils._substrate_action import SubstrateAction
+
+
+class ActionModule(SubstrateAction):
+    operation = OPERATION
+    variable_names = (*_variables.CLUSTER, "agentinfra_purge")

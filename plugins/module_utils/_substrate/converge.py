@@ -1,0 +1,203 @@
+"""The `substrate_converge` module: install, or repair, one version of Substrate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._errors import Failure, refuse
+from .._inputs import Input
+from .._kube.objects import Object, labels_of
+from .._kube.plan import Change, refuse_problems
+from .._run_options import RunOptions
+from .._task import Task
+from .api import require_grpc
+from .checks import POD_SECURITY, check_cluster, privileged_namespaces
+from .names import COMPONENTS, NAMESPACE, OWNER, STAGES, VERSION_LABEL, some
+from .nodes import eligible, name_of, version_of
+from .release import Release
+from .render.manifests import Item
+from .request import Request
+from .run import Run, open_run
+from .stages import guard_pools, relabel, remove_objects, write_labels, write_stage
+from .succession import refuse_new_images, refuse_unfit_successor
+
+# No later pod can start until these work.
+_GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api", "migration")}
+
+
+def converge(task: Task) -> None:
+    variables = Input(task.params["variables"])
+    options, verify_assets = RunOptions.read(variables), variables["substrate_verify_assets"].flag()
+    request = Request.read(variables)
+    require_grpc()
+    with open_run(task, options) as run:
+        install = _Install(run, request, verify_assets)
+        install.converge()
+        task.result["msg"] = run.writer.report.summary()
+
+
+@dataclass
+class _Plan:
+    release: Release
+    items: list[Item]
+    changes: list[Change]
+    labels: list[Change]
+    removals: list[Change]
+    record_differs: bool
+
+    @property
+    def writes(self) -> bool:
+        return self.record_differs or bool(self.labels or self.removals or self.stages)
+
+    @property
+    def stages(self) -> set[str]:
+        return {change.layer for change in self.changes if change.writes}
+
+
+class _Install:
+    def __init__(self, run: Run, request: Request, verify_assets: bool) -> None:
+        self._run, self._task, self._request, self._verify_assets = run, run.task, request, verify_assets
+
+    def converge(self) -> None:
+        run, task = self._run, self._task
+        plan = self._plan(checks=True)
+        task.result.update(version=plan.release.version, node_label=f"{VERSION_LABEL}={plan.release.version}")
+        if plan.labels:
+            task.note(f"Node-pool templates should carry the label {task.result['node_label']}.")
+        if task.check_mode or not plan.writes:
+            run.writer.report.add([*plan.changes, *plan.labels, *(change for change in plan.removals if change.live)])
+            task.result["changed"] = plan.writes
+        else:
+            plan = self._write(plan)
+        if not task.check_mode:
+            self._wait(plan.release, COMPONENTS)
+            if plan.removals:
+                remove_objects(run, plan.removals)
+            self._note_proven(plan.release)
+        self._make_atespaces(plan.release)
+
+    def _plan(self, *, checks: bool = False) -> _Plan:
+        run, record = self._run, self._run.record
+        self._refuse_other_version()
+        release, key_items = self._request.render(run, record.current.pool_suffix if record.current else "")
+        if checks:
+            check_cluster(run, release)
+        if record.torn_down:
+            refuse_unfit_successor(run, record.releases[record.installed], release, self._request.allowed)
+        elif record.current:
+            refuse_new_images(record, release)
+        items = [*release.items, *key_items]
+        changes = run.plan(items)
+        refuse_problems(changes)
+        self._warn_of_new_keys(changes)
+        nodes = eligible(run.cluster.find("v1", "Node"), release.node_selector, release.atelet)
+        if not record.current:
+            _refuse_stranded(nodes, release.version)
+        retained = record.releases[record.previous].refs if record.previous else set()
+        if retained:
+            run.task.note(f"The pools and atelet of {record.previous} are kept for a rollback, until substrate_retire.")
+        removals = run.removals(record.inventory.entries.keys() - release.refs - retained)
+        guard_pools(run, [*changes, *removals])
+        if record.torn_down:
+            record.proven = {}
+        record.installed, record.torn_down, record.releases[release.version] = release.version, False, release
+        record.migrations |= release.migrations
+        labels = [relabel(node, {VERSION_LABEL: release.version}) for node in nodes if not version_of(node)]
+        return _Plan(release, items, changes, labels, removals, record.stage() or record.inventory.lacks(changes))
+
+    def _write(self, first: _Plan) -> _Plan:
+        run = self._run
+        privileged = privileged_namespaces(first.release)
+        for namespace in sorted(first.release.of_kind("Namespace"), key=lambda body: name_of(body) != NAMESPACE):
+            level = "privileged" if name_of(namespace) in privileged else "baseline"
+            run.writer.ensure_namespace(name_of(namespace), OWNER, {POD_SECURITY: level}, "definitions")
+        run.lock()
+        plan = self._plan()
+        run.writer.report.add(change for change in plan.changes if not change.writes)
+        run.record.inventory.record(change for change in plan.changes if not change.writes)
+        run.save_record()
+        for index, stage in enumerate(STAGES):
+            if stage in plan.stages:
+                write_stage(run, [item for item in plan.items if item.stage == stage])
+                run.task.progress(f"Wrote the stage {stage}")
+            if stage == "definitions":
+                # Only now can the server judge the pools and the configs.
+                refuse_problems(
+                    run.plan(Item(c.layer, c.wanted.body) for c in plan.changes if c.unvalidated and c.wanted)
+                )
+                write_labels(run, plan.labels)
+            if stage in _GATES and plan.stages & set(STAGES[index + 1 :]):
+                self._wait(plan.release, _GATES[stage])
+        return plan
+
+    def _wait(self, release: Release, components: tuple[str, ...]) -> None:
+        run = self._run
+        if not run.options.wait:
+            run.task.note("Skipped, since agentinfra_wait is off: readiness, the asset check and the atespaces.")
+            return
+        inspector = run.inspector(release, verify_assets=self._verify_assets)
+        inspector.unblock = self._unblock
+        try:
+            inspector.wait(components, run.timeout, run.writer.lock.check)
+        finally:
+            run.task.result["components"] = [finding.as_result() for finding in inspector.all_findings()]
+
+    def _unblock(self, pod: Object) -> None:
+        self._run.lock()
+        self._run.writer.unblock(pod, "database")
+
+    def _note_proven(self, release: Release) -> None:
+        run = self._run
+        if run.options.wait and not release.images.items() <= run.record.proven.items():
+            run.lock()
+            if run.record.installed == release.version:
+                run.record.proven |= release.images
+                run.save_record()
+
+    def _make_atespaces(self, release: Release) -> None:
+        run, wanted = self._run, set(self._request.settings.atespaces)
+        if not wanted or not run.options.wait:
+            return
+        try:
+            with run.api.session(release) as substrate:
+                missing = sorted(wanted - substrate.atespaces())
+                made = [name for name in missing if run.task.check_mode or substrate.create_atespace(name)]
+        except Failure:
+            if not run.task.check_mode:
+                raise
+            made = sorted(wanted)  # There is no API to ask yet.
+        run.task.result.update(atespaces_created=made, changed=run.task.result["changed"] or bool(made))
+
+    def _refuse_other_version(self) -> None:
+        record, version, pin = self._run.record, self._request.settings.version, self._request.pin
+        if record.move:
+            raise Failure(
+                f"Substrate is in the middle of {record.move}, so nothing was changed. "
+                f"Run {record.move.playbook} to finish it."
+            )
+        current = record.current
+        if current and (current.version, current.commit) != (version, pin.commit):
+            same_name = " It needs a substrate_version of its own." if current.version == version else ""
+            raise Failure(
+                f"Substrate is installed at version {current.version} (commit {current.commit}), and the variables "
+                f"ask for {version} (commit {pin.commit}). Nothing was changed. Use substrate_upgrade.yml.{same_name}"
+            )
+        daemons = [] if current else self._run.cluster.find("apps/v1", "DaemonSet", NAMESPACE, labels=VERSION_LABEL)
+        if others := sorted({labels_of(daemon)[VERSION_LABEL] for daemon in daemons} - {version}):
+            raise Failure(
+                f"Someone else has installed Substrate here, at version {some(others)}, and the variables ask for "
+                f"{version}. Nothing was changed. Take it over with site.yml at its own version and agentinfra_adopt, "
+                "and then use substrate_upgrade.yml."
+            )
+
+    def _warn_of_new_keys(self, changes: list[Change]) -> None:
+        for change in changes:
+            if self._run.record.proven and change.layer == "keys" and change.outcome == "created":
+                self._task.warn(f"{change.ref} is gone, so it is made anew. What the old one signed is now untrusted.")
+
+
+def _refuse_stranded(nodes: list[Object], version: str) -> None:
+    refuse(
+        f"Nodes carry the label {VERSION_LABEL} of another install, and would get no atelet. Remove it from them:",
+        (f"node {name_of(node)} has {version_of(node)}" for node in nodes if version_of(node) not in ("", version)),
+    )

@@ -1,0 +1,238 @@
+"""Takes a move's steps, one at a time, looking at the cluster again after each."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ..._errors import Failure
+from ..._inputs import Input
+from ..._kube.cluster import concurrently
+from ..._kube.objects import Ref, is_terminating
+from ..._kube.plan import Change
+from ..._readiness.pods import container_statuses, is_ready
+from ..._task import Task
+from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL
+from ..probes import pods_of
+from ..record import Move
+from ..run import Run
+from ..stages import relabel, remove_objects, write_labels, write_stage
+from ..workloads import node_of
+from . import census
+from .observer import Observer
+from .planner import NodeState, State, Step, WorkerPod, plan
+
+# As long as upstream gives the actors of a deleted worker.
+DRAIN_SECONDS = 1800
+_REMIND_SECONDS = 30
+_COMPONENTS = {"controller": ("controller",), "api": ("api", "migration"), "all": COMPONENTS}
+
+
+@dataclass(frozen=True)
+class Drain:
+    seconds: int | None
+    # The application's tasks file, if this run is to return to the play for each node.
+    tasks: str
+    # The node for which it has just done so.
+    handed: str
+
+    @classmethod
+    def read(cls, task: Task, variables: Input) -> Drain:
+        tasks = variables["substrate_drain_tasks"].text() if task.params["hand_over"] else ""
+        return cls(variables["substrate_drain_timeout"].integer(minimum=1), tasks, task.params["drained"] or "")
+
+
+class Mover:
+    def __init__(self, run: Run, move: Move, drain: Drain, ax: census.Ax | None = None) -> None:
+        self._run, self._task, self._move, self._drain, self._ax = run, run.task, move, drain, ax
+        self.observer = Observer(run, move)
+        self._before: census.Census | None = None
+        self._state: State | None = None
+
+    def show_plan(self) -> None:
+        try:
+            state = self.observer.state()
+        except Failure as failure:
+            self._task.warn(f"The plan leaves out the nodes, since their actors cannot be listed. {failure}")
+            state = self.observer.state(with_nodes=False)
+        steps = plan(state)
+        self._run.writer.report.add(self.observer.changes)
+        self._task.result.update(changed=True, plan=[vars(step) for step in steps], msg=f"{len(steps)} steps")
+        for number, step in enumerate(steps, 1):
+            self._task.note(f"{number}. {step.text}")
+
+    def go(self) -> census.Comparison | None:
+        """None if it stopped for the application's tasks."""
+        run = self._run
+        run.wrote_at = run.cluster.client.now()
+        self._before = census.stored(run)
+        try:
+            self._retry_crashed()
+            if not self._take_steps():
+                return None
+            return census.compare(self._before or {}, census.take(run, self._ax))
+        except Failure as failure:
+            other = "substrate_rollback.yml goes back" if self._move.kind == "upgrade" else "nothing is lost meanwhile"
+            raise Failure(
+                f"{str(self._move).replace('the', 'The', 1)} has stopped. {failure}\n"
+                f"Run {self._move.playbook} again to go on from here; {other}."
+            ) from None
+
+    def _take_steps(self) -> bool:
+        last, since, reminded, pause = ("", ""), 0.0, 0.0, 0.0
+        while (step := self._next()).action != "finish":
+            now, repeats = time.monotonic(), (step.action, step.subject) == last
+            if not repeats:
+                last, since, pause = (step.action, step.subject), now, 0.2
+            if not repeats or now - reminded > _REMIND_SECONDS:
+                reminded = now
+                self._task.progress(f"{self._place(step)}{step.text}")
+            if step.action == "await_actors" and self._drain.tasks and step.subject != self._drain.handed:
+                self._hand_over(step.subject)
+                return False
+            drain_seconds = self._drain.seconds or self._run.options.timeout or DRAIN_SECONDS
+            seconds = drain_seconds if step.action == "await_actors" else self._run.timeout
+            if step.action == "stop" or now - since > seconds:
+                raise Failure(self._stuck(step, seconds))
+            if repeats:
+                time.sleep(pause)
+                pause = min(1 if now - since < 30 else 5, pause * 1.5)
+            self._run.writer.lock.check()
+            self._do(step)
+        return True
+
+    def _next(self) -> Step:
+        # A rollback mends the API first, and so cannot need it until then.
+        with_nodes = self._move.kind == "upgrade" or "api" in self.observer.verified
+        if self._before is None:
+            try:
+                self._before = census.take(self._run, self._ax)
+                census.store(self._run, self._before)
+            except Failure:
+                if with_nodes:
+                    raise
+        self._state = self.observer.state(with_nodes=with_nodes)
+        return plan(self._state)[0]
+
+    def _node(self, name: str) -> NodeState:
+        return next(node for node in (self._state.nodes if self._state else ()) if node.name == name)
+
+    def _place(self, step: Step) -> str:
+        nodes = [node for node in (self._state.nodes if self._state else ()) if node.wanted or node.unfinished]
+        if step.action in ("apply", "verify") or step.subject not in {node.name for node in nodes}:
+            return ""
+        return f"Node {sum(not node.unfinished for node in nodes) + 1} of {len(nodes)}: "
+
+    def _do(self, step: Step) -> None:
+        name = step.subject
+        actions: dict[str, Callable[[], None]] = {
+            "hold": self._hold,
+            "release": self._release,
+            "apply": lambda: self._apply(name),
+            "verify": lambda: self._verify(name),
+            "remove": lambda: remove_objects(self._run, self._run.removals(self.observer.only_in_source())),
+            "fence": lambda: self._mark(name, {FENCE_LABEL: "true"}),
+            "drain": lambda: self._drain_workers(self._node(name)),
+            "discard": lambda: self._delete(name, lambda pod: not pod.worker and not pod.ready, "it never started"),
+            "relabel": lambda: self._relabel(name),
+            "unfence": lambda: self._mark(name, {FENCE_LABEL: None}),
+            "replace": lambda: self._delete(name, lambda pod: pod.draining, "it was drained and empty"),
+            "settle": lambda: self._mark(name, {}, settled=True),
+        }
+        if step.action in actions:
+            actions[step.action]()
+
+    def _apply(self, stage: str) -> None:
+        run = self._run
+        if stage == "api":  # First, since the new server migrates as soon as it starts.
+            run.record.migrations |= self.observer.target.migrations
+            run.save_record()
+        write_stage(run, self.observer.items(stage))
+        self.observer.outdated.discard(stage)
+        self.observer.verified -= {stage, "all"}
+
+    def _verify(self, stage: str) -> None:
+        run = self._run
+        run.api.close()  # The server may be of the other version by now.
+        inspector = run.inspector(self.observer.target)
+        inspector.unblock = lambda pod: run.writer.unblock(pod, "database")
+        try:
+            inspector.wait(_COMPONENTS[stage], run.timeout, run.writer.lock.check)
+        finally:
+            self._task.result["components"] = [finding.as_result() for finding in inspector.all_findings()]
+        self.observer.verified.add(stage)
+
+    def _hold(self) -> None:
+        for deployment in self.observer.deployments(self.observer.source.refs):
+            self._run.cluster.patch(Ref.of(deployment), {"spec": {"paused": True}})
+
+    def _release(self) -> None:
+        """Only once the old controller has put back each template, or the pause would end in a rollout."""
+        run, target = self._run, self.observer.target
+
+        def restored() -> bool:
+            leaving = any(
+                is_terminating(p) for body in target.workloads("controller") for p in pods_of(run.cluster, body)
+            )
+            return not leaving and all(
+                body["status"].get("observedGeneration") == body["metadata"]["generation"]
+                and body["status"].get("updatedReplicas", 0) == body["status"].get("replicas", 0)
+                for body in self.observer.deployments(target.refs)
+            )
+
+        run.writer.poll("the controller to put back the workers' former pod template", restored, run.timeout)
+        for deployment in self.observer.deployments(target.refs):
+            run.cluster.patch(Ref.of(deployment), {"spec": {"paused": None}})
+
+    def _mark(self, name: str, labels: dict[str, str | None], *, settled: bool = False) -> None:
+        node, live = self._node(name), self._run.cluster.get(Ref("v1", "Node", name))
+        hosted = " ".join(node.moving if node.moving is not None else sorted({pod.pool for pod in node.pods}))
+        if live:  # It may have vanished.
+            write_labels(self._run, [relabel(live, labels)], {MOVING: None if settled else hosted})
+        self.observer.verified.discard("all")
+
+    def _drain_workers(self, node: NodeState) -> None:
+        with self._run.api.session(self.observer.source, self.observer.target) as substrate:
+            concurrently(substrate.drain_worker, [pod.worker for pod in node.stale if pod.worker])
+
+    def _relabel(self, name: str) -> None:
+        """The old atelet goes with the label, so this is decided on a look taken after the last drain."""
+        self._drain_workers(self._node(name))
+        step = self._next()
+        if (step.action, step.subject) == ("relabel", name):
+            self._mark(name, {VERSION_LABEL: self._node(name).wanted or None})
+
+    def _delete(self, name: str, chosen: Callable[[WorkerPod], bool], reason: str) -> None:
+        node = self._node(name)
+        busy = {blocker.pod for blocker in node.blockers}
+        refs = [Ref("v1", "Pod", *reversed(p.name.split("/"))) for p in node.stale if chosen(p) and p.name not in busy]
+        pods = self._run.cluster.get_many(refs)
+        self._run.writer.remove(Change(ref, "deleted", "pools", pod, reason=reason) for ref, pod in pods.items() if pod)
+
+    def _retry_crashed(self) -> None:
+        """On a rerun the cause may be mended, and the kubelet's back-off can last five minutes."""
+        for stage in {"api", "atelet", "controller"} - self.observer.outdated:
+            for pod in (p for body in self.observer.target.workloads(stage) for p in pods_of(self._run.cluster, body)):
+                if not is_ready(pod) and any(status.get("restartCount") for status in container_statuses(pod)):
+                    self._run.writer.remove([Change(Ref.of(pod), "deleted", stage, pod, reason="it kept crashing")])
+
+    def _hand_over(self, name: str) -> None:
+        actors = [blocker.as_result() for blocker in self._node(name).in_the_way if blocker.actor]
+        left = sum(node.unfinished for node in (self._state.nodes if self._state else ()))
+        self._task.result.update(drain={"node": name, "actors": actors, "nodes_left": left, "tasks": self._drain.tasks})
+        self._task.result["msg"] = f"Node {name} is drained, and {len(actors)} actors are in the way."
+
+    def _stuck(self, step: Step, seconds: int) -> str:
+        if step.action == "await_actors":
+            blockers = self._node(step.subject).in_the_way
+            self._task.result["blockers"] = [blocker.as_result() for blocker in blockers]
+            heading = (
+                f"After {seconds} s these actors are still in the way on node {step.subject}, which stays drained:"
+            )
+            return "\n- ".join([heading, *map(str, blockers)])
+        cause = step.text if step.action == "stop" else f"After {seconds} s it still holds that {step.text}"
+        inspector = self._run.inspector(self.observer.target)
+        atelet = inspector.atelet_pods()
+        unready = [pod for pod in atelet.pods if node_of(pod) == step.subject and not is_ready(pod)]
+        return f"{cause}\n{inspector.diagnose(replace(atelet, pods=unready))}" if unready else cause

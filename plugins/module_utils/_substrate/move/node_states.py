@@ -1,0 +1,76 @@
+"""Reads the nodes, their worker pods and their actors into the planner's terms."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ..._grpc.substrate_records import Actor, Worker
+from ..._kube.objects import Object, annotations_of, is_terminating, labels_of
+from ..._readiness.pods import is_ready
+from ..._readiness.verdict import Observed
+from ..evaluators.atelet import pod_on_node_verdict
+from ..names import FENCE_LABEL, MOVING, POOL_LABEL
+from ..nodes import eligible, is_up, name_of, version_of
+from ..occupancy import awake_on, paused_on
+from ..release import Release
+from ..render.pools import given_name
+from ..workloads import has_ended, node_of
+from .planner import NodeState, WorkerPod
+
+
+def node_states(
+    source: Release,
+    target: Release,
+    nodes: list[Object],
+    pods: list[Object],
+    atelet: Observed,
+    workers: list[Worker],
+    actors: list[Actor],
+) -> tuple[NodeState, ...]:
+    chosen = {name_of(node) for node in eligible(nodes, target.node_selector, target.atelet)}
+    old, new = _pools(source), _pools(target)
+    registered = {worker.pod_uid: worker for worker in workers}
+    pods_on: dict[str, list[WorkerPod]] = defaultdict(list)
+    for pod in pods:
+        pool = f"{pod['metadata']['namespace']}/{labels_of(pod)[POOL_LABEL]}"
+        if not has_ended(pod):
+            worker = registered.get(pod["metadata"]["uid"])
+            pods_on[node_of(pod)].append(_worker_pod(pod, {**old, **new}.get(pool, pool), pool in new, worker))
+    awake = awake_on(workers, actors)
+    paused = [actor for actor in actors if actor.snapshot_nodes]
+
+    def state(node: Object) -> NodeState:
+        name, moving = name_of(node), annotations_of(node).get(MOVING)
+        return NodeState(
+            name=name,
+            version=version_of(node),
+            wanted=target.version if name in chosen else "",
+            up=is_up(node),
+            fenced=FENCE_LABEL in labels_of(node),
+            moving=None if moving is None else tuple(moving.split()),
+            pods=tuple(pods_on[name]),
+            blockers=(*(blocker for blocker in awake if blocker.node == name), *paused_on(name, paused)),
+            atelet=pod_on_node_verdict(name, atelet, target.version),
+        )
+
+    return tuple(map(state, nodes))
+
+
+def _pools(release: Release) -> Mapping[str, str]:
+    return {
+        f"{pool['metadata']['namespace']}/{name_of(pool)}": given_name(pool) for pool in release.of_kind("WorkerPool")
+    }
+
+
+def _worker_pod(pod: Object, pool: str, is_target: bool, worker: Worker | None) -> WorkerPod:
+    return WorkerPod(
+        name=f"{pod['metadata']['namespace']}/{name_of(pod)}",
+        pool=pool,
+        is_target=is_target,
+        ready=is_ready(pod),
+        terminating=is_terminating(pod),
+        worker=worker.name if worker else "",
+        draining=bool(worker and worker.state == "DRAINING"),
+        full=bool(worker and worker.actors >= max(1, worker.capacity)),
+    )

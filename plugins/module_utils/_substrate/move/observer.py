@@ -1,0 +1,64 @@
+"""Gathers the state from which a move's next step follows."""
+
+from __future__ import annotations
+
+from ..._kube.objects import Object, Ref, dig
+from ..._kube.plan import Change
+from ..names import POOL_LABEL, STAGES
+from ..record import Move
+from ..render.manifests import Item
+from ..render.pools import given_name
+from ..run import Run
+from ..stages import deployment_of
+from .node_states import node_states
+from .planner import NodeState, State
+
+
+class Observer:
+    """Objects are compared once, since only this run writes them. Nodes and actors are read afresh each time."""
+
+    def __init__(self, run: Run, move: Move) -> None:
+        self._run, self._move = run, move
+        self.source, self.target = run.record.releases[move.source], run.record.releases[move.target]
+        self.changes: list[Change] = run.plan(item for stage in STAGES for item in self.items(stage))
+        self.outdated = {change.layer for change in self.changes if change.writes}
+        self.verified: set[str] = set()
+
+    def items(self, stage: str) -> list[Item]:
+        items = [item for item in self.target.items if item.stage == stage]
+        if stage != "pools" or self._move.kind == "upgrade":
+            return items
+        # Going back must not also resize a pool that is serving.
+        return [Item(stage, _without_replicas(i.body)) if self._run.cluster.get(i.ref) else i for i in items]
+
+    def state(self, *, with_nodes: bool = True) -> State:
+        pools = self._run.cluster.get_many(map(Ref.of, self.target.of_kind("WorkerPool"))).values()
+        return State(
+            kind=self._move.kind,
+            outdated=frozenset(self.outdated),
+            verified=frozenset(self.verified),
+            nodes=self.nodes() if with_nodes else (),
+            pools=frozenset(given_name(pool) for pool in pools if pool and pool["spec"]["replicas"]),
+            source_held=all(dig(body, "spec", "paused") for body in self.deployments(self.source.refs)),
+            target_held=any(dig(body, "spec", "paused") for body in self.deployments(self.target.refs)),
+            source_remains=bool(self.only_in_source()),
+        )
+
+    def nodes(self) -> tuple[NodeState, ...]:
+        run = self._run
+        nodes, pods = run.cluster.find("v1", "Node"), run.cluster.find("v1", "Pod", labels=POOL_LABEL)
+        with run.api.session(self.source, self.target) as substrate:
+            workers, actors = substrate.workers(), substrate.actors()
+        atelet = run.inspector(self.target).atelet_pods()
+        return node_states(self.source, self.target, nodes, pods, atelet, workers, actors)
+
+    def deployments(self, refs: set[Ref]) -> list[Object]:
+        found = self._run.cluster.get_many(deployment_of(ref) for ref in refs if ref.kind == "WorkerPool")
+        return [body for body in found.values() if body]
+
+    def only_in_source(self) -> set[Ref]:
+        return (self.source.refs - self.target.refs) & self._run.record.inventory.entries.keys()
+
+
+def _without_replicas(pool: Object) -> Object:
+    return {**pool, "spec": {key: value for key, value in pool["spec"].items() if key != "replicas"}}

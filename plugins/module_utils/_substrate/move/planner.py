@@ -1,0 +1,210 @@
+"""The steps of an upgrade or a rollback, as a pure function of what is observed. The first is the next to take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ..._readiness.verdict import Verdict
+from ..names import some
+from ..occupancy import Blocker
+
+InstallAction = Literal["hold", "apply", "verify", "remove", "release", "finish", "stop", "wait"]
+NodeAction = Literal["fence", "drain", "discard", "await_actors", "relabel", "unfence", "replace", "settle"]
+_NO_ATELET = Verdict("pending", "it has no atelet pod yet")
+_AFTER_THE_API = ("signer", "sandbox", "database", "router", "egress", "others")
+
+
+@dataclass(frozen=True)
+class Step:
+    action: InstallAction | NodeAction
+    # A stage, or a node.
+    subject: str
+    text: str
+
+
+@dataclass(frozen=True)
+class WorkerPod:
+    # NAMESPACE/NAME.
+    name: str
+    # The pool's name in the variables, which its copy shares.
+    pool: str
+    is_target: bool
+    ready: bool = True
+    terminating: bool = False
+    # Its name in the API, or "" until it has registered.
+    worker: str = ""
+    draining: bool = False
+    full: bool = False
+
+    @property
+    def serves(self) -> bool:
+        return self.ready and bool(self.worker) and not self.draining
+
+
+@dataclass(frozen=True)
+class NodeState:
+    name: str
+    version: str
+    # The target, or "" for a node that is no longer eligible.
+    wanted: str
+    up: bool = True
+    fenced: bool = False
+    # The pools that it hosted when it was fenced. None unless it is on its way.
+    moving: tuple[str, ...] | None = None
+    pods: tuple[WorkerPod, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+    atelet: Verdict = _NO_ATELET
+
+    @property
+    def stale(self) -> list[WorkerPod]:
+        """The pods that must go. Once the label is right, only those of another version, or already drained."""
+        relabelled = self.version == self.wanted
+        return [pod for pod in self.pods if not (relabelled and pod.is_target and not pod.draining)]
+
+    @property
+    def in_the_way(self) -> list[Blocker]:
+        stale = {pod.name for pod in self.stale}
+        return [blocker for blocker in self.blockers if self.version != self.wanted or blocker.pod in stale]
+
+    @property
+    def unfinished(self) -> bool:
+        strays = any(not pod.is_target for pod in self.pods)
+        return self.version != self.wanted or self.fenced or self.moving is not None or strays
+
+
+@dataclass(frozen=True)
+class State:
+    kind: str
+    # The stages whose live objects differ from the target's.
+    outdated: frozenset[str]
+    # Those seen ready since they were last written. "all" is the whole install.
+    verified: frozenset[str]
+    nodes: tuple[NodeState, ...]
+    # The target's pools that want any worker, by their names in the variables.
+    pools: frozenset[str] = frozenset()
+    # Whether the source's worker Deployments are all paused, and whether any of the target's is.
+    source_held: bool = False
+    target_held: bool = False
+    # Whether objects remain that only the source has.
+    source_remains: bool = False
+
+
+def plan(state: State) -> list[Step]:
+    steps = [*(_rollback(state) if state.kind == "rollback" else _upgrade(state))]
+    steps += _verify(state, "all", "every component", again=bool(steps))
+    return [*steps, Step("finish", "", "compare the records with those from before, and record the version")]
+
+
+def _upgrade(state: State) -> Iterator[Step]:
+    if "controller" in state.outdated and not state.source_held:
+        yield Step("hold", "", "pause the serving pools' Deployments, so that the new controller cannot roll them")
+    yield from _apply(state, "definitions", "settings", "controller")
+    yield from _verify(state, "controller", "the controller")
+    yield from _apply(state, "atelet", "pools")
+    yield from _nodes(state)
+    yield from _apply(state, "api")
+    yield from _verify(state, "api", "the API server and its migration")
+    yield from _apply(state, *_AFTER_THE_API)
+
+
+def _rollback(state: State) -> Iterator[Step]:
+    yield from _apply(state, "settings", "api")
+    yield from _verify(state, "api", "the API server and the retained schema")
+    yield from _apply(state, "atelet", "pools")
+    yield from _nodes(state)
+    yield from _apply(state, *_AFTER_THE_API)
+    if state.source_remains:
+        yield Step("remove", "", "remove the copied pools and the newer atelet")
+    yield from _apply(state, "definitions", "controller")
+    yield from _verify(state, "controller", "the controller")
+    if state.target_held:
+        yield Step("release", "", "let the pools' Deployments follow the controller again")
+
+
+def _apply(state: State, *stages: str) -> Iterator[Step]:
+    return (Step("apply", stage, f"write the stage {stage}") for stage in stages if stage in state.outdated)
+
+
+def _verify(state: State, stage: str, what: str, *, again: bool = False) -> Iterator[Step]:
+    if again or stage in state.outdated or stage not in state.verified:
+        yield Step("verify", stage, f"wait for {what}")
+
+
+def _nodes(state: State) -> Iterator[Step]:
+    """One at a time, and the one that is on its way first."""
+    waiting = sorted((node for node in state.nodes if node.unfinished), key=lambda n: (n.moving is None, n.name))
+    for node in waiting:
+        # A node that is down cannot move, and draining another would then leave less to serve.
+        starting = node.moving is None and bool(node.pods)
+        for down in (other for other in (waiting if starting else [node]) if not other.up):
+            text = f"node {down.name} is NotReady. Repair it, or delete the Node if it is gone for good"
+            yield Step("wait", down.name, text)
+        if node.version != node.wanted:
+            yield from _leave(state, node)
+        yield from _arrive(state, node)
+
+
+def _leave(state: State, node: NodeState) -> Iterator[Step]:
+    if not node.fenced:
+        if state.kind == "upgrade" and node.blockers and _no_room(state):
+            yield Step("wait", node.name, f"no new worker is free to take over from node {node.name}; add replicas")
+        yield Step("fence", node.name, f"fence node {node.name}, so that it gets no new worker")
+    yield from _empty(node)
+    label = f"label it {node.wanted}" if node.wanted else "remove its label, as it is no longer eligible"
+    yield Step("relabel", node.name, f"drain node {node.name} again, and {label}")
+
+
+def _empty(node: NodeState) -> Iterator[Step]:
+    staying = [pod for pod in node.stale if not pod.terminating]
+    if any(pod.worker and not pod.draining for pod in staying):
+        yield Step("drain", node.name, f"drain the workers of node {node.name}")
+    # Such a pod cannot be drained, and could take an actor at any moment.
+    if any(not pod.worker and not pod.ready for pod in staying):
+        yield Step("discard", node.name, f"delete the worker pods on node {node.name} that never started")
+    if late := [pod.name for pod in staying if not pod.worker and pod.ready]:
+        yield Step("wait", node.name, f"{some(late)} must register as a worker, to be drained")
+    if node.in_the_way:
+        actors = some(list(map(str, node.in_the_way)))
+        yield Step("await_actors", node.name, f"wait for the application to suspend {actors}")
+
+
+def _arrive(state: State, node: NodeState) -> Iterator[Step]:
+    name, relabelled = node.name, node.version == node.wanted
+    if node.wanted and not (relabelled and node.atelet.state == "ready"):
+        failed = relabelled and node.atelet.state == "failed"
+        text = node.atelet.reason if relabelled else f"wait for atelet {node.wanted} on node {name}"
+        yield Step("stop" if failed else "wait", name, text)
+    # Only now, or a new worker could take an actor with no atelet to run it.
+    if node.fenced or not relabelled:
+        yield Step("unfence", name, f"lift the fence from node {name}")
+    busy = {blocker.pod for blocker in node.blockers} if relabelled else set()
+    if any(not pod.terminating and pod.name not in busy and (pod.draining or not relabelled) for pod in node.stale):
+        yield Step("replace", name, f"delete the drained, empty worker pods on node {name}")
+    if relabelled:
+        yield from _empty(node)
+        if trouble := _unproven(state, node):
+            yield Step("wait", name, trouble)
+    yield Step("settle", name, f"node {name} has {node.wanted or 'no version'}, and its workers are verified")
+
+
+def _unproven(state: State, node: NodeState) -> str:
+    if node.stale:
+        return f"{some([pod.name for pod in node.stale])} must leave node {node.name}"
+    if starting := [pod.name for pod in node.pods if not pod.serves and not pod.terminating]:
+        return f"{some(starting)} on node {node.name} must become ready and register"
+    # A pool's pods can all fit on the nodes that moved earlier, so they need not be on this one.
+    hosted = state.pools & set(node.moving or ()) if node.wanted else set()
+    if hosted and not any(pod.pool in hosted and pod.serves for pod in _new_workers(state)):
+        return f"a new worker of {some(sorted(hosted))} must start, in place of those of node {node.name}"
+    return ""
+
+
+def _no_room(state: State) -> bool:
+    workers = _new_workers(state)
+    return bool(workers) and not any(pod.serves and not pod.full for pod in workers)
+
+
+def _new_workers(state: State) -> list[WorkerPod]:
+    return [pod for node in state.nodes if node.up for pod in node.pods if pod.is_target]

@@ -1,0 +1,88 @@
+"""Writes one stage of a release, and never at the cost of an actor."""
+
+from __future__ import annotations
+
+import time
+
+from .._kube.cluster import concurrently
+from .._kube.objects import Object, Ref, dig, labels_of, skeleton
+from .._kube.observe import judge
+from .._kube.plan import Change, refuse_problems
+from .._kube.writer import despite_races
+from .names import some
+from .nodes import name_of
+from .occupancy import disturbs, emptied, refuse_if_occupied, replace_drained
+from .render.manifests import Item
+from .run import Run
+
+_CONTROLLER_SECONDS = 10
+
+
+def write_stage(run: Run, items: list[Item]) -> None:
+    def attempt() -> None:
+        changes = run.plan(items)
+        refuse_problems(changes)
+        pools = [change.ref for change in changes if disturbs(change)]
+        if not pools or not run.options.wait:
+            guard_pools(run, changes)
+            run.write(changes)
+            return
+        generations = {pool: dig(run.cluster.get(deployment_of(pool)), "metadata", "generation") for pool in pools}
+        with emptied(run, pools, _deed(pools)) as drained:
+            run.write(changes)
+            for pool in pools if drained else ():
+                _await_rollout(run, pool, generations[pool])
+        replace_drained(run, drained)
+
+    despite_races(attempt)
+
+
+def remove_objects(run: Run, changes: list[Change]) -> None:
+    pools = [change.ref for change in changes if disturbs(change)]
+    with emptied(run, pools, _deed(pools)):
+        run.remove(changes)
+
+
+def guard_pools(run: Run, changes: list[Change]) -> None:
+    pools = [change.ref for change in changes if disturbs(change)]
+    refuse_if_occupied(run, pools, _deed(pools))
+
+
+def deployment_of(pool: Ref) -> Ref:
+    return Ref("apps/v1", "Deployment", pool.name, pool.namespace)
+
+
+def relabel(node: Object, labels: dict[str, str | None]) -> Change:
+    """A change of a node's labels, as a diff shows it. None removes one."""
+    ref = Ref("v1", "Node", name_of(node))
+    before = {key: value for key, value in labels_of(node).items() if key in labels}
+    after = {key: value for key, value in labels.items() if value}
+    return Change(ref, "updated", "nodes", skeleton(ref, labels=before), skeleton(ref, labels=after))
+
+
+def write_labels(run: Run, changes: list[Change], annotations: dict[str, str | None] | None = None) -> None:
+    def write(change: Change) -> None:
+        run.writer.lock.check()
+        labels = {**dict.fromkeys(labels_of(change.live)), **labels_of(change.after)}
+        run.cluster.patch(change.ref, {"metadata": {"labels": labels, "annotations": annotations or {}}})
+
+    concurrently(write, changes)
+    run.writer.report.add(changes)
+    if changes:
+        run.wrote_at = run.cluster.client.now()
+
+
+def _deed(pools: list[Ref]) -> str:
+    return f"Editing, shrinking or removing {some(list(map(str, pools)))}"
+
+
+def _await_rollout(run: Run, pool: Ref, generation: int | None) -> None:
+    """Until then, a deleted pod would come back in its old form. Some edits never reach the Deployment."""
+    ref, patience = deployment_of(pool), time.monotonic() + _CONTROLLER_SECONDS
+
+    def settled() -> bool:
+        live = run.cluster.get(ref)
+        reached = dig(live, "metadata", "generation") != generation or time.monotonic() > patience
+        return reached and judge(run.cluster, ref, live, since=run.wrote_at)[0].state != "pending"
+
+    run.writer.poll(f"the workers of {pool} to be replaced", settled, run.timeout)

@@ -1,0 +1,72 @@
+"""The `substrate_status_info` module: every component's verdict, against what the cluster has on record."""
+
+from __future__ import annotations
+
+from .._inputs import Input
+from .._kube.objects import annotations_of
+from .._readiness.verdict import Verdict
+from .._run_options import RunOptions
+from .._task import Task
+from .api import require_grpc
+from .inspector import Finding
+from .names import COMPONENTS, INVENTORY, MOVING, VERSION_LABEL, some
+from .nodes import name_of, version_of
+from .record import Move
+from .run import Run, open_run
+
+
+def status(task: Task) -> None:
+    variables = Input(task.params["variables"])
+    options, verify_assets = RunOptions.read(variables), variables["substrate_verify_assets"].flag()
+    commit, version = variables["substrate_commit"].text().lower(), variables["substrate_version"].text()
+    variables.finish()
+    require_grpc()
+    components = task.params["components"] or COMPONENTS
+    with open_run(task, options) as run:
+        findings, release = [_release(run, commit, version)], run.record.current
+        inspector = release and run.inspector(release, runs_pods=not run.record.move, verify_assets=verify_assets)
+        try:
+            if inspector and task.params["wait"] and not task.check_mode:
+                inspector.since = run.cluster.client.now()
+                inspector.wait(components, run.timeout)
+            elif inspector:
+                inspector.look(components)
+        finally:
+            findings += inspector.all_findings() if inspector else []
+            task.result.update(
+                components=[finding.as_result() for finding in findings],
+                ready=all(finding.ready for finding in findings),
+            )
+        for finding in findings:
+            task.note(f"substrate {finding}")
+        if release:
+            task.result.update(version=release.version, node_label=f"{VERSION_LABEL}={release.version}")
+        unready = [finding for finding in findings if not finding.ready]
+        explanation = inspector.explain(unready) if inspector else "\n".join(map(str, unready))
+        task.result["msg"] = f"Substrate is not ready:\n{explanation}" if unready else "Substrate is ready."
+
+
+def _release(run: Run, commit: str, version: str) -> Finding:
+    record, release = run.record, run.record.current
+    if release is None:
+        verdict = Verdict("absent", "it was torn down" if record.torn_down else f"there is no record in {INVENTORY}")
+    elif record.move:
+        verdict = _move_verdict(run, record.move)
+    elif commit not in ("", release.commit) or version not in ("", release.version):
+        asked = version or commit
+        verdict = Verdict("skewed", f"{release.version} (commit {release.commit}) is installed, and not {asked}")
+    else:
+        kept = f"; {record.previous} is kept for a rollback" if record.previous else ""
+        evidence = {"commit": release.commit, "tree": release.tree, "images": release.images}
+        verdict = Verdict("ready", f"{release.version} (commit {release.commit}) is on record{kept}", evidence)
+    return Finding("release", "Substrate", verdict)
+
+
+def _move_verdict(run: Run, move: Move) -> Verdict:
+    nodes = [node for node in run.cluster.find("v1", "Node", brief=True) if version_of(node)]
+    evidence = {"nodes": {name_of(node): version_of(node) for node in nodes}}
+    if moving := [name_of(node) for node in nodes if MOVING in annotations_of(node)]:
+        return Verdict("draining", f"{move} is at node {some(moving)}; {move.playbook} goes on with it", evidence)
+    left = [name_of(node) for node in nodes if version_of(node) != move.target]
+    where = f"node {some(left)} has yet to move" if left else "every node has moved"
+    return Verdict("skewed", f"{move} is unfinished, and {where}; {move.playbook} goes on with it", evidence)

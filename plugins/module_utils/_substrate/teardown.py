@@ -1,0 +1,165 @@
+"""The `substrate_teardown` module: revoke every access, and keep every record."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+
+from .._errors import Failure, refuse
+from .._inputs import Input
+from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, namespace_ref
+from .._kube.plan import Change, defined_kind
+from .._run_options import RunOptions
+from .._task import Task
+from . import asset_check, keys
+from .api import require_grpc
+from .inspector import trust_bundles
+from .move.census import CENSUS
+from .names import FENCE_LABEL, MOVING, NAMESPACE, SIGNERS, VERSION_LABEL, some
+from .occupancy import emptied, foreign_pools, refuse_if_occupied
+from .retained import Retained, read_retained
+from .revocation import await_pods_gone, verify_revoked
+from .run import Run, open_run
+from .stages import deployment_of, relabel, write_labels
+from .workloads import pod_spec
+
+_DEED = "The teardown"
+
+
+def teardown(task: Task) -> None:
+    variables = Input(task.params["variables"])
+    options = RunOptions.read(variables)
+    variables.finish()
+    require_grpc()
+    with open_run(task, options) as run:
+        if not run.record.releases:
+            task.result.update(
+                msg="Substrate is not installed here by this collection, so nothing was removed.", kept=[]
+            )
+            return
+        if task.params["refuse_only"]:
+            _refuse_if_in_use(run)
+            return
+        if options.purge:
+            task.note("agentinfra_purge does not apply to Substrate, whose records and snapshots are always kept.")
+        plan = _Teardown(run)
+        if task.check_mode:
+            run.writer.report.add([*(change for change in plan.changes if change.live), *plan.labels])
+        elif plan.writes:
+            run.lock()
+            plan = _Teardown(run)
+            plan.carry_out()
+        if not task.check_mode:
+            task.result["revoked"] = verify_revoked(run, plan.doomed)
+        task.result.update(kept=plan.kept, msg=run.writer.report.summary())
+        for line in (*(f"Revoked {line}" for line in task.result.get("revoked", [])), *map(_kept_line, plan.kept)):
+            task.note(line)
+
+
+def _refuse_if_in_use(run: Run) -> list[Ref]:
+    """Returns our pools."""
+    refuse(
+        "The teardown was refused, since these pools are someone else's and depend on the install:",
+        (str(Ref.of(pool)) for pool in foreign_pools(run)),
+    )
+    pools = [ref for ref in run.record.inventory.entries if ref.kind == "WorkerPool"]
+    refuse_if_occupied(run, pools, _DEED)
+    return pools
+
+
+class _Teardown:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        cluster, entries = run.cluster, run.record.inventory.entries
+        self._pools = _refuse_if_in_use(run)
+        self._retained = read_retained(run)
+        self.changes = self._sparing(run.removals(entries, with_data=True))
+        self.changes += self._made_at_run_time()
+        marked = [node for node in cluster.find("v1", "Node", brief=True) if _is_marked(node)]
+        self.labels = [relabel(node, {VERSION_LABEL: None, FENCE_LABEL: None}) for node in marked]
+        self.doomed = [change.ref for change in self.changes if change.outcome == "deleted"]
+        self.kept = self._kept()
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.doomed or self.labels) or not self._run.record.torn_down
+
+    def carry_out(self) -> None:
+        run, record = self._run, self._run.record
+        # Pools go while the controller and the API still run, so that their workers deregister.
+        with emptied(run, self._pools, _DEED):
+            pools = [change for change in self.changes if change.ref in self._pools]
+            workers = list(filter(None, run.cluster.get_many(map(deployment_of, self._pools)).values()))
+            run.remove(pools)
+        await_pods_gone(run, workers)
+        run.task.progress("Removed the pools")
+        rest = [change for change in self.changes if change.ref not in self._pools and change.outcome != "kept"]
+        workloads = [change for change in rest if change.live and pod_spec(change.live)]
+        run.remove(workloads)
+        # The signer would publish its bundles again, and atelet needs its rights to the end.
+        await_pods_gone(run, [change.live for change in workloads if change.live])
+        run.task.progress("Removed the workloads")
+        asset_check.remove_pods(run.cluster)
+        run.remove([change for change in rest if change not in workloads])
+        write_labels(run, self.labels, {MOVING: None})
+        run.writer.report.add(change for change in self.changes if change.outcome == "kept")
+        record.torn_down, record.move, record.previous = True, None, ""
+        run.save_record()
+
+    def _sparing(self, removals: list[Change]) -> list[Change]:
+        changes = [_spared(change, _reason_to_keep(change, self._retained)) for change in removals]
+        going = {change.ref for change in changes if change.outcome == "deleted"}
+        return [_spared(change, self._still_used(change, going)) for change in changes]
+
+    def _still_used(self, change: Change, going: set[Ref]) -> str:
+        if not change.live or not change.ref.is_a("CustomResourceDefinition"):
+            return ""
+        group, kind = defined_kind(change.live)
+        version = next(version["name"] for version in change.live["spec"]["versions"] if version["storage"])
+        refs = map(Ref.of, self._run.cluster.find(f"{group}/{version}", kind, brief=True))
+        users = [ref.name for ref in refs if ref not in going]
+        return f"deleting it would delete {some(users)}" if users else ""
+
+    def _made_at_run_time(self) -> list[Change]:
+        cluster = self._run.cluster
+        bundles = [bundle for bundle in trust_bundles(cluster) if dig(bundle, "spec", "signerName") in SIGNERS]
+        return [Change(Ref.of(live), "deleted", "signer", live) for live in (*bundles, cluster.get(CENSUS)) if live]
+
+    def _kept(self) -> list[dict[str, str]]:
+        cluster, releases = self._run.cluster, self._run.record.releases.values()
+        kept = {str(change.ref): change.reason for change in self.changes if change.outcome == "kept"}
+        namespaces = {body["metadata"]["name"] for release in releases for body in release.of_kind("Namespace")}
+        reasons = dict.fromkeys(map(namespace_ref, sorted(namespaces)), "it can hold data, and others' objects")
+        reasons |= dict.fromkeys(keys.KEYS, "what it signed stays valid for a new install; delete it to revoke that")
+        reasons[asset_check.RESULTS] = "it has the first hashes of the assets that stay on the nodes"
+        reasons[self._run.record.inventory.ref] = "a new install checks it against the retained database"
+        kept |= {str(ref): reasons[ref] for ref, live in cluster.get_many(reasons).items() if live}
+        for claim in cluster.find("v1", "PersistentVolumeClaim", NAMESPACE, brief=True):
+            kept[str(Ref.of(claim))] = "it is a volume, and the database's is the only record of the actors"
+        for release in releases:
+            with contextlib.suppress(Failure):
+                kept[f"{asset_check.state_root(release)} on each node"] = "it holds paused actors' only snapshots"
+            if not release.workloads("database"):
+                kept["the external database"] = "it is the only record of actors, templates and tags"
+        return [{"what": what, "reason": reason} for what, reason in (kept | self._retained.listing()).items()]
+
+
+def _reason_to_keep(change: Change, retained: Retained) -> str:
+    ref = change.ref
+    if ref.is_a("PersistentVolumeClaim", "PersistentVolume"):
+        return "it can hold data"
+    if change.layer == "database" and not ref.is_a("RoleBinding", "ClusterRoleBinding"):
+        return "the database is the only record of actors, templates and tags"
+    return retained.needs_config(ref.name) if ref.kind == "SandboxConfig" else ""
+
+
+def _spared(change: Change, reason: str) -> Change:
+    return replace(change, outcome="kept", reason=reason) if reason and change.outcome == "deleted" else change
+
+
+def _is_marked(node: Object) -> bool:
+    return bool(labels_of(node).keys() & {VERSION_LABEL, FENCE_LABEL}) or MOVING in annotations_of(node)
+
+
+def _kept_line(entry: dict[str, str]) -> str:
+    return f"Kept {entry['what']}: {entry['reason']}"

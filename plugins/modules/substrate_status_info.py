@@ -1,0 +1,72 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: substrate_status_info
+short_description: Judge the components of Agent Substrate
+version_added: 0.1.0
+description:
+  - Judges the install against what the cluster has on record of it, so it needs no source and no secret variable.
+  - It writes nothing but the asset check, whose pods run only on nodes that changed or were not in order, or on all
+    with C(substrate_verify_assets). In check mode they never run.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.cluster
+options:
+  components:
+    description: The components to judge. The default is all of them.
+    type: list
+    elements: str
+    choices:
+      [definitions, keys, signer, database, api, migration, controller, atelet, router, egress, others, pools, sandbox]
+  wait:
+    description: Wait until they are ready, and fail if they will not be.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Wait for the pools and their assets
+  agentinfra.kube.substrate_status_info:
+    components: [pools, sandbox]
+    wait: true
+"""
+
+RETURN = r"""
+ready:
+  description: Whether every component is ready.
+  type: bool
+  returned: success
+components:
+  description: Each verdict, with C(component), C(subject), C(state), C(reason) and C(evidence).
+  type: list
+  elements: dict
+  returned: success
+node_label:
+  description: The label that node-pool templates should carry, as C(key=value).
+  type: str
+  returned: success
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._substrate.options import STATUS_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._substrate.status import status
+
+    return status
+
+
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, **STATUS_OPTIONS}, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

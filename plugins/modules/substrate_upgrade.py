@@ -1,0 +1,75 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: substrate_upgrade
+short_description: Upgrade Agent Substrate node by node
+version_added: 0.1.0
+description:
+  - Goes from the installed version to the one in the variables. A rerun goes on from wherever it stopped.
+  - It never suspends an actor. It drains each node, and waits for the application to do so.
+  - With C(substrate_retire) it only removes the pools and the atelet of the version before.
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster.role
+  - agentinfra.kube.substrate.move
+  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.cluster
+"""
+
+EXAMPLES = r"""
+- name: Show every step of an upgrade
+  agentinfra.kube.substrate_upgrade:
+  check_mode: true
+"""
+
+RETURN = r"""
+objects:
+  description: One entry for each object, as M(agentinfra.kube.apply) returns it, with its stage as C(layer).
+  type: list
+  elements: dict
+  returned: success
+node_label:
+  description: The label that node-pool templates should carry, as C(key=value).
+  type: str
+  returned: success
+blockers:
+  description: The actors in the way, each with C(atespace), C(name), C(state), C(node) and C(pod).
+  type: list
+  elements: dict
+  returned: when actors stopped the run
+plan:
+  description: Every step, with C(action), C(subject) and C(text).
+  type: list
+  elements: dict
+  returned: in check mode
+drain:
+  description: The drained C(node), the C(actors) in the way on it, and C(nodes_left).
+  type: dict
+  returned: when it stops for the drain tasks
+records:
+  description: The C(counts) of each kind before and after, and the records that are C(missing) or newly C(crashed).
+  type: dict
+  returned: when it finishes
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._operation import Operation
+from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._substrate.options import MOVE_OPTIONS
+from ..module_utils._task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._substrate.move.upgrade import upgrade
+
+    return upgrade
+
+
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, **MOVE_OPTIONS}, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()

@@ -1,0 +1,4 @@
+---
+- name: Converge Substrate
+  agentinfra.kube.substrate_converge:
+  register: substrate_result

@@ -1,0 +1,3 @@
+---
+- name: Upgrade
+  ansible.builtin.import_playbook: playbooks/substrate_upgrade.yml

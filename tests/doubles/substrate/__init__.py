@@ -1,0 +1,9 @@
+"""Doubles of Substrate's source and programs, in two versions. See docs/substrate-tests.md.
+
+They follow a description of upstream, were never run beside it, and share no code with the collection.
+"""
+
+from .build import Build, build
+from .source import RUNSC, SINGLE_FILE_CONFIG, source_files
+
+__all__ = ["RUNSC", "SINGLE_FILE_CONFIG", "Build", "build", "source_files"]

@@ -1,0 +1,73 @@
+"""Turns each WorkerPool into a Deployment and a NetworkPolicy.
+
+Each build renders workers differently, so a new controller rolls every pool whose Deployment is left to follow it.
+"""
+
+from in_cluster import BUILD, Kubernetes, forever
+
+kubernetes = Kubernetes()
+
+
+def pod_template(pool, selector):
+    template = pool["spec"].get("template", {})
+    container = {
+        "name": "ateom",
+        "image": pool["spec"]["workerImage"],
+        "env": [{"name": "RENDERED_BY", "value": BUILD["name"]}],
+        "resources": template.get("resources", {}),
+    }
+    spec = {
+        "containers": [container],
+        "terminationGracePeriodSeconds": 3600,
+        "nodeSelector": template.get("nodeSelector", {}),
+        "tolerations": template.get("tolerations", []),
+        "affinity": {"nodeAffinity": template.get("nodeAffinity", {})},
+        # Unlike upstream's, so that tests can count on a worker on each node.
+        "topologySpreadConstraints": [
+            {
+                "maxSkew": 1,
+                "minDomains": 2,
+                "topologyKey": "kubernetes.io/hostname",
+                "whenUnsatisfiable": "DoNotSchedule",
+                "labelSelector": {"matchLabels": selector},
+                "matchLabelKeys": ["pod-template-hash"],
+            }
+        ],
+    }
+    labels = {**template.get("labels", {}), **selector}
+    return {"metadata": {"labels": labels, "annotations": template.get("annotations", {})}, "spec": spec}
+
+
+def own(pool, api_version, kind, plural, name, spec):
+    metadata = pool["metadata"]
+    owner = {"apiVersion": "ate.dev/v1alpha1", "kind": "WorkerPool", "name": metadata["name"], "uid": metadata["uid"]}
+    body = {"apiVersion": api_version, "kind": kind, "spec": spec}
+    body["metadata"] = {"name": name, "ownerReferences": [{**owner, "controller": True}]}
+    path = f"/apis/{api_version}/namespaces/{metadata['namespace']}/{plural}/{name}"
+    return kubernetes.apply(path, body, "workerpool-controller")
+
+
+def reconcile(pool):
+    name, namespace = pool["metadata"]["name"], pool["metadata"]["namespace"]
+    selector = {"ate.dev/worker-pool": name}
+    spec = {"replicas": pool["spec"]["replicas"], "selector": {"matchLabels": selector}}
+    seen = own(pool, "apps/v1", "Deployment", "deployments", name, {**spec, "template": pod_template(pool, selector)})
+    status = {"replicas": seen["status"].get("replicas", 0), "readyReplicas": seen["status"].get("readyReplicas")}
+    if {key: pool.get("status", {}).get(key) for key in status} != status:
+        router = {"namespaceSelector": {}, "podSelector": {"matchLabels": {"app": "atenet-router"}}}
+        policy = {"podSelector": {"matchLabels": selector}, "ingress": [{"from": [router]}]}
+        own(pool, "networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", f"substrate-{name}", policy)
+        if BUILD["name"] == "new":  # Only the new version's CRD has this field.
+            status["observedBy"] = BUILD["name"]
+        path = f"/apis/ate.dev/v1alpha1/namespaces/{namespace}/workerpools/{name}/status?fieldValidation=Strict"
+        kubernetes.call(path, "PATCH", {"status": status}, "application/merge-patch+json")
+
+
+def reconcile_all():
+    if BUILD["name"] == "new":  # Only the new version's role allows this.
+        kubernetes.call("/apis/ate.dev/v1alpha1/sandboxconfigs")
+    for pool in kubernetes.call("/apis/ate.dev/v1alpha1/workerpools")["items"]:
+        reconcile(pool)
+
+
+forever(reconcile_all)

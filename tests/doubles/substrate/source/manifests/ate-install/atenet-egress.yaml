@@ -1,0 +1,28 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: atenet-egress, namespace: ate-system}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: atenet-egress, namespace: ate-system}
+spec:
+  selector: {matchLabels: {app: atenet-egress}}
+  template:
+    metadata: {labels: {app: atenet-egress}}
+    spec:
+      serviceAccountName: atenet-egress
+      containers:
+        - name: egress
+          image: ${ENVOY_DATAPLANE_IMAGE}
+          args: [egress]
+          ports: [{name: admin, containerPort: 15000}]
+          readinessProbe: {tcpSocket: {port: 15000}, periodSeconds: 1}
+          volumeMounts: [{name: actors, mountPath: /run/actor-id-ca-certs}]
+      volumes: [{name: actors, secret: {secretName: actor-id-ca-certs}}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: atenet-egress, namespace: ate-system}
+spec:
+  selector: {app: atenet-egress}
+  ports: [{port: 15000}]

@@ -1,0 +1,8 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: ate-controller}
+rules:
+  - {apiGroups: [ate.dev], resources: [workerpools, workerpools/status], verbs: [list, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create, patch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list]}

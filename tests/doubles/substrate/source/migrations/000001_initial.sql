@@ -1,0 +1,2 @@
+-- +goose Up
+CREATE TABLE records (kind text, key text, body text NOT NULL, PRIMARY KEY (kind, key));
