@@ -31,6 +31,7 @@ def rig(control_plane, doubles, sources):
     rig.api.golden(mode="build")
     rig.api.largest_page(size=1000)
     rig.api.issuer(url="https://kubernetes.default.svc")
+    rig.api.more_defaults(fields={})
     rig.ax.flush()
     yield rig
     rig.clear_faults()

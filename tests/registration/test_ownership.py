@@ -72,6 +72,16 @@ def test_of_owners_racing_for_a_name_exactly_one_gets_it(rig, lists):
     assert [row["owner"] for row in rig.ledger().values()] == [winner] and len(rig.writes()) == 1
 
 
+def test_an_owners_other_run_is_not_taken_for_a_stranger(rig):
+    rig.ax.fault(rpc="GetWorkspace", code="OK", hold=True)
+    with ThreadPoolExecutor() as threads:
+        slow = threads.submit(rig.converge, ax=[workspace()])
+        rig.ax.await_held()
+        succeeded(rig.converge(ax=[workspace()]))
+        rig.ax.clear_faults()
+    assert outcomes(slow.result()) == {"src": "unchanged"}
+
+
 def test_a_writer_who_gets_in_after_the_plan_is_not_overwritten_or_claimed(rig):
     rig.ax.fault(rpc="GetWorkspace", code="OK", hold=True, skip=2)
     rig.api.fault(rpc="CreateActorTemplate", code="OK", hold=True)

@@ -1,11 +1,12 @@
 """Servers and sources of other versions."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.doubles.ateapi import PROTO, local_ateapi
 from tests.doubles.ax import AX_PROTO, local_ax
 from tests.registration.documents import gateway, model, template, workspace
-from tests.registration.rig import outcomes, source_variables, states
+from tests.registration.rig import Rig, outcomes, source_variables, states
 from tests.support.operations import failure, succeeded
 
 EARLIER = PROTO.replace("wakeup_probe = 6", "readyz = 6").replace("snapshot_config = 5", "snapshots_config = 5")
@@ -63,3 +64,31 @@ def test_a_field_that_only_the_server_knows_counts_as_someone_elses_change(rig):
         ax.put(document=model(base_url="https://elsewhere.example.org"))
         message = failure(rig.converge(ax=[model(model="two")], registration_ax_endpoint=ax.endpoint))
     assert "someone else changed it" in message and "fields that the source's proto lacks" in message
+
+
+def test_a_default_that_we_do_not_know_is_reported_once_and_is_no_conflict(rig, only_reads):
+    rig.api.more_defaults(fields={"resources": {"limits": [{"name": "cpu", "quantity": "1"}]}})
+    (warning,) = succeeded(rig.converge([template()]))["warnings"]
+    assert "its own values for resources" in warning
+    with only_reads():
+        assert outcomes(rig.converge([template()])) == {"bot": "unchanged"}
+        assert "cannot change" in failure(rig.converge([template(value="other")]))
+
+
+def test_a_source_whose_delete_takes_a_precondition_sends_the_uid(rig, tmp_path):
+    request = "message DeleteActorTemplateRequest { ObjectRef actor_template = 1;"
+    proto = PROTO.replace(request, f"{request} DeleteOptions options = 2;")
+    proto += "message DeleteOptions { int64 version = 1; string uid = 2; }"
+    with local_ateapi(rig.cluster, proto) as api, ThreadPoolExecutor() as threads:
+        api.add_atespace(name="billing")
+        later = Rig(rig.cluster, api, rig.ax, source_variables(tmp_path, proto))
+        succeeded(later.module("actor_template", definition=template(), wait=False))
+        api.fault(rpc="DeleteActorTemplate", code="OK", hold=True)
+        run = threads.submit(
+            later.module, "actor_template", definition=template(), state="absent", delete_golden_snapshot=True
+        )
+        api.await_held()
+        api.rpc(name="DeleteActorTemplate", actor_template=template()["metadata"])
+        theirs = api.add_template(document=template())
+        api.clear_faults()
+        assert "someone else wrote it" in failure(run.result()) and api.records(kind="template") == [theirs]

@@ -210,6 +210,8 @@ def test_text_is_read_as_users_save_it():
         (container(volumeMounts=[{"name": "v"}]), "is not among the volumes"),
         (template(volumes=[{"name": "v", "durableDir": None}]), "needs exactly one source"),
         (template(sandboxConfig={"sandboxClass": "gvisor"}), "SANDBOX_CLASS_GVISOR"),
+        (template(""), "metadata.name: is required"),
+        (model(""), "metadata.name: is required"),
         (template("Bot"), "metadata.name: must be"),
         (template(metadata={**template()["metadata"], "labels": {}}), "metadata.labels: is not a known field"),
         ({"apiVersion": "ate.dev/v1alpha1", "spec": {}}, "is a Kubernetes manifest"),

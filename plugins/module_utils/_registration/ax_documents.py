@@ -73,8 +73,8 @@ def _check(record: Record, source: Input) -> None:
     if record.message.api_version != _API_VERSION:
         source["apiVersion"].complain(f"must be {_API_VERSION}")
     for part in ("atespace", "name"):
-        if not re.fullmatch(_NAME, getattr(record.key, part)):
-            source["metadata"][part].complain("must be 1 to 253 characters, with no space, colon, slash or star")
+        name = Input(getattr(record.key, part), source["metadata"][part].path, source.problems)
+        name.matching(_NAME, "at most 253 characters, with no space, colon, slash or star", required=True)
     if record.key.kind == "Model":
         secret = field_of(record.message, "spec", "secret_key")
         if (secret.name or secret.key) and not (re.fullmatch(_SECRET_NAME, secret.name) and secret.key):

@@ -6,7 +6,7 @@ import contextlib
 from dataclasses import replace
 
 from .._errors import Failure, refuse
-from .._grpc.channel import Unreachable
+from .._grpc.channel import RpcError, Unreachable
 from .._kube.cluster import Cluster
 from .._task import Task
 from .backend import Backend
@@ -20,6 +20,7 @@ from .server import Server
 from .template_server import missing_atespace
 from .waiting import wait_until_ready
 
+_RACE_ATTEMPTS = 4
 _REFUSED = "Registration was refused, so no record was changed:"
 
 
@@ -37,7 +38,7 @@ class Converge:
         with contextlib.ExitStack() as connections:
             for backend in self._backends.values():
                 self._connect(connections, backend, ledger, tearing_down)
-            steps = self._plan(ledger)
+            steps = self._plan_unlocked(ledger)
             if task.check_mode:
                 task.result["changed"] = any(step.writes for step in (*steps, *self._unasked))
             failed: dict[Key, str] = {}
@@ -91,6 +92,19 @@ class Converge:
     def _unwanted(self, backend: Backend, ledger: Ledger) -> list[Key]:
         keys = ledger.keys_of(self._request.owner) if backend.target.complete else self._request.absent
         return [key for key in keys if key.side == backend.target.side and key not in backend.wanted]
+
+    def _plan_unlocked(self, ledger: Ledger) -> list[Step]:
+        """What another run wrote since the ledger was read looks like a stranger's work, until it is read again."""
+        for _ in range(_RACE_ATTEMPTS - 1):
+            try:
+                return self._plan(ledger)
+            except RpcError:
+                raise
+            except Failure:
+                earlier, ledger = ledger, Ledger.read(self._cluster)
+                if ledger.entries == earlier.entries:
+                    raise
+        return self._plan(ledger)
 
     def _plan(self, ledger: Ledger) -> list[Step]:
         steps = {side: self._decide(side, ledger) for side in self._servers}

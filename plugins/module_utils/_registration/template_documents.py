@@ -66,8 +66,8 @@ def _check(message: Message, source: Input) -> None:
             source[path].complain(problem)
 
     for part in ("atespace", "name"):
-        label = re.fullmatch(DNS_LABEL, getattr(message.metadata, part))
-        need(label, f"metadata.{part}", "must be 1 to 63 lowercase letters, digits and hyphens")
+        label = Input(getattr(message.metadata, part), source["metadata"][part].path, source.problems)
+        label.matching(DNS_LABEL, "lowercase letters, digits and hyphens, at most 63", required=True)
     need(message.containers, "containers")
     volumes = {volume.name for volume in message.volumes}
     for index, volume in enumerate(message.volumes):

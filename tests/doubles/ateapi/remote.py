@@ -32,7 +32,7 @@ class Remote:
     - `add_worker(name=, node=, pool=, namespace=, labels=)`; `remove_worker(name=)`, which crashes its actors.
     - `add_actor(actor=, template=, state="SUSPENDED", node="", volumes=())`, `set_state(actor=, state=, node="")`.
     - `golden(mode=, error=)`: given a fitting worker, snapshots `build` at once, `hold` or `fail`.
-    - `largest_page(size=)`, `issuer(url=)`, `longest_token_lifetime()`.
+    - `largest_page(size=)`, `more_defaults(fields=)` for new templates, `issuer(url=)`, `longest_token_lifetime()`.
 
     Faults, settings and the call log belong to one replica. Records belong to the store.
     """

@@ -9,6 +9,7 @@ class Control:
     def __init__(self, world):
         self._world, self._store = world, world.store
         self.largest_page = 1000
+        self.more_defaults = {}
 
     def CreateAtespace(self, request):
         metadata = request.get("atespace", {}).get("metadata", {})
@@ -23,7 +24,7 @@ class Control:
         return self._page("atespaces", self._store.list("atespace"), request)
 
     def CreateActorTemplate(self, request):
-        template = request.get("actor_template", {})
+        template = {**self.more_defaults, **request.get("actor_template", {})}
         admit_template(template)
         if not self._store.get("atespace", key_of({"name": template["metadata"]["atespace"]})):
             raise Refusal("FAILED_PRECONDITION", "the atespace does not exist")
@@ -37,6 +38,8 @@ class Control:
 
     def DeleteActorTemplate(self, request):
         template = self.GetActorTemplate(request)
+        if request.get("options", {}).get("uid") not in (None, template["metadata"]["uid"]):
+            raise Refusal("ABORTED", "the uid does not match")
         self._world.delete_template(template)
         return template
 

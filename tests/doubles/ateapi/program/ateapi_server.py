@@ -83,6 +83,7 @@ def _orders(server, world, control):
         "golden": golden,
         "rpc": rpc,
         "largest_page": lambda size: setattr(control, "largest_page", size),
+        "more_defaults": lambda fields: setattr(control, "more_defaults", fields),
         "issuer": lambda url: setattr(server.authenticate, "issuer", url),
         "longest_token_lifetime": lambda: server.authenticate.longest_lifetime,
         **{name: getattr(world, name) for name in ("add_worker", "remove_worker", "add_actor", "set_state")},
