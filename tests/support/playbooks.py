@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +64,15 @@ class Running:
 
     def output(self):
         return self._output.read_text()
+
+    def follow(self):
+        """Print the output as it comes."""
+        with self._output.open() as log:
+            while self.process.poll() is None:
+                print(log.read(), end="", flush=True)
+                time.sleep(0.2)
+            print(log.read(), end="", flush=True)
+        return self.finish(check=False)
 
     def finish(self, check=True, seconds=600):
         try:

@@ -27,7 +27,11 @@ def test_tarballs_and_an_instances_node_modules_give_the_same_kit(tarballs, tmp_
 def test_another_version_a_damaged_tarball_and_an_empty_folder_are_named(tarballs, tmp_path):
     (shutil.copytree(KIT, tmp_path / "kit") / "@jr2/cli/package.json").write_text('{"version": "0.5.0"}')
     (tarballs / "jr2-cli-0.5.1.tgz").write_text("not a tarball")
-    for folder, words in ((tmp_path / "kit", "is @jr2/cli 0.5.0"), (tarballs, "cannot read"), (tmp_path, "has neither")):
+    for folder, words in (
+        (tmp_path / "kit", "is @jr2/cli 0.5.0"),
+        (tarballs, "cannot read"),
+        (tmp_path, "has neither"),
+    ):
         with pytest.raises(Failure, match=words):
             load_kit(folder, None)
 

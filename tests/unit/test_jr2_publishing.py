@@ -24,7 +24,11 @@ def put(orchestrator, tmp_path):
         for name in ("package.json", *files):
             (folder / name).write_text("the report's line\n" + "x" * 4_000_000 * (name == "large"))
         assembly = write_assembly(list(scan(folder, lambda *_: False)), tmp_path / "assembly.tar")
-        usual = {"Authorization": f"Bearer {orchestrator.publish_token}", "jr2-kit-version": "0.5.1", "jr2-assembly-hash": assembly.hash}
+        usual = {
+            "Authorization": f"Bearer {orchestrator.publish_token}",
+            "jr2-kit-version": "0.5.1",
+            "jr2-assembly-hash": assembly.hash,
+        }
         return exchange(orchestrator.port, "PUT", 30, assembly.archive.read_bytes(), {**usual, **headers})
 
     return send
@@ -44,8 +48,8 @@ def test_refusals(put, orchestrator):
 def test_a_publish_in_progress(put, orchestrator):
     with socket.create_connection(("127.0.0.1", orchestrator.port)) as slow:
         slow.sendall(
-            f"PUT /assembly HTTP/1.1\r\nAuthorization: Bearer {orchestrator.publish_token}\r\njr2-kit-version: 0.5.1\r\n"
-            f"jr2-assembly-hash: {'1' * 12}\r\nContent-Length: 1024\r\n\r\n".encode()
+            f"PUT /assembly HTTP/1.1\r\nAuthorization: Bearer {orchestrator.publish_token}\r\n"
+            f"jr2-kit-version: 0.5.1\r\njr2-assembly-hash: {'1' * 12}\r\nContent-Length: 1024\r\n\r\n".encode()
         )
         wrong_hash = {"jr2-assembly-hash": "0" * 12}
         wait_for("the clash", lambda: "Another publish is in progress" in refusal(*put(**wrong_hash)), timeout=20)

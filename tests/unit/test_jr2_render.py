@@ -18,13 +18,22 @@ def held_file(prepared, key):
 
 
 def test_push_secrets_carry_only_what_their_sources_have():
-    pushes = [{"kind": "push", "slot": "app", **options} for options in ({"sign": True}, {"sign": True, "squash": True}, {"squash": True})]
+    pushes = [
+        {"kind": "push", "slot": "app", **options}
+        for options in ({"sign": True}, {"sign": True, "squash": True}, {"squash": True})
+    ]
     prepared = context(
         {"ssh": {"identity": "i", "known_hosts": "k"}, "bare": {"identity": "i"}, "gpg": {"private.asc": "p"}},
         jr2_workspaces=[{"workflow": "task", "effects": pushes}],
         jr2_git_credentials=[
             {"match": "nothing/", "sshKey": "bare"},
-            {"match": "github.com/acme/", "sshKey": "ssh", "tokenValue": "t", "sign": {"gpgKey": "gpg", **PERSON}, "committer": PERSON},
+            {
+                "match": "github.com/acme/",
+                "sshKey": "ssh",
+                "tokenValue": "t",
+                "sign": {"gpgKey": "gpg", **PERSON},
+                "committer": PERSON,
+            },
             {"match": "*", "tokenValue": "t", "sign": {"sshKey": "gone", **PERSON}},
         ],
     )
@@ -33,9 +42,18 @@ def test_push_secrets_carry_only_what_their_sources_have():
         '{"match":"github.com/acme/","order":1,"push":["ssh","token"],'
         '"sign":{"format":"gpg","name":"Bot","email":"bot@example.com"},"committer":{"name":"Bot","email":"bot@example.com"}}'
     )
-    assert data == {"identity": "i", "known_hosts": "k", "username": "x-access-token", "password": "t", "sign.private.asc": "p"}
+    assert data == {
+        "identity": "i",
+        "known_hosts": "k",
+        "username": "x-access-token",
+        "password": "t",
+        "sign.private.asc": "p",
+    }
     assert len(prepared.warnings) == 2
-    assert [(each["order"], each.get("sign")) for each in held_file(prepared, "git-push.json")["entries"]] == [(1, "gpg"), (2, None)]
+    assert [(each["order"], each.get("sign")) for each in held_file(prepared, "git-push.json")["entries"]] == [
+        (1, "gpg"),
+        (2, None),
+    ]
     assert held_file(prepared, "effector-ws-b831afbafe7ddc2f.json")["pushes"] == [
         {"slot": "app", "sign": True},
         {"slot": "app", "sign": False, "squash": True},
@@ -62,7 +80,9 @@ def test_only_a_sandbox_effector_groups_the_keys_of_one_secret():
 def test_a_harness_that_holds_nothing_has_no_proxy_and_trusts_only_the_bundle():
     bundle = Authority("ours").cert_pem
     prepared = context(jr2_instance_harness=True, jr2_ca_bundle=bundle)
-    assert {name: body["data"] for name, body in rendered("held_pki", prepared).items()} == {"ConfigMap/jr2-ca": {"ca.crt": bundle}}
+    assert {name: body["data"] for name, body in rendered("held_pki", prepared).items()} == {
+        "ConfigMap/jr2-ca": {"ca.crt": bundle}
+    }
     objects = rendered("instance_harness", prepared)
     pod = objects["StatefulSet/jr2-instance-harness"]["spec"]["template"]["spec"]
     variables = {each["name"]: each.get("value") for each in pod["containers"][0]["env"]}
@@ -81,18 +101,28 @@ def test_the_custodian_never_trusts_the_held_ca():
 
 
 def test_real_envoy_accepts_addresses_as_hosts_and_the_guard_covers_the_local_ranges(tmp_path):
-    secret = {"name": "ANTHROPIC_API_KEY", "value": "k", "hosts": ["api.anthropic.com", "192.0.2.1:8443", "2001:db8::1"]}
+    secret = {
+        "name": "ANTHROPIC_API_KEY",
+        "value": "k",
+        "hosts": ["api.anthropic.com", "192.0.2.1:8443", "2001:db8::1"],
+    }
     prepared = context(jr2_secrets=[secret], jr2_menu_models=[MODEL])
     files = rendered("instance_harness", prepared)["ConfigMap/jr2-held-custodian"]["data"]
     assert 'HELD.targets["[2001:db8::1]:443"] = { HELD.secrets[2] }' in files["custodian.lua"]
-    for name, content in {**prepared.pki.leaf_data, "upstream.crt": prepared.pki.ca.certificate_pem, "custodian.lua": b"--"}.items():
+    for name, content in {
+        **prepared.pki.leaf_data,
+        "upstream.crt": prepared.pki.ca.certificate_pem,
+        "custodian.lua": b"--",
+    }.items():
         (tmp_path / name).write_bytes(content)
     text = files["envoy.json"]
     for folder in ("/etc/jr2/custodian/tls", "/etc/jr2/custodian/config", "/etc/jr2/ca"):
         text = text.replace(folder, str(tmp_path))
     (tmp_path / "envoy.json").write_text(text)
     # This mode opens no socket.
-    checked = subprocess.run([program("envoy"), "--mode", "validate", "-c", tmp_path / "envoy.json"], capture_output=True, text=True)
+    checked = subprocess.run(
+        [program("envoy"), "--mode", "validate", "-c", tmp_path / "envoy.json"], capture_output=True, text=True
+    )
     assert checked.returncode == 0, checked.stderr
 
     egress = json.loads(text)["static_resources"]["listeners"][2]["filter_chains"][0]["filters"][0]["typed_config"]

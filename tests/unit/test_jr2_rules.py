@@ -35,11 +35,26 @@ REFERENCED = held(value=None, valueFrom=reference("mine", "token"))
 ANY_TOKEN = [{"match": "*", "tokenValue": VALUE}]
 BAD_HOSTS = (
     *("*", "*.example.com", "http://a.example.com", f"https://me:{VALUE}@a.example.com", "a.example.com/path"),
-    *("a.example.com?x", "a.example.com:0", "a.example.com:65536", "a.example.com:", "a_b.example.com", "[::1", "-a.com"),
+    *(
+        "a.example.com?x",
+        "a.example.com:0",
+        "a.example.com:65536",
+        "a.example.com:",
+        "a_b.example.com",
+        "[::1",
+        "-a.com",
+    ),
 )
 BAD_HEADERS = ("Authorization", "x y", "proxy-authorization", "host", "cookie", "te", "content-length")
 BAD_PATHS = ("repos", "/a b", "/a/../b", "/a%2Eb", "/a%2fb", "/a%5Cb", '/a"b', "/a?b")
-KIT_SECRETS = ("jr2-instance", "jr2-held-ca", "jr2-held-secrets-instance", "jr2-git-0", "jr2-effector-x", "ws-1-effector")
+KIT_SECRETS = (
+    "jr2-instance",
+    "jr2-held-ca",
+    "jr2-held-secrets-instance",
+    "jr2-git-0",
+    "jr2-effector-x",
+    "ws-1-effector",
+)
 REFUSALS = [
     ({"jr2_secrets": [{"name": "A", "value": VALUE}] * 2}, "jr2_secrets[1].name: A is listed twice"),
     ({**held(), "jr2_secrets": []}, "jr2_workspaces[0].secrets: TOKEN is not in jr2_secrets"),
@@ -59,14 +74,22 @@ REFUSALS = [
     (held(hosts=[]), "jr2_secrets[0].hosts: is empty"),
     *((held(name, hosts=None), "has no single default host") for name in ("TOKEN", "MOONSHOT_API_KEY")),
     (
-        {**held("OPENCODE_API_KEY", hosts=None), "jr2_harness": {"catalog": {"opencode": {"baseUrl": "https://a.example.com"}}}},
+        {
+            **held("OPENCODE_API_KEY", hosts=None),
+            "jr2_harness": {"catalog": {"opencode": {"baseUrl": "https://a.example.com"}}},
+        },
         "has no single default host",
     ),
     *((held(headers=[header]), "jr2_secrets[0].headers[0]: ") for header in BAD_HEADERS),
     (held(headers=["x-key", "x-key"]), "headers[1]: x-key is listed twice"),
     ({"jr2_harness": {"catalog": {"mine": {"baseUrl": "https://a.example.com"}}}}, "catalog.mine: is not a provider"),
     (
-        {"jr2_harness": {"provider": {**PROVIDER, "id": "openai"}, "catalog": {"openai": {"baseUrl": "https://a.example.com"}}}},
+        {
+            "jr2_harness": {
+                "provider": {**PROVIDER, "id": "openai"},
+                "catalog": {"openai": {"baseUrl": "https://a.example.com"}},
+            }
+        },
         "is also jr2_harness.provider.id",
     ),
     ({"jr2_harness": {"catalog": {"openai": {"baseUrl": "http://a.example.com"}}}}, "openai.baseUrl: must be https"),
@@ -83,7 +106,10 @@ REFUSALS = [
     ({**REFERENCED, **env("X", valueFrom=reference("mine", "token"))}, "would show Agents the held secret TOKEN"),
     ({**REFERENCED, "jr2_harness": {"envFrom": [{"secretRef": {"name": "mine"}}]}}, "the held secret TOKEN"),
     ({**held(), **env("X", value=VALUE)}, "would show Agents the held secret TOKEN"),
-    *((push(url, ANY_TOKEN), "must go over https or ssh") for url in ("/srv/app", "git://a.com/app", "http://a.com/app")),
+    *(
+        (push(url, ANY_TOKEN), "must go over https or ssh")
+        for url in ("/srv/app", "git://a.com/app", "http://a.com/app")
+    ),
     (push(f"https://{VALUE}@a.com/app", [{"match": "b.com/"}]), "the push to a.com/app matches no entry"),
     (push("git@a.com:app.git", ANY_TOKEN), "has no sshKey"),
     (push("https://a.com/app", [{**ANY_TOKEN[0], "push": {"sshKey": "k"}}]), "has no token"),
@@ -131,7 +157,11 @@ def test_mistakes_come_together_and_suggest_the_nearest_key():
         env("HTTPS_PROXY"),
         {**effect(VALUE), "jr2_secrets": [{"name": "T", "value": VALUE, "hosts": ["*"]}]},
         {"jr2_harness": {"provider": {**PROVIDER, "baseUrl": "http://llm"}}},
-        push("https://a.com/app", [{**ANY_TOKEN[0], "committer": {"name": "Bot", "email": "bot@example.com"}}], squash=True),
+        push(
+            "https://a.com/app",
+            [{**ANY_TOKEN[0], "committer": {"name": "Bot", "email": "bot@example.com"}}],
+            squash=True,
+        ),
         {"jr2_effects": "[]", "jr2_operator_manage": "false", "agentinfra_timeout": "2", "jr2_namespace": ""},
     ],
 )
@@ -147,7 +177,12 @@ def test_warnings():
             jr2_workspaces=[{"workflow": "task", "repos": ["git@a.com:app"]}],
         ).warnings
     )
-    for words in ("uses unused", "no model uses this provider", "AWS_PROFILE signs requests", "a.com/app is cloned over ssh"):
+    for words in (
+        "uses unused",
+        "no model uses this provider",
+        "AWS_PROFILE signs requests",
+        "a.com/app is cloned over ssh",
+    ):
         assert words in warnings
 
 

@@ -1,5 +1,7 @@
 """Names and digests that jr2's own programs compute too, against values from upstream's functions and rules."""
 
+import itertools
+
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.hosts import Host
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.release import Images, version_order
@@ -73,5 +75,5 @@ def test_images():
 
 def test_versions_are_ordered_as_jr2_orders_them():
     ascending = ["", "0.3.0", "0.5.1", "0.5.1-rc.1", "0.10"]
-    assert sorted(reversed(ascending), key=version_order) == ascending
+    assert all(version_order(older) < version_order(newer) for older, newer in itertools.pairwise(ascending))
     assert version_order("0.5.1.0") == version_order("0.5.1")

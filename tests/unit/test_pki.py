@@ -28,7 +28,10 @@ def test_n4_leaves_pass_strict_verification(host, tmp_path):
     verifying = ssl.create_default_context(cadata=PKI.ca.certificate_pem.decode())
     verifying.verify_flags |= ssl.VERIFY_X509_STRICT
     up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
-    client, server = verifying.wrap_bio(down, up, server_hostname=host.name), serving.wrap_bio(up, down, server_side=True)
+    client, server = (
+        verifying.wrap_bio(down, up, server_hostname=host.name),
+        serving.wrap_bio(up, down, server_side=True),
+    )
     for side in (client, server, client):
         with contextlib.suppress(ssl.SSLWantReadError):
             side.do_handshake()

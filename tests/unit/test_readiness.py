@@ -54,7 +54,9 @@ def test_a_back_off_takes_its_cause_from_the_event():
 
 
 def test_a_crash_from_before_our_write_gets_another_chance():
-    crashing = waiting("CrashLoopBackOff", restartCount=5, lastState={"terminated": {"exitCode": 1, "finishedAt": START}})
+    crashing = waiting(
+        "CrashLoopBackOff", restartCount=5, lastState={"terminated": {"exitCode": 1, "finishedAt": START}}
+    )
     assert (state(crashing, age=60), state(crashing, age=60, wrote=50)) == ("failed", "pending")
 
 
@@ -65,7 +67,15 @@ def test_only_the_current_revision_fails_a_deployment():
     sets = [{"metadata": revision(number)} for number in "12"]
     broken = [waiting("InvalidImageName", labels={"pod-template-hash": "1"})]
     for number, expected in (("1", "failed"), ("2", "pending")):
-        rolling = typed("apps/v1", "Deployment", metadata=revision(number), observedGeneration=1, replicas=2, updatedReplicas=1, availableReplicas=1)
+        rolling = typed(
+            "apps/v1",
+            "Deployment",
+            metadata=revision(number),
+            observedGeneration=1,
+            replicas=2,
+            updatedReplicas=1,
+            availableReplicas=1,
+        )
         assert state(rolling, pods=broken, replica_sets=sets) == expected
 
 
@@ -79,7 +89,14 @@ def test_only_the_current_revision_fails_a_deployment():
         (typed("v1", "Service"), "pending"),
         (typed("v1", "Service", {"type": "ExternalName"}), "ready"),
         (typed("v1", "Namespace", metadata={"deletionTimestamp": START}, phase="Active"), "pending"),
-        (typed("apiextensions.k8s.io/v1", "CustomResourceDefinition", conditions=[{"type": "NamesAccepted", "status": "False"}]), "failed"),
+        (
+            typed(
+                "apiextensions.k8s.io/v1",
+                "CustomResourceDefinition",
+                conditions=[{"type": "NamesAccepted", "status": "False"}],
+            ),
+            "failed",
+        ),
         (typed("example.com/v1", "Deployment", conditions="odd", observedGeneration=None), "unknown"),
         (typed("example.com/v1", "Secret"), "unknown"),
     ],

@@ -59,7 +59,8 @@ def _check_images(images):
 
 def _check_held(folder):
     startup.read(folder / "program.lua")
-    for path in folder.glob("*.json"):
+    # Only the names that 0.5.1 reads: held-, effector- and git-.
+    for path in folder.glob("*-*.json"):
         manifest = startup.manifest(path)
         if path.name.startswith("held-"):
             startup.require(isinstance(manifest.get("secrets"), list), f"{path} has no list of secrets")

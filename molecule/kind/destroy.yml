@@ -1,0 +1,9 @@
+---
+- name: Delete the kind cluster
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Run kind
+      ansible.builtin.command:
+        cmd: kind delete cluster --name agentinfra-kube
+      changed_when: true

@@ -1,0 +1,27 @@
+---
+# The default scenario's converge and checks, on kind with upstream's own Kit and images.
+# It needs a container engine, kind, kubectl and npm.
+prerun: false
+driver:
+  name: default
+  options:
+    ansible_connection_options:
+      ansible_connection: local
+platforms:
+  - name: localhost
+provisioner:
+  name: ansible
+  playbooks:
+    converge: ../default/converge.yml
+  env:
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+    KUBECONFIG: ${MOLECULE_EPHEMERAL_DIRECTORY}/kubeconfig
+verifier:
+  name: testinfra
+  directory: ../tests
+  env:
+    KUBECONFIG: ${MOLECULE_EPHEMERAL_DIRECTORY}/kubeconfig
+  options:
+    override-ini: addopts=
+scenario:
+  test_sequence: [create, converge, idempotence, verify, destroy]
