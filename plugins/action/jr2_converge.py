@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import contextlib
+from typing import Any
 
 from ..module_utils import _variables
 from ..module_utils._task import Task
@@ -31,3 +32,8 @@ class ActionModule(RoleAction):
     def send_files(self, task: Task) -> None:
         if task.params["step"] == "assembly" and (assembly := task.params["controller"].get("assembly")):
             assembly["archive"] = self.send_file(assembly["archive"])
+
+    def workflow_results(self, task: Task) -> dict[str, Any]:
+        return self.results_by_instance(
+            task, "jr2", "any_changed", "msg", "server", "assembly", "deploy_keys", "skipped_steps"
+        )

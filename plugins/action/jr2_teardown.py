@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from typing import Any
+
 from ..module_utils import _variables
 from ..module_utils._inputs import Input
 from ..module_utils._task import Task
@@ -18,3 +20,6 @@ class ActionModule(RoleAction):
         variables = task.params["variables"]
         if "operator" in (part.value for part in Input(variables)["agentinfra_teardown"].words()):
             task.params["controller"] = Controller(variables, self.find_path).kit()
+
+    def workflow_results(self, task: Task) -> dict[str, Any]:
+        return self.results_by_instance(task, "jr2_teardown", "kept", "msg")

@@ -46,6 +46,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+instance:
+  description: The Instance's name.
+  type: str
+  returned: success
 objects:
   description: This step's objects, as M(agentinfra.kube.apply) returns them, each with its C(layer).
   type: list

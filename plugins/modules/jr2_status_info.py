@@ -26,6 +26,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+instance:
+  description: The Instance's name.
+  type: str
+  returned: success
 ready:
   description: Whether every component is ready.
   type: bool

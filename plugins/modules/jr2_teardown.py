@@ -26,6 +26,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+instance:
+  description: The Instance's name.
+  type: str
+  returned: success
 objects:
   description: One entry for each object, as M(agentinfra.kube.apply) returns them.
   type: list

@@ -37,11 +37,19 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         result = task.run(self._run)
         for note in result.get("notes", []):
             self._show(note)
+        if data := self.workflow_results(task):
+            # As `set_stats` would, for AWX to hand to a workflow's next job.
+            stats = {"agentinfra_results": {self.variables.get("inventory_hostname"): data}}
+            result["ansible_stats"] = {"data": stats, "per_host": False, "aggregate": True}
         result["invocation"] = {}  # Or Ansible adds the task's arguments, and prints them under -vvv.
         return result
 
     def prepare(self, task: Task) -> None:
         """Add to the parameters what only the controller has."""
+
+    def workflow_results(self, task: Task) -> dict[str, Any]:
+        """What of the result is worth keeping after the playbook ends."""
+        return {}
 
     def send_files(self, task: Task) -> None:
         """Copy what `prepare` found to the host that runs the module."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ..module_utils._errors import Failure, refuse
 from ..module_utils._task import Task
@@ -26,6 +26,12 @@ class RoleAction(OperationAction):
                 problems.append(str(failure))
         refuse("Variables cannot be read, so nothing was changed:", problems)
         task.params["variables"] = {**found, **task.params["variables"]}
+
+    def results_by_instance(self, task: Task, part: str, *keys: str) -> dict[str, Any]:
+        """For `workflow_results`: these keys of the result, once the first of them is in it."""
+        if keys[0] not in task.result:
+            return {}
+        return {part: {task.result["instance"]: {key: task.result.get(key) for key in keys}}}
 
     def warn_of_typos(self, task: Task, prefix: str | tuple[str, ...], known: Iterable[str]) -> None:
         """A play can have variables of its own with our prefix, so only a near miss is worth a word."""

@@ -23,6 +23,7 @@ from .checks import check_cluster
 from .layers import FOUNDATION, LAYERS
 from .observation import inventory_ref, owner_name
 from .planning import Plan, Request, make_plan
+from .rights import require_rights
 
 TORN_DOWN = "tornDown"
 _OLD_POD_SECONDS = release.HARNESS_DRAIN_SECONDS + release.ROLLOUT_SECONDS
@@ -44,10 +45,13 @@ class Run:
 
 def converge(task: Task) -> None:
     step, handed = task.params["step"], task.params["run"]
+    if step == "finish" and not handed:
+        return
     run = Run(**handed) if handed and step != "plan" else Run()
     last = step == "finish" or not (handed or step == "plan")
     if step != "finish" or run.locked or run.prunable:
         request = Request.read(task.params["variables"], task.params["controller"])
+        run.summary["instance"] = request.settings.instance.name
         with request.options.connect(task) as cluster:
             last = _Step(task, cluster, request, run).perform(step, last)
     run.changed = run.changed or task.result["changed"]
@@ -92,8 +96,7 @@ class _Step:
         return last
 
     def _plan_all(self) -> None:
-        plan = self._plan(LAYERS)
-        self._advise(plan)
+        plan = self._first_plan(LAYERS)
         layers = [name for name in LAYERS if name != FOUNDATION]
         settled = concurrently(lambda name: self._is_settled(plan, name), layers)
         self._run.pending = [name for name, done in zip(layers, settled, strict=True) if not done]
@@ -121,9 +124,8 @@ class _Step:
 
     def _converge_layer(self, layer: str, alone: bool) -> None:
         scope = (FOUNDATION, *LAYERS[layer].depends_on, layer)
-        plan = self._plan(scope)
+        plan = self._first_plan(scope) if alone else self._plan(scope)
         if alone:
-            self._advise(plan)
             self._warn_of_unchecked_keys(plan, layer)
         self._require_dependencies(plan, layer, alone)
         plan = self._write(plan, scope, [FOUNDATION, layer] if alone else [layer])
@@ -139,12 +141,22 @@ class _Step:
     def _plan(self, layers: Collection[str]) -> Plan:
         return despite_races(lambda: make_plan(self._cluster, self._request, layers))
 
-    def _advise(self, plan: Plan) -> None:
+    def _first_plan(self, layers: Collection[str]) -> Plan:
+        """With the checks and warnings that a run needs only once."""
+        try:
+            plan = self._plan(layers)
+        except Failure as failure:
+            if "forbidden" in str(failure):
+                require_rights(self._cluster, self._request, first_sign=str(failure))
+            raise
+        if plan.must_write(*layers) or plan.must_prune(*layers):
+            require_rights(self._cluster, self._request, [*plan.changes, *plan.leftovers])
         for warning in (*self._request.warnings, *plan.context.warnings):
             self._task.warn(warning)
         for note in plan.context.notes:
             self._task.note(note)
         check_cluster(self._task, self._cluster, self._request.settings, plan.context.seen, self._options.skip_checks)
+        return plan
 
     def _warn_of_unchecked_keys(self, plan: Plan, layer: str) -> None:
         if layer == "orchestrator" and self._options.wait and plan.outdated(layer) and preflight.is_due(plan.context):

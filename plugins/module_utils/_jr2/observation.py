@@ -108,7 +108,7 @@ def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = ()) -> O
     selector = f"{release.INSTANCE_LABEL}={instance.name},!{release.RUN_TIME_LABEL}"
     # Keys are read by name: one that has lost its label must not look absent.
     keys = [local_ref(instance, "Secret", name) for name in (release.INSTANCE_SECRET, release.HELD_CA_SECRET)]
-    named = list(dict.fromkeys([namespace_ref(namespace), OPERATOR, *CLASSES.values(), *keys, *also]))
+    named = list(dict.fromkeys([namespace_ref(namespace), *keys, *also]))
     reads: dict[Any, Callable[[], Any]] = {
         "inventory": partial(Inventory.read, cluster, inventory_ref(namespace), owner_name(instance.name)),
         **{

@@ -16,7 +16,7 @@ from . import git_rules, release, rules
 from .kit import Kit
 from .layers import LAYERS
 from .leftovers import forgotten_variables, plan_leftovers
-from .observation import local_ref, observe, owner_of
+from .observation import CLASSES, OPERATOR, local_ref, observe, owner_of
 from .placement import Placement, place
 from .reading.variables import read_settings
 from .render.context import Context
@@ -125,4 +125,7 @@ def _inputs_in_cluster(request: Request) -> Iterator[Ref]:
         ("PersistentVolumeClaim", release.STATE_CLAIM),
         ("StatefulSet", release.HARNESS),
     ]
-    return (local_ref(settings.instance, kind, name) for kind, name in named)
+    yield from (local_ref(settings.instance, kind, name) for kind, name in named)
+    yield from (ref for tier, ref in CLASSES.items() if tier not in settings.named_classes)
+    if settings.manage_operator:
+        yield OPERATOR

@@ -35,7 +35,7 @@ def status(task: Task) -> None:
     has_operator = variables["jr2_operator_manage"].flag(True)
     variables.finish()
     with options.connect(task) as cluster:
-        seen = observe(cluster, instance)
+        seen = observe(cluster, instance, [OPERATOR] if has_operator else [])
         if problem := seen.namespace_problem():
             raise Failure(problem)
         components = list(_workloads(task, cluster, seen, has_operator))
@@ -46,7 +46,9 @@ def status(task: Task) -> None:
         f"{each['name']} is {each['state']}: {each['reason']}" for each in components if each["state"] != "ready"
     ]
     headline = f"The jr2 Instance {instance.name} is {'not ready:' if unready else 'ready.'}"
-    task.result.update(components=components, ready=not unready, msg="\n- ".join([headline, *unready]))
+    task.result.update(
+        instance=instance.name, components=components, ready=not unready, msg="\n- ".join([headline, *unready])
+    )
 
 
 def _component(name: str, state: str, reason: str, **evidence: object) -> Object:
@@ -54,7 +56,7 @@ def _component(name: str, state: str, reason: str, **evidence: object) -> Object
 
 
 def _workloads(task: Task, cluster: Cluster, seen: Observation, has_operator: bool) -> Iterator[Object]:
-    refs = [OPERATOR] if has_operator or seen.objects.get(OPERATOR) else []
+    refs = [OPERATOR] if has_operator else []
     refs.append(local_ref(seen.instance, "Deployment", release.ORCHESTRATOR))
     refs += [ref for ref in belongings(seen) if ref.is_a(*rollout.WORKLOAD_KINDS) and ref not in refs]
     waiter = Waiter(task, cluster)

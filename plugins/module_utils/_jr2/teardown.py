@@ -41,7 +41,7 @@ def teardown(task: Task) -> None:
     force = variables["jr2_force_teardown"].flag()
     variables.problems += controller.get("problems", [])
     variables.finish()
-    task.result["parts"] = list(options.teardown)
+    task.result.update(parts=list(options.teardown), instance=instance.name if instance else "")
     shared = Kit(**controller["kit"]).operator_objects() if "operator" in options.teardown else None
     with options.connect(task) as cluster:
         lock = Lock(

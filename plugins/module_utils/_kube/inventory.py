@@ -1,4 +1,4 @@
-"""An owner's record of its objects, in a ConfigMap. `docs/engine.md` gives the format."""
+"""An owner's record of its objects, in a ConfigMap. `docs/architecture.md` gives the format."""
 
 from __future__ import annotations
 

@@ -41,6 +41,8 @@ class Wanted:
     guarded: bool = False
     # Only some fields are ours, under this manager, and nothing else on the object is touched.
     partial_manager: str = ""
+    # Its renderer has found it as it should be, so not even the right to a dry run is needed.
+    satisfied: bool = False
 
     @cached_property
     def ref(self) -> Ref:
@@ -128,7 +130,7 @@ class _Planner:
             change.problem = "" if defined_later else f"the cluster does not serve {ref.kind} in {ref.api_version}"
         elif namespace_ref(ref.namespace) in self._absent:
             change.unvalidated = True
-        elif live and _already_applied(wanted, live):
+        elif live and (wanted.satisfied or _already_applied(wanted, live)):
             change.outcome, change.after = "unchanged", live
         elif live and (shrinks := _shrinks(wanted, live)):
             change.problem = shrinks

@@ -15,6 +15,8 @@ from .tree import Entry, holds_credentials
 from .ustar import Malformed
 
 _MAX_LINK_HOPS = 40
+# It is held in memory here, and two versions must fit on the Orchestrator's volume of 1Gi.
+_LARGEST_MIB = 480
 # Bytes that are not UTF-8 are decoded as surrogates.
 _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
@@ -30,6 +32,7 @@ def read_assembly(path: str | os.PathLike[str]) -> Assembly:
     """Check a packed Assembly and work out its hash."""
     archive = Path(path)
     try:
+        _check_size(archive)
         entries = list(ustar.read(archive.read_bytes()))
         _check(entries)
     except OSError as error:
@@ -46,7 +49,16 @@ def write_assembly(entries: Sequence[Entry], archive: Path) -> Assembly:
     except Malformed as error:
         raise Failure(f"The Instance cannot be packed: {error}. Change or remove that entry.") from None
     ustar.write(entries, archive)
+    _check_size(archive)
     return _describe(entries, archive)
+
+
+def _check_size(archive: Path) -> None:
+    if (megabytes := archive.stat().st_size >> 20) > _LARGEST_MIB:
+        raise Failure(
+            f"The Assembly {archive} has {megabytes} MiB, and the limit is {_LARGEST_MIB} MiB. "
+            "Move build output and data out of the Instance's folder."
+        )
 
 
 def _describe(entries: Sequence[Entry], archive: Path) -> Assembly:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._inputs import Input
 from ..._kube.objects import Object
+from ..release import SANDBOX_CLASS
 from ..settings import GitCredential, Needs, Settings
 from .secrets import read_git_credentials
 
@@ -42,8 +43,8 @@ def disagreements_with_config(settings: Settings, config: Object) -> Iterator[st
         ("jr2_harness.envFrom", "harness.envFrom"): (list(settings.harness.env_from), config.get("harnessEnvFrom")),
         ("jr2_ca_bundle", "whether harness.caBundle is set"): (bool(settings.ca_bundle), config.get("caBundle")),
         ("jr2_priority_classes.sandbox", "priorityClasses.sandbox"): (
-            settings.named_classes.get("sandbox"),
-            config.get("sandboxClass"),
+            settings.priority_class("sandbox"),
+            config.get("sandboxClass") or SANDBOX_CLASS,
         ),
     }
     for key in ("nodeSelector", "tolerations"):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from ..._kube.objects import DOMAIN, annotations_of, dig, namespace_ref, skeleton
+from ..._kube.managers import Managers
+from ..._kube.objects import DOMAIN, annotations_of, dig, labels_of, namespace_ref, skeleton
 from ..._kube.plan import Wanted
+from ..._kube.writer import CREATED_BY
 from .. import release
 from ..observation import Observation, local_ref
 from .context import Context
@@ -15,8 +17,13 @@ _PULL_SECRETS = f"{DOMAIN}/pull-secrets"
 def render(context: Context) -> list[Wanted]:
     instance = context.settings.instance
     labels = {**context.settings.namespace_labels, release.INSTANCE_LABEL: instance.name}
+    live = context.seen.namespace
+    never_ours = live is not None and not Managers.of(live, MANAGER, take=False).ours
+    # An administrator's namespace, which the Instance's owner may have no right to patch.
+    prepared = never_ours and labels.items() <= labels_of(live).items() and CREATED_BY not in annotations_of(live)
+    namespace = skeleton(namespace_ref(instance.namespace), labels=labels)
     return [
-        Wanted(skeleton(namespace_ref(instance.namespace), labels=labels), shared=True, partial_manager=MANAGER),
+        Wanted(namespace, shared=True, partial_manager=MANAGER, satisfied=prepared),
         Wanted(context.secret(release.INSTANCE_SECRET, context.keys.data), guarded=True),
         *default_account(context.seen, context.settings.pull_secrets),
     ]

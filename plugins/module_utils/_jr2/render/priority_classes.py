@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._kube.objects import skeleton
+from ..._kube.objects import labels_of, skeleton
 from ..._kube.plan import Wanted
 from ..observation import CLASSES
 from ..release import MANAGED_BY
@@ -35,5 +35,6 @@ def render(context: Context) -> list[Wanted]:
             # Nothing reads it, and rewording jr2's own would only make the two tools take turns.
             "description": live.get("description") or description,
         }
-        wanted.append(Wanted(body, shared=True))
+        satisfied = MANAGED_BY.items() <= labels_of(live).items() and not live.get("globalDefault")
+        wanted.append(Wanted(body, shared=True, satisfied=satisfied))
     return wanted

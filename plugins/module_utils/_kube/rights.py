@@ -1,0 +1,50 @@
+"""Asks the API server which of the rights that a run needs it lacks, so that all are named at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .cluster import Cluster, concurrently
+from .objects import dig
+from .plan import Change
+
+_VERBS = {"created": ("create", "patch"), "updated": ("patch",), "deleted": ("delete",)}
+
+
+class Right(NamedTuple):
+    verb: str
+    group: str
+    # With any subresource, as in `pods/log`.
+    resource: str
+    namespace: str = ""
+
+
+def rights_to_write(cluster: Cluster, changes: Iterable[Change]) -> Iterator[Right]:
+    for change in changes:
+        ref = change.ref
+        if resource := cluster.resource(ref.api_version, ref.kind):
+            yield from (
+                Right(verb, ref.group, resource.plural, ref.namespace) for verb in _VERBS.get(change.outcome, ())
+            )
+
+
+def missing_rights(cluster: Cluster, rights: Iterable[Right]) -> list[str]:
+    """One line for each resource."""
+
+    def allowed(right: Right) -> bool:
+        resource, _, subresource = right.resource.partition("/")
+        attributes = {**right._asdict(), "resource": resource, "subresource": subresource}
+        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "metadata": {"name": ""}}
+        return bool(dig(cluster.create({**review, "spec": {"resourceAttributes": attributes}}), "status", "allowed"))
+
+    if allowed(Right("*", "*", "*")):
+        return []
+    asked = list(dict.fromkeys(rights))
+    lacking: dict[str, list[str]] = {}
+    for right, granted in zip(asked, concurrently(allowed, asked), strict=True):
+        if not granted:
+            group = f" ({right.group})" if right.group else ""
+            where = f" in {right.namespace}" if right.namespace else ", cluster-wide"
+            lacking.setdefault(f"{right.resource}{group}{where}", []).append(right.verb)
+    return [f"{subject}: {', '.join(verbs)}" for subject, verbs in lacking.items()]
