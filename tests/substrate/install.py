@@ -106,6 +106,11 @@ class Install:
     def state_folder(self, node):
         return self.cluster.folder / node / "lib/ateom-gvisor"
 
+    def add_node(self, name, labels=None, **spec):
+        """Only the object: it has no kubelet."""
+        metadata = {"name": name, "labels": {"kubernetes.io/os": "linux", **(labels or {})}}
+        self.kube.create({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec})
+
     def node_versions(self):
         return {
             node["metadata"]["name"]: node["metadata"]["labels"].get(LABEL) for node in self.kube.get("nodes")["items"]
@@ -135,6 +140,20 @@ class Install:
 
     def forget_actors(self):
         self.sql("DELETE FROM records WHERE kind IN ('actor', 'journal')")
+
+    def fault(self, app, port, message):
+        in_pod(self.cluster, "ate-system", self.pod(app), port).fault(message=message)
+
+
+def without_pods(cluster, sources):
+    default = {"storageclass.kubernetes.io/is-default-class": "true"}
+    storage = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "example.org/none"}
+    cluster.kubectl(
+        "create", "-f-", input=json.dumps({**storage, "metadata": {"name": "only", "annotations": default}})
+    )
+    install = Install(cluster, sources, agentinfra_wait=False)
+    install.add_node("node1")
+    return install
 
 
 def is_ready(pod):

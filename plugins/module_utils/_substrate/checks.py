@@ -15,7 +15,7 @@ from .names import CERTIFICATES_API, NAMESPACE, OLDEST_KUBERNETES
 from .nodes import eligible
 from .release import Release
 from .run import Run
-from .workloads import pod_spec
+from .workloads import projected_sources
 
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
 _GATES = (
@@ -54,7 +54,7 @@ def check_cluster(run: Run, release: Release) -> None:
     problems += [*_projections(cluster, release), *_storage(cluster, release), *_pod_security(cluster, release)]
     if not eligible(cluster.find("v1", "Node"), release.node_selector, release.atelet):
         selector = ",".join(f"{key}={value}" for key, value in release.node_selector.items())
-        problems.append(f"No node is eligible: none matches {selector} (substrate_node_selector) and tolerates atelet")
+        problems.append(f"No node is eligible: none matches {selector} (substrate_node_selector) and lets atelet run")
     refuse(heading, problems)
 
 
@@ -83,8 +83,7 @@ def _projections(cluster: Cluster, release: Release) -> Iterator[str]:
     sources = {
         kind: source
         for item in release.items
-        for volume in pod_spec(item.body).get("volumes") or []
-        for source in dig(volume, "projected", "sources") or []
+        for source in projected_sources(item.body)
         for kind in source.keys() & {"podCertificate", "clusterTrustBundle"}
     }
     volumes = [{"name": kind.lower(), "projected": {"sources": [source]}} for kind, source in sorted(sources.items())]

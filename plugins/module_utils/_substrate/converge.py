@@ -18,7 +18,7 @@ from .release import Release
 from .render.manifests import Item
 from .request import Request
 from .run import Run, open_run
-from .stages import guard_pools, relabel, remove_objects, write_labels, write_stage
+from .stages import guard_controller, guard_pools, relabel, remove_objects, write_labels, write_stage
 from .succession import refuse_new_images, refuse_unfit_successor
 
 # No later pod can start until these work.
@@ -98,6 +98,7 @@ class _Install:
             run.task.note(f"The pools and atelet of {record.previous} are kept for a rollback, until substrate_retire.")
         removals = run.removals(record.inventory.entries.keys() - release.refs - retained)
         guard_pools(run, [*changes, *removals])
+        guard_controller(run, changes)
         if record.torn_down:
             record.proven = {}
         record.installed, record.torn_down, record.releases[release.version] = release.version, False, release

@@ -87,7 +87,11 @@ class Inspector:
 
     def wait(self, components: Collection[str], seconds: int, tick: Callable[[], None] = lambda: None) -> None:
         """The assets come last, since only a running atelet fetches them."""
-        self._wait([name for name in components if name != "sandbox"], seconds, tick)
+        apart = ["sandbox"]
+        if "migration" in components and not self.release.migrations:
+            self.task.warn("The source has no migration files, so the schema's version is not checked.")
+            apart.append("migration")
+        self._wait([name for name in components if name not in apart], seconds, tick)
         if "sandbox" in components:
             self._asset_patience = min(seconds, _ASSET_PATIENCE_SECONDS)
             self._wait(["sandbox"], seconds, tick)

@@ -17,7 +17,8 @@ SANDBOX_CLASSES = ("gvisor", "microvm")
 GRPC_KINDS = ("ActorTemplate", "Actor", "Worker", "Atespace")
 
 MANIFESTS = "manifests/ate-install"
-MIGRATIONS = "cmd/ateapi/internal/store/atepg/migrations"
+# Its migrations are in a folder of that name somewhere below.
+API_PROGRAM = "cmd/ateapi"
 CERTIFICATES_API = "certificates.k8s.io/v1beta1"
 OLDEST_KUBERNETES = (1, 36)
 # Each signer, and the Secret that holds its CA.
@@ -44,6 +45,8 @@ POOL_NAME = f"{DOMAIN}/pool"
 FENCE_LABEL = f"{DOMAIN}/fenced"
 # On a node, from its first drain until it has been verified on the other version.
 MOVING = f"{DOMAIN}/moving"
+# On a pod template: it changes with the ConfigMaps and Secrets that the pod reads.
+CONFIG_DIGEST = f"{DOMAIN}/config-digest"
 ASSET_IMAGE = "asset-check"
 
 

@@ -16,7 +16,7 @@ from .._kube.client import ApiError
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref, dig
 from . import keys
-from .names import MANIFESTS, MIGRATIONS
+from .names import API_PROGRAM, MANIFESTS
 from .release import Release
 from .render.authentication import IN_CLUSTER_ISSUER
 from .render.install import Facts, render
@@ -46,7 +46,8 @@ class Request:
             files = {posixpath.relpath(path, MANIFESTS): data for path, data in source.files(MANIFESTS).items()}
             if not files:
                 raise Failure(f"Commit {pin.commit} of {pin.shown} has no {MANIFESTS}. Is it Substrate's source?")
-            migrations = source.files(MIGRATIONS, ".sql")
+            scripts = source.files(API_PROGRAM, ".sql").items()
+            migrations = {path: data for path, data in scripts if "/migrations/" in path and "/testdata/" not in path}
             schema = load_schema(source, SUBSTRATE_PROTO)
         return cls(
             *(pin, settings, unset_variables(variables), allowed),

@@ -9,11 +9,12 @@ from .._kube.objects import Object, Ref, dig, labels_of, skeleton
 from .._kube.observe import judge
 from .._kube.plan import Change, refuse_problems
 from .._kube.writer import despite_races
-from .names import some
+from .names import CONFIG_DIGEST, some
 from .nodes import name_of
 from .occupancy import disturbs, emptied, refuse_if_occupied, replace_drained
 from .render.manifests import Item
 from .run import Run
+from .workloads import containers
 
 _CONTROLLER_SECONDS = 10
 
@@ -46,6 +47,24 @@ def remove_objects(run: Run, changes: list[Change]) -> None:
 def guard_pools(run: Run, changes: list[Change]) -> None:
     pools = [change.ref for change in changes if disturbs(change)]
     refuse_if_occupied(run, pools, _deed(pools))
+
+
+def guard_controller(run: Run, changes: list[Change]) -> None:
+    """It passes some of its settings on to the workers, so new ones can roll every pool."""
+    for change in changes:
+        if (
+            change.layer == "controller"
+            and change.live
+            and _settings(change.live) != _settings(change.after or change.live)
+        ):
+            pools = [ref for ref in run.record.inventory.entries if ref.kind == "WorkerPool"]
+            refuse_if_occupied(run, pools, f"Changing the settings of {change.ref}, which can roll every pool,")
+
+
+def _settings(body: Object) -> list[object]:
+    keys = ("command", "args", "env", "envFrom")
+    digest = dig(body, "spec", "template", "metadata", "annotations", CONFIG_DIGEST)
+    return [digest, *(container.get(key) for container in containers(body) for key in keys)]
 
 
 def deployment_of(pool: Ref) -> Ref:
@@ -83,6 +102,9 @@ def _await_rollout(run: Run, pool: Ref, generation: int | None) -> None:
     def settled() -> bool:
         live = run.cluster.get(ref)
         reached = dig(live, "metadata", "generation") != generation or time.monotonic() > patience
-        return reached and judge(run.cluster, ref, live, since=run.wrote_at)[0].state != "pending"
+        verdict = judge(run.cluster, ref, live, since=run.wrote_at)[0]
+        # Not necessarily ready: in an upgrade, some pods are Pending on purpose.
+        counts = {verdict.evidence.get(name) for name in ("wanted", "replicas", "updatedReplicas")}
+        return reached and (verdict.state != "pending" or (len(counts) == 1 and None not in counts))
 
     run.writer.poll(f"the workers of {pool} to be replaced", settled, run.timeout)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from .._inputs import Input
-from .._kube.objects import annotations_of
+from .._kube.objects import Ref, annotations_of
 from .._readiness.verdict import Verdict
 from .._run_options import RunOptions
 from .._task import Task
 from .api import require_grpc
-from .inspector import Finding
+from .inspector import Finding, Inspector
 from .names import COMPONENTS, INVENTORY, MOVING, VERSION_LABEL, some
 from .nodes import name_of, version_of
 from .record import Move
+from .release import Release
 from .run import Run, open_run
+from .workloads import images
 
 
 def status(task: Task) -> None:
@@ -30,7 +35,7 @@ def status(task: Task) -> None:
                 inspector.since = run.cluster.client.now()
                 inspector.wait(components, run.timeout)
             elif inspector:
-                inspector.look(components)
+                _look(run, inspector, components)
         finally:
             findings += inspector.all_findings() if inspector else []
             task.result.update(
@@ -44,6 +49,25 @@ def status(task: Task) -> None:
         unready = [finding for finding in findings if not finding.ready]
         explanation = inspector.explain(unready) if inspector else "\n".join(map(str, unready))
         task.result["msg"] = f"Substrate is not ready:\n{explanation}" if unready else "Substrate is ready."
+
+
+def _look(run: Run, inspector: Inspector, components: Collection[str]) -> None:
+    """In the middle of a move, a workload is judged as the version that it has."""
+    move, installed = run.record.move, inspector.release
+    versions = {move.source, move.target} - {installed.version} if move else set()
+    others = [run.record.releases[version] for version in versions]
+    moved = [
+        name for other in others for name in components if _runs(run, other, "api" if name == "migration" else name)
+    ]
+    inspector.look([name for name in components if name not in moved])
+    for other in others:
+        run.api.close()
+        replace(inspector, release=other).look(moved)  # It shares the findings.
+
+
+def _runs(run: Run, release: Release, stage: str) -> bool:
+    workloads = release.workloads(stage) if stage != "atelet" else []
+    return bool(workloads) and all(images(run.cluster.get(Ref.of(body)) or body) == images(body) for body in workloads)
 
 
 def _release(run: Run, commit: str, version: str) -> Finding:

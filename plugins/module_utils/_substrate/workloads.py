@@ -36,6 +36,11 @@ def images(body: Object) -> dict[str, str]:
     return {container["name"]: container.get("image", "") for container in containers(body)}
 
 
+def projected_sources(body: Object) -> list[Object]:
+    volumes = pod_spec(body).get("volumes") or []
+    return [source for volume in volumes for source in dig(volume, "projected", "sources") or []]
+
+
 def selector(body: Object) -> str:
     return ",".join(f"{key}={value}" for key, value in (dig(body, "spec", "selector", "matchLabels") or {}).items())
 
@@ -66,10 +71,9 @@ def needs(body: Object) -> Iterator[Need]:
             name = source.get("name") or source.get("secretName") or ""
             yield Need(Ref("v1", kind, name, namespace), tuple(keys), bool(source.get("optional")))
 
-    for volume in pod_spec(body).get("volumes") or []:
-        for source in (volume, *(dig(volume, "projected", "sources") or [])):
-            yield from need("Secret", source.get("secret"))
-            yield from need("ConfigMap", source.get("configMap"))
+    for source in (*(pod_spec(body).get("volumes") or []), *projected_sources(body)):
+        yield from need("Secret", source.get("secret"))
+        yield from need("ConfigMap", source.get("configMap"))
     for container in containers(body):
         for source in container.get("envFrom") or []:
             yield from need("Secret", source.get("secretRef"))

@@ -23,6 +23,7 @@ _SCRIPTS = {
     **{name: name for name in ("ateapi", "atelet", "atenet")},
     "ateom-gvisor": "",
 }
+IMAGE_NAMES = tuple(_SCRIPTS)
 
 
 @dataclass(frozen=True)

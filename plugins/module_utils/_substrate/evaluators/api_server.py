@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ..._readiness.verdict import Verdict
-from .common import Symptom
+from .common import Symptom, is_forbidden
 
 _COMMIT = re.compile(r"\bcommit=([0-9a-f]{7,40})(-dirty)?")
 
@@ -33,6 +33,8 @@ def api_verdict(workload: Verdict, probe: ApiProbe | None, commit: str, issuer: 
         return Symptom(
             "failed", f"pod {probe.pod} refuses our token; it should trust {issuer}. {probe.failure}", evidence
         )
+    if is_forbidden(probe.failure):
+        return Verdict("unknown", f"this account may not call it: {probe.failure}")
     if probe.failure:
         return Symptom("failed", f"pod {probe.pod} is Ready, but a call that reads the database fails: {probe.failure}")
     if reported and not commit.startswith(reported[1]):

@@ -17,6 +17,11 @@ class Symptom(Verdict):
     """A bad answer that also occurs for a moment after a rollout, so a wait gives it time to clear."""
 
 
+def is_forbidden(failure: str) -> bool:
+    """This account may not look, which says nothing of the component."""
+    return "API server answered 403" in failure
+
+
 def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
     """The gravest state, with the reasons of all that share it."""
     ranked = sorted(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.state))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..._kube.objects import dig
 from ..._readiness.verdict import Verdict
-from .common import Symptom
+from .common import Symptom, is_forbidden
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ def _verdict(workload: Verdict, faults: Mapping[str, str], healthy: str) -> Verd
         return workload
     if not faults:
         return Verdict("pending", "it has no ready pod to ask")
+    if refusal := next(filter(is_forbidden, faults.values()), ""):
+        return Verdict("unknown", f"this account may not ask it: {refusal}")
     evidence = {**workload.evidence, "pods": sorted(faults)}
     unhealthy = "; ".join(f"pod {pod} is unhealthy: {fault}" for pod, fault in faults.items() if fault)
     return Symptom("failed", unhealthy, evidence) if unhealthy else Verdict("ready", healthy, evidence)

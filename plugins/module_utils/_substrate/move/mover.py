@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from ..._errors import Failure
 from ..._inputs import Input
+from ..._kube.client import ApiError
 from ..._kube.cluster import concurrently
 from ..._kube.objects import Ref, is_terminating
 from ..._kube.plan import Change
@@ -22,6 +25,8 @@ from ..workloads import node_of
 from . import census
 from .observer import Observer
 from .planner import NodeState, State, Step, WorkerPod, plan
+
+Answer = TypeVar("Answer")
 
 # As long as upstream gives the actors of a deleted worker.
 DRAIN_SECONDS = 1800
@@ -105,15 +110,31 @@ class Mover:
     def _next(self) -> Step:
         # A rollback mends the API first, and so cannot need it until then.
         with_nodes = self._move.kind == "upgrade" or "api" in self.observer.verified
-        if self._before is None:
-            try:
-                self._before = census.take(self._run, self._ax)
-                census.store(self._run, self._before)
-            except Failure:
-                if with_nodes:
-                    raise
-        self._state = self.observer.state(with_nodes=with_nodes)
+        if self._before is None and not with_nodes:
+            with contextlib.suppress(Failure):
+                self._count_records()
+        elif self._before is None:
+            self._patiently(self._count_records)
+        self._state = self._patiently(lambda: self.observer.state(with_nodes=with_nodes))
         return plan(self._state)[0]
+
+    def _count_records(self) -> None:
+        self._before = census.take(self._run, self._ax)
+        census.store(self._run, self._before)
+
+    def _patiently(self, look: Callable[[], Answer]) -> Answer:
+        """The move itself restarts the API server, and can restart its database."""
+        deadline, said = time.monotonic() + self._run.timeout, ""
+        while True:
+            try:
+                return look()
+            except Failure as failure:
+                if time.monotonic() > deadline or (isinstance(failure, ApiError) and failure.status < 500):
+                    raise
+                if not said:
+                    self._task.progress(said := f"Waiting for the API: {failure}")
+            time.sleep(1)
+            self._run.writer.lock.check()
 
     def _node(self, name: str) -> NodeState:
         return next(node for node in (self._state.nodes if self._state else ()) if node.name == name)

@@ -26,10 +26,20 @@ class Observer:
 
     def items(self, stage: str) -> list[Item]:
         items = [item for item in self.target.items if item.stage == stage]
-        if stage != "pools" or self._move.kind == "upgrade":
-            return items
-        # Going back must not also resize a pool that is serving.
-        return [Item(stage, _without_replicas(i.body)) if self._run.cluster.get(i.ref) else i for i in items]
+        return [Item(stage, self._sized(item.body)) for item in items] if stage == "pools" else items
+
+    def _sized(self, pool: Object) -> Object:
+        """A pool with no `replicas` is applied with its live count."""
+        spec, cluster = dict(pool["spec"]), self._run.cluster
+        if cluster.get(Ref.of(pool)):
+            if self._move.kind == "rollback":  # Going back must not also resize a pool that is serving.
+                spec.pop("replicas", None)
+        elif "replicas" not in spec:
+            originals = [
+                Ref.of(old) for old in self.source.of_kind("WorkerPool") if given_name(old) == given_name(pool)
+            ]
+            spec["replicas"] = next((live["spec"]["replicas"] for live in map(cluster.get, originals) if live), 1)
+        return {**pool, "spec": spec}
 
     def state(self, *, with_nodes: bool = True) -> State:
         pools = self._run.cluster.get_many(map(Ref.of, self.target.of_kind("WorkerPool"))).values()
@@ -58,7 +68,3 @@ class Observer:
 
     def only_in_source(self) -> set[Ref]:
         return (self.source.refs - self.target.refs) & self._run.record.inventory.entries.keys()
-
-
-def _without_replicas(pool: Object) -> Object:
-    return {**pool, "spec": {key: value for key, value in pool["spec"].items() if key != "replicas"}}

@@ -93,6 +93,8 @@ class State:
 
 def plan(state: State) -> list[Step]:
     steps = [*(_rollback(state) if state.kind == "rollback" else _upgrade(state))]
+    if state.target_held:
+        steps.append(Step("release", "", "let the pools' Deployments follow the controller again"))
     steps += _verify(state, "all", "every component", again=bool(steps))
     return [*steps, Step("finish", "", "compare the records with those from before, and record the version")]
 
@@ -119,8 +121,6 @@ def _rollback(state: State) -> Iterator[Step]:
         yield Step("remove", "", "remove the copied pools and the newer atelet")
     yield from _apply(state, "definitions", "controller")
     yield from _verify(state, "controller", "the controller")
-    if state.target_held:
-        yield Step("release", "", "let the pools' Deployments follow the controller again")
 
 
 def _apply(state: State, *stages: str) -> Iterator[Step]:

@@ -141,7 +141,8 @@ def _stragglers(run: Run, current: Release) -> Move | None:
     """A node pool whose template has the old label goes on making such nodes."""
     nodes = run.cluster.find("v1", "Node")
     chosen = {name_of(node) for node in eligible(nodes, current.node_selector, current.atelet)}
-    if run.record.move or any(version_of(node) != current.version for node in nodes if name_of(node) in chosen):
+    versions = {version_of(node) for node in nodes if name_of(node) in chosen or version_of(node)}
+    if run.record.move or versions - {current.version}:
         run.record.move = Move("upgrade", current.version, current.version)
     return run.record.move
 
@@ -162,7 +163,8 @@ def _obstacles(run: Run, source: Release, target: Release) -> list[str]:
 def _refuse_unhealthy(run: Run, source: Release) -> None:
     """By the last asset check, since a new one would be a write."""
     inspector = run.inspector(source, runs_pods=False)
-    unready = [f for f in inspector.look(COMPONENTS) if (f.component, f.verdict.state) != ("sandbox", "unknown")]
+    unseen = (("sandbox", "unknown"), ("migration", "unknown"))
+    unready = [found for found in inspector.look(COMPONENTS) if (found.component, found.verdict.state) not in unseen]
     if unready:
         raise Failure(f"Only a healthy install is upgraded, so nothing was changed:\n{inspector.explain(unready)}")
 

@@ -9,10 +9,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ..._inputs import suggestion
-from ..._kube.objects import DOMAIN, Object, Ref, dig, namespace_ref, skeleton
-from ..names import API_VERSION, ASSET_IMAGE, NAMESPACE, SANDBOX_CLASSES, version_suffix, worker_image_name
+from ..._kube.objects import Object, Ref, dig, namespace_ref, skeleton
+from ..keys import JWT_POOL, SIGNER_POOLS
+from ..names import (
+    API_VERSION,
+    ASSET_IMAGE,
+    CONFIG_DIGEST,
+    NAMESPACE,
+    SANDBOX_CLASSES,
+    version_suffix,
+    worker_image_name,
+)
 from ..settings import Settings
-from ..workloads import Need, needs, pod_spec
+from ..workloads import Need, needs, pod_spec, projected_sources
 from .authentication import authentication
 from .database import connection_objects, network_policy, postgres_container, size_bundled
 from .manifests import Item, load
@@ -21,7 +30,6 @@ from .placeholders import Images, fill_images, fill_version, image_names, unfill
 from .pools import worker_pool
 from .storage import configure_storage
 
-_CONFIG_DIGEST = f"{DOMAIN}/config-digest"
 _ESSENTIAL = ("signer", "api", "controller", "atelet")
 
 
@@ -142,9 +150,11 @@ def _tie_to_configuration(result: Rendered, keys: Mapping[Ref, Object]) -> None:
     """Pods read their settings once, so a digest in the template makes them roll when those change."""
     provided = {**{item.ref: item.body for item in result.items}, **keys}
     # A plain hash would let anyone who can read a Deployment guess a weak password.
-    salt = json.dumps(dig(next(iter(keys.values()), None), "data", "pool")).encode()
+    salt = json.dumps(dig(keys.get(JWT_POOL), "data", "pool")).encode()
     for item in result.items:
-        read = {}
+        # A certificate from a replaced CA is of no use, and the kubelet would keep it for hours.
+        signers = {dig(source, "podCertificate", "signerName") for source in projected_sources(item.body)}
+        read = {name: dig(keys.get(pool), "data") for name, pool in SIGNER_POOLS.items() if name in signers}
         for need in needs(item.body):
             data = {**(dig(provided.get(need.ref), "data") or {}), **(dig(provided.get(need.ref), "binaryData") or {})}
             if need.ref in provided and data.keys() >= set(need.keys):
@@ -154,4 +164,4 @@ def _tie_to_configuration(result: Rendered, keys: Mapping[Ref, Object]) -> None:
         if read and item.ref.is_a("Deployment", "StatefulSet", "DaemonSet"):
             digest = hmac.new(salt, json.dumps(read, sort_keys=True).encode(), hashlib.sha256).hexdigest()[:16]
             template = item.body["spec"]["template"]
-            template.setdefault("metadata", {}).setdefault("annotations", {})[_CONFIG_DIGEST] = digest
+            template.setdefault("metadata", {}).setdefault("annotations", {})[CONFIG_DIGEST] = digest
