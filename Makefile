@@ -1,16 +1,30 @@
 # Everything here stays inside the clone and the user's cache folder.
 PYTHON ?= python3
+# The newest ansible-core needs a newer Python than the oldest does.
+NEWEST_PYTHON ?= $(PYTHON)
+QUIETLY := --quiet --disable-pip-version-check
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup lint test quick demo bench docs
+.PHONY: setup lint test quick demo bench faults docs
 
 setup: .venv/installed
 
 .venv/installed: requirements.txt tests/requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check 'ansible-core>=2.16' -r requirements.txt -r tests/requirements.txt
+	$(BIN)/pip install $(QUIETLY) 'ansible-core>=2.16' -r requirements.txt -r tests/requirements.txt
 	$(BIN)/python tests/setup_collections.py
+	touch $@
+
+# Only what the collection declares, for the tests of its packages and of its oldest versions.
+.venv/newest/installed: requirements.txt .venv/installed
+	$(NEWEST_PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install $(QUIETLY) ansible-core -r requirements.txt
+	touch $@
+
+.venv/oldest/installed: tests/requirements-oldest.txt .venv/installed
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install $(QUIETLY) -r tests/requirements-oldest.txt
 	touch $@
 
 lint: setup
@@ -19,7 +33,7 @@ lint: setup
 	$(BIN)/mypy -p ansible_collections.agentinfra.kube.plugins
 	$(BIN)/ansible-lint --offline
 
-test: lint
+test: lint .venv/newest/installed .venv/oldest/installed
 	$(BIN)/pytest $(ARGS)
 
 quick: setup
@@ -30,3 +44,9 @@ demo: setup
 
 bench: setup
 	$(BIN)/python -m tests.bench $(ARGS)
+
+faults: setup
+	$(BIN)/python -m tests.operations.faults $(ARGS)
+
+docs: setup
+	$(BIN)/python -m tests.reference

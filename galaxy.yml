@@ -26,6 +26,7 @@ build_ignore:
   - collections
   - molecule
   - pyproject.toml
+  - execution-environment.yml
   - jr2_*.yml
   - site.yml
   - status.yml

@@ -1,0 +1,42 @@
+---
+name: CI
+"on":
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 4 * * 1"
+permissions:
+  contents: read
+jobs:
+  test:
+    # Without root, this leaves out the tier with real nodes.
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: .ci/run
+  sanity:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        ansible: ["2.16", "2.18", "2.20"]
+    defaults:
+      run:
+        working-directory: ansible_collections/agentinfra/kube
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: ansible_collections/agentinfra/kube
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install 'ansible-core==${{ matrix.ansible }}.*'
+      # The link back to the root is for a clone's own playbooks, and is not part of the collection.
+      - run: git rm -rq collections
+      # ruff and mypy cover what pep8 and pylint would, with this project's settings.
+      - run: ansible-test sanity --python 3.12 --skip-test pep8 --skip-test pylint plugins/ meta/ roles/ playbooks/
