@@ -8,10 +8,12 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 
 from ..module_utils._errors import Failure
 from ..module_utils._task import Task
@@ -31,6 +33,7 @@ def run_in_own_process(module: str, task: Task) -> None:
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as child,
     ):
         assert child.stdin and child.stdout
+        threading.Thread(target=_end_with_playbook, args=(child, os.getppid()), daemon=True).start()
         try:
             with contextlib.suppress(BrokenPipeError), child.stdin:
                 child.stdin.write("\n".join(lines))
@@ -46,6 +49,14 @@ def run_in_own_process(module: str, task: Task) -> None:
         errors.seek(0)
         trace = errors.read().decode(errors="replace")[-4000:]
     raise Failure(f"The process for {module.rpartition('.')[2]} ended with the status {status}.\n{trace}".strip())
+
+
+def _end_with_playbook(child: subprocess.Popen[str], playbook: int) -> None:
+    """Ansible's workers outlive a playbook that is killed, and the operation would go on unseen, holding its lock."""
+    while child.returncode is None:
+        if os.getppid() != playbook:
+            child.kill()
+        time.sleep(0.2)
 
 
 def serve() -> None:

@@ -5,7 +5,8 @@ import pytest
 
 from tests.doubles.ateapi import local_ateapi, trust_objects
 from tests.doubles.ax import local_ax
-from tests.registration.rig import Rig, source_variables
+from tests.registration.rig import Rig
+from tests.registration.sources import source_variables
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,6 @@
 
 import json
 
-from tests.doubles.ateapi import PROTO, PROTO_PATH, make_repository
-from tests.doubles.ax import AX_PROTO, AX_PROTO_PATH
 from tests.support.kube import Kube
 from tests.support.operations import call, succeeded
 
@@ -12,12 +10,6 @@ PERMITTED_WRITES = {
     *("CreateActorTemplate", "DeleteActorTemplate"),
     *(verb + kind for verb in ("Update", "Delete") for kind in ("Workspace", "Gateway", "Model")),
 }
-
-
-def source_variables(folder, proto=PROTO, ax_proto=AX_PROTO):
-    commit, tree = make_repository(folder, {PROTO_PATH: proto, AX_PROTO_PATH: ax_proto})
-    substrate = {"substrate_source": str(folder), "substrate_commit": commit, "substrate_tree": tree}
-    return {**substrate, "registration_ax_source": str(folder), "registration_ax_commit": commit}
 
 
 def outcomes(result):

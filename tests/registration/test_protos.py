@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.doubles.ateapi import PROTO, local_ateapi
 from tests.doubles.ax import AX_PROTO, local_ax
 from tests.registration.documents import gateway, model, template, workspace
-from tests.registration.rig import Rig, outcomes, source_variables, states
+from tests.registration.rig import Rig, outcomes, states
+from tests.registration.sources import source_variables
 from tests.support.operations import failure, succeeded
 
 EARLIER = PROTO.replace("wakeup_probe = 6", "readyz = 6").replace("snapshot_config = 5", "snapshots_config = 5")
