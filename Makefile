@@ -1,7 +1,7 @@
 # Everything here stays inside the clone and the user's cache folder.
 PYTHON ?= python3
 # The newest ansible-core needs a newer Python than the oldest does.
-NEWEST_PYTHON ?= $(PYTHON)
+NEWEST_PYTHON ?= $$($(BIN)/python -c 'from tests.cluster import program; print(program("python3.13"))')
 QUIETLY := --quiet --disable-pip-version-check
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)

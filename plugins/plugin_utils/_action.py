@@ -80,7 +80,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
     def _run(self, task: Task) -> None:
         self._task.args = {name: plain(value, name) for name, value in self._task.args.items()}
         try:
-            task.params = dict(self.validate_argument_spec(self.operation.argument_spec)[1])
+            task.params = dict(self.validate_argument_spec(self.operation.spec_for_the_action)[1])
         except AnsibleError as error:
             raise Failure(str(error.message)) from None
         with self._task_environment(), naming_missing_libraries():
@@ -106,8 +106,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             variables.setdefault("ansible_python_interpreter", sys.executable)
         else:
             self.send_files(task)
-        spec = self.operation.argument_spec
-        arguments = {name: value for name, value in task.params.items() if name in spec and value is not None}
+        arguments = self.operation.module_arguments(task.params)
         background = bool(self._task.async_val)
         answer = self._execute_module(module_args=arguments, task_vars=variables, wrap_async=background)
         if not background:

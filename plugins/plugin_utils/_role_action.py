@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -25,6 +26,10 @@ class RoleAction(OperationAction):
             except Failure as failure:
                 problems.append(str(failure))
         refuse("Variables cannot be read, so nothing was changed:", problems)
+        kubeconfig = found.get("agentinfra_kubeconfig")
+        if self._is_local() and isinstance(kubeconfig, str) and re.fullmatch(r"[^\n:{]+", kubeconfig):
+            # A module's process starts in another folder than the worker.
+            found["agentinfra_kubeconfig"] = str(self.find_path(kubeconfig))
         task.params["variables"] = {**found, **task.params["variables"]}
 
     def results_by_instance(self, task: Task, part: str, *keys: str) -> dict[str, Any]:

@@ -21,6 +21,10 @@ def program(name):
             return _node_prefix() / "bin" / name
         case "postgres":
             return conda_prefix("postgresql-17", "postgresql 17.*") / "bin" / name
+        case "python3.13":
+            return conda_prefix("python-3.13", "python 3.13.*") / "bin" / name
+        case "ssh":
+            return conda_prefix("openssh", "openssh") / "bin" / name
         case "helm":
             return conda_prefix("helm", "kubernetes-helm") / "bin" / name
         case "node" | "npm":

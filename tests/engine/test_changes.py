@@ -157,3 +157,17 @@ def test_yaml_text_with_several_documents_and_a_list(apply):
 def test_bad_input_is_refused_before_any_write(apply, no_writes, objects, words):
     with no_writes():
         assert words in failure(apply(*objects))
+
+
+def test_an_empty_list_that_storage_drops_is_no_change(apply):
+    web = workload("Deployment", "web", pod={"volumes": [{"name": "none", "projected": {"sources": []}}]})
+    role = manifest("Role", "nothing", "rbac.authorization.k8s.io/v1", rules=[])
+    apply(web, role)
+    assert set(outcomes(apply(web, role)).values()) == {"unchanged"}
+
+
+def test_an_object_that_has_lost_its_managers_is_repaired_in_one_run(apply, kube):
+    apply(config_map())
+    kube.patch("configmap", "settings", {"data": {"stray": "x"}, "metadata": {"managedFields": [{}]}})
+    assert outcomes(apply(config_map())) == {"ConfigMap/settings": "updated"}
+    assert kube.get("configmap", "settings")["data"] == {"a": "1"}

@@ -1,10 +1,13 @@
 """The playbooks and roles, as users run them."""
 
 import base64
+import codecs
+import functools
+import ssl
 import subprocess
-import sys
 from pathlib import Path
 
+from tests.cluster.pki import Authority
 from tests.support.kube import Kube
 from tests.support.playbooks import ROOT
 
@@ -64,7 +67,8 @@ def test_two_instances_in_one_play_share_nothing(instance, ansible, cluster, kub
 
 
 def test_s1_c2_no_secret_shows_at_any_verbosity_in_the_worker_or_as_a_module(instance, ansible, cluster, kube):
-    other_python = str(Path(sys.executable).with_name(f"python{sys.version_info[0]}.{sys.version_info[1]}"))
+    # The same virtualenv by another spelling, which the action takes for another Python.
+    other_python = f"{Path(ansible.program).parent}/./python"
     outputs = [ansible.run("site.yml", instance.variables, "-vvv", "--diff").output]
     changed = {**instance.variables, "jr2_secrets": with_secret("CHAT_TOKEN", "canary-second-token")}
     outputs.append(
@@ -152,3 +156,32 @@ def test_i3_a_clone_works_under_any_name_with_localhost_in_the_inventory(instanc
         "site.yml", instance.variables, "-i", "localhost,", "--check", folder=clone, env={"PYTHONPATH": str(tmp_path)}
     )
     assert "Deployment/jr2-orchestrator" in played.outcomes("created")
+
+
+def test_files_saved_on_windows_work(instance, ansible, kube, tmp_path):
+    pem = Authority("ours").cert_pem.replace("\n", "\r\n")
+    (tmp_path / "ca.pem").write_bytes(codecs.BOM_UTF8 + pem.encode())
+    lines = [
+        "jr2_ca_bundle: \"{{ lookup('file', folder ~ '/ca.pem') }}\"",
+        f"folder: {tmp_path}",
+        "jr2_storage_size: 2Gi",
+    ]
+    (tmp_path / "vars.yml").write_bytes(codecs.BOM_UTF8 + "\r\n".join(lines).encode())
+    ansible.run("site.yml", instance.variables, "-e", f"@{tmp_path}/vars.yml")
+    bundles = kube.get("configmap", "jr2-ca")["data"]
+    assert bundles["ca.crt"] == pem.strip()
+    assert ssl.create_default_context(cadata=bundles["extra.crt"]).cert_store_stats()["x509_ca"] == 2
+    assert kube.get("pvc", "jr2-state")["spec"]["resources"]["requests"] == {"storage": "2Gi"}
+
+
+def test_input_beyond_a_limit_is_refused_by_name(instance, ansible, tmp_path, no_writes):
+    with (tmp_path / "huge.tar").open("wb") as sparse:
+        sparse.truncate(1 << 30)
+    nested = functools.reduce(lambda inner, _: [inner], range(120), [])
+    with no_writes():
+        assert "the limit is 480 MiB" in instance.converge(jr2_assembly=tmp_path / "huge.tar")["msg"]
+        large = {"env": [{"name": "LARGE", "value": "x" * (1 << 21)}]}
+        assert "jr2-harness-env: holds 2097" in instance.converge(jr2_harness=large)["msg"]
+        assert "jr2_sandbox is nested more than 100" in ansible.fail(
+            "site.yml", {**instance.variables, "jr2_sandbox": nested}
+        )

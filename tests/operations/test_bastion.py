@@ -7,7 +7,7 @@ from pathlib import Path
 
 import asyncssh
 
-from tests.cluster.conda_packages import conda_prefix
+from tests.cluster import program
 from tests.doubles import KIT
 from tests.doubles.orchestrator_package import make_instance
 from tests.jr2.instance import CHAT_TOKEN, MODEL_KEY, NO_PARTS
@@ -32,7 +32,7 @@ def test_files_on_the_controller_reach_a_bastion(nodes, instance, ansible, kube,
             "ansible_connection": "ssh",
             "ansible_host": "127.0.0.1",
             "ansible_port": int(bastion.stdout.readline()),
-            "ansible_ssh_executable": conda_prefix("openssh", "openssh") / "bin" / "ssh",
+            "ansible_ssh_executable": program("ssh"),
             "ansible_ssh_args": "-F /dev/null -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=no",
             "ansible_ssh_private_key_file": controller / "identity",
             "ansible_ssh_transfer_method": "piped",

@@ -151,11 +151,18 @@ class Writer:
                 live = self.cluster.create(body)
             else:
                 return self.cluster.apply(body, manager=wanted.manager)
+        elif not dig(live, "metadata", "managedFields"):
+            # As after a restore. The server names a manager for its fields only at the first apply.
+            live = self._apply_to(wanted, live)
         managers = wanted.managers(live, live)
         if managers.taken:
             entries = managers.after_takeover(wanted.manager, wanted.ref.api_version)
             version = live["metadata"]["resourceVersion"]
             live = self.cluster.patch(wanted.ref, {"metadata": {"resourceVersion": version, "managedFields": entries}})
+        return self._apply_to(wanted, live)
+
+    def _apply_to(self, wanted: Wanted, live: Object) -> Object:
+        body = wanted.body
         precondition = "resourceVersion" if wanted.guarded else "uid"
         body = {**body, "metadata": {**body["metadata"], precondition: live["metadata"][precondition]}}
         return self.cluster.apply(body, manager=wanted.manager)

@@ -11,7 +11,6 @@ argument_specs:
           A kubeconfig, as a path or its content. Unset: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file, then
           in-cluster.
         type: raw
-        no_log: true
       agentinfra_context: &agentinfra_context
         description: >-
           The kubeconfig's context. Unset: its current one.
@@ -81,11 +80,9 @@ argument_specs:
         description: >-
           Each secret: C(name), C(value) or C(valueFrom.secretKeyRef), and perhaps C(hosts), C(headers), C(paths).
         type: list
-        no_log: true
       jr2_harness:
         description: C(provider), C(catalog), C(env) and C(envFrom), as in jr2's config.
         type: dict
-        no_log: true
       jr2_sandbox:
         description: C(nodeSelector), C(tolerations) and C(resources), as in jr2's config.
         type: dict
@@ -93,7 +90,6 @@ argument_specs:
         description: >-
           Each credential: C(match), C(token) or C(tokenValue), C(sshKey), C(push), C(sign), C(committer).
         type: list
-        no_log: true
       jr2_priority_classes:
         description: Existing classes for the tiers C(control) and C(sandbox), in place of jr2's own.
         type: dict

@@ -1,4 +1,4 @@
-"""The control plane's core again, on ansible-core 2.16 with the oldest libraries that the collection declares."""
+"""The control plane's core again: on ansible-core 2.16 with the oldest libraries declared, and on the newest."""
 
 import pytest
 
@@ -22,12 +22,11 @@ __all__ = [
 ]
 
 
-@pytest.fixture
-def ansible(cluster, tmp_path, clean_programs):
-    return Ansible(tmp_path, cluster.kubeconfig, clean_programs("oldest") / "ansible-playbook")
+@pytest.fixture(params=["oldest", "newest"])
+def ansible(request, cluster, tmp_path, clean_programs):
+    return Ansible(tmp_path, cluster.kubeconfig, clean_programs(request.param) / "ansible-playbook")
 
 
-def test_it_is_2_16(ansible):
-    assert (
-        ansible.run([{"ansible.builtin.debug": {"msg": "{{ ansible_version.full }}"}}]).last["msg"].startswith("2.16.")
-    )
+def test_the_versions_are_the_intended_ones(ansible):
+    minor = int(ansible.run([{"ansible.builtin.debug": {"msg": "{{ ansible_version.minor }}"}}]).last["msg"])
+    assert minor == 16 if "oldest" in ansible.program.parts else minor >= 20
