@@ -20,6 +20,5 @@ action_groups:
     - registration_teardown
     - substrate_converge
     - substrate_status_info
-    - substrate_upgrade
-    - substrate_rollback
+    - substrate_move
     - substrate_teardown

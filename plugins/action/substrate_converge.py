@@ -8,3 +8,4 @@ from ..plugin_utils._substrate_action import SubstrateAction
 class ActionModule(SubstrateAction):
     operation = OPERATION
     variable_names = (*_variables.CONVERGE, *_variables.SUBSTRATE_CONVERGE)
+    published = ("substrate", ("version", "node_label"))

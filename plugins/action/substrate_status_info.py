@@ -8,3 +8,4 @@ from ..plugin_utils._substrate_action import SubstrateAction
 class ActionModule(SubstrateAction):
     operation = OPERATION
     variable_names = (*_variables.CLUSTER, *_variables.SUBSTRATE_STATUS)
+    published = ("substrate_status", ("ready", "components"))

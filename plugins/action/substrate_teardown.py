@@ -8,3 +8,4 @@ from ..plugin_utils._substrate_action import SubstrateAction
 class ActionModule(SubstrateAction):
     operation = OPERATION
     variable_names = (*_variables.CLUSTER, "agentinfra_purge")
+    published = ("substrate_teardown", ("revoked", "kept"))

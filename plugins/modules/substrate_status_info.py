@@ -56,7 +56,7 @@ from collections.abc import Callable
 
 from ..module_utils._operation import Operation
 from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
-from ..module_utils._substrate.options import STATUS_OPTIONS
+from ..module_utils._substrate.names import COMPONENTS
 from ..module_utils._task import Task
 
 
@@ -66,7 +66,15 @@ def load() -> Callable[[Task], None]:
     return status
 
 
-OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, **STATUS_OPTIONS}, load)
+OPERATION = Operation(
+    {
+        **CONNECTION_OPTIONS,
+        **ROLE_OPTIONS,
+        "components": {"type": "list", "elements": "str", "choices": list(COMPONENTS)},
+        "wait": {"type": "bool", "default": False},
+    },
+    load,
+)
 
 if __name__ == "__main__":
     OPERATION.run_as_module()

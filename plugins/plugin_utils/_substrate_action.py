@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from typing import Any, ClassVar
+
 from ..module_utils import _variables
-from ..module_utils._errors import Failure
 from ..module_utils._task import Task
 from ._registration_action import RecordAction
 from ._role_action import RoleAction
 
 
 class SubstrateAction(RecordAction, RoleAction):
+    # The name under which a workflow's next job finds the result, and the keys that it gets.
+    published: ClassVar[tuple[str, tuple[str, ...]]]
+
     def prepare(self, task: Task) -> None:
         super().prepare(task)
         self.warn_of_typos(task, "substrate_", ("substrate_install", *_variables.SUBSTRATE_UPGRADE))
-        variables = task.params["variables"]
-        if given := variables.get("substrate_drain_tasks"):
-            path = self.find_path(str(given))
-            if not path.is_file():
-                raise Failure(f"substrate_drain_tasks is {given}, and there is no such file. Nothing was changed.")
-            variables["substrate_drain_tasks"] = str(path)
+
+    def workflow_results(self, task: Task) -> dict[str, Any]:
+        name, keys = self.published
+        return {name: {key: task.result[key] for key in ("msg", *keys) if key in task.result}}

@@ -10,7 +10,7 @@ import sys
 def main(module, at, **params):
     sys.path.insert(0, "collections")
     plugins = "ansible_collections.agentinfra.kube.plugins"
-    operation = importlib.import_module(f"{plugins}.modules.substrate_{module}").OPERATION
+    operation = importlib.import_module(f"{plugins}.modules.{module}").OPERATION
     defaults = {name: option.get("default") for name, option in operation.argument_spec.items()}
 
     def progress(line):

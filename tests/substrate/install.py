@@ -46,7 +46,7 @@ class Install:
         )
 
     def call(self, module, variables, **options):
-        return call(f"substrate_{module}", self.cluster, variables=variables, **options)
+        return call(cluster=self.cluster, variables=variables, **_operation(module), **options)
 
     def converge(self, check_mode=False, **changes):
         return self.call("converge", {**self.old, **changes}, check_mode=check_mode)
@@ -80,7 +80,7 @@ class Install:
 
     def kill(self, module, variables, at):
         """Run a module until it shows a line with `at` in it, and end it there with SIGKILL."""
-        order = {"module": module, "at": at, "kubeconfig": str(self.cluster.kubeconfig), "variables": variables}
+        order = {**_operation(module), "at": at, "kubeconfig": str(self.cluster.kubeconfig), "variables": variables}
         command = [sys.executable, "-m", "tests.substrate.doomed_run"]
         done = subprocess.run(command, input=json.dumps(order), text=True, capture_output=True, cwd=ROOT)
         assert done.returncode == -signal.SIGKILL, done.stdout + done.stderr
@@ -143,6 +143,11 @@ class Install:
 
     def fault(self, app, port, message):
         in_pod(self.cluster, "ate-system", self.pod(app), port).fault(message=message)
+
+
+def _operation(name):
+    moves = name in ("upgrade", "rollback")
+    return {"module": "substrate_move", "direction": name} if moves else {"module": f"substrate_{name}"}
 
 
 def without_pods(cluster, sources):

@@ -108,11 +108,12 @@ def test_what_upstreams_installer_made_is_ours_at_its_own_version_only(bare):
     bare.kube.create(manifest("Namespace", "ate-system"))
     daemon = workload("DaemonSet", "atelet-v0")
     daemon["metadata"]["labels"] = {LABEL: "v0"}
-    for body in (daemon, manifest("ServiceAccount", "atelet")):
+    for body in (daemon, workload("Deployment", "ate-api-server"), manifest("ServiceAccount", "atelet")):
         bare.kube("apply", "--server-side", "--field-manager=ate-setup", "-f-", input=json.dumps(body))
     assert "Someone else has installed Substrate here, at version v0" in failure(bare.converge())
     bare.kube("delete", "daemonset", "atelet-v0")
     assert outcomes(bare.converge(check_mode=True))["ServiceAccount/atelet"] == "updated"
+    bare.kube("delete", "deployment/ate-api-server", "serviceaccount/atelet")
 
 
 def test_a_label_left_by_another_install_is_refused(bare):

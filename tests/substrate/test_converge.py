@@ -1,12 +1,14 @@
 """The install's objects, on a control plane that runs no pod."""
 
 import base64
+import time
 
 import pytest
 import yaml
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.release import unpack
 
 from tests.cluster import ControlPlane, components
+from tests.cluster.processes import wait_for
 from tests.doubles.ateapi import PROTO_PATH, make_repository
 from tests.doubles.substrate import MIGRATIONS, source_files
 from tests.support.kube import Kube
@@ -28,7 +30,7 @@ def changes(result):
 
 
 def keys(install):
-    secrets = install.kube.get("secrets", "--all-namespaces")["items"]
+    secrets = (install.kube.get("secrets", "--all-namespaces") or {}).get("items", [])
     return {body["metadata"]["name"]: body["data"] for body in secrets if "pool" in body["data"]}
 
 
@@ -56,6 +58,19 @@ def test_a_run_killed_after_each_stage_is_finished_with_one_set_of_keys_and_the_
         (provider,) = yaml.safe_load(config)["jwtProviders"]
         assert provider["issuer"] == issuer
         assert provider["discoveryTokenFile"]
+
+
+def test_a_killed_playbook_leaves_no_run_behind(restored, ansible):
+    snapshots = {**restored.old["substrate_snapshots"], "region": "there"}
+    running = ansible.start("site.yml", {**restored.old, "substrate_snapshots": snapshots, "agentinfra_wait": True})
+    lease = ("lease", "agentinfra.substrate")
+    wait_for("the lock", lambda: restored.kube.get(*lease))
+    running.process.kill()
+    time.sleep(1)
+    last = restored.kube.get(*lease)["spec"]
+    time.sleep(5)  # A live run renews it every 4 s.
+    assert restored.kube.get(*lease)["spec"] == last
+    restored.kube("delete", *lease)
 
 
 def test_a_partial_install_can_be_torn_down(sources):

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate import keys
 
 from tests.cluster.processes import wait_for
-from tests.doubles.substrate import ARCHIVE, RUNSC
+from tests.doubles.substrate import ARCHIVE, RUNSC, SINGLE_FILE_CONFIG
 from tests.support.operations import failure, outcomes, succeeded
 
 from .install import LABEL, POOL
@@ -78,11 +78,14 @@ def test_corrupt_assets_are_found_on_request_and_stay_failed_until_mended(site, 
     wait_for("the pods to go", lambda: not site.kube.names("pods", "--selector=agentinfra.kube/asset-check"))
 
 
-def test_an_asset_that_never_finishes_downloading(site):
+def test_an_asset_that_never_finishes_downloading_and_one_that_is_missing(site):
     folder = site.state_folder("node1")
     (folder / "stall").touch()
     (folder / "static-files" / f"runsc-{RUNSC}").unlink()
-    message = failure(site.converge(substrate_verify_assets=True, agentinfra_timeout=2))
+    assets = {name: {"runsc": {"url": "gs://double/none", "sha256": "e" * 64}} for name in ("amd64", "arm64")}
+    configs = [SINGLE_FILE_CONFIG, {"name": "lost", "spec": {**SINGLE_FILE_CONFIG["spec"], "assets": assets}}]
+    message = failure(site.converge(substrate_sandbox_configs=configs, agentinfra_timeout=2))
+    assert f"the asset runsc (runsc-{'e' * 64}) is missing on node node2" in message
     (folder / "stall").unlink()
     assert "sandbox (SandboxConfig gvisor-single) is pending" in message
     assert f"the asset runsc (runsc-{RUNSC}) has not finished downloading on node node1" in message
@@ -156,6 +159,8 @@ def test_a_pool_that_hosts_an_actor_can_only_grow(site, no_writes):
             assert "would crash billing/busy (RUNNING in pod workers/general-" in failure(site.converge(**changes))
         assert "billing/busy" in failure(site.teardown())
         assert succeeded(site.converge(check_mode=True, substrate_worker_pools=[{**POOL, "replicas": 3}]))["changed"]
+    site.kube("delete", "configmap", "agentinfra.substrate")  # As in a takeover, which has no record either.
+    assert "would crash billing/busy" in failure(site.converge(substrate_worker_pools=[edited]))
     assert site.api.records(kind="journal") == []
 
     site.suspend("busy")

@@ -63,7 +63,7 @@ def test_teardown_revokes_access_and_keeps_data(site, ansible, no_writes):
     assert not any(may_read_secrets(site, account) for account in ("ate-controller", "ate-api-server", "atelet"))
     assert site.kube.names("pods", "--all-namespaces") == {"postgres-0", "caller"}
     assert site.kube.names("secrets") == {"actor-id-ca-certs", "actor-id-ca-pool", "actor-id-jwt-pool"}
-    assert site.kube.names("clustertrustbundles") == set()
+    assert [name.partition(":")[0] for name in site.kube.names("clustertrustbundles")] == ["kubernetes.io"]
     assert site.kube.names("sandboxconfigs") == {"gvisor-default"}
     assert site.node_versions() == {"node1": None, "node2": None}
     assert [place.get("configmap", "theirs") for place in places] == theirs

@@ -1,5 +1,10 @@
 """Upgrades and rollbacks on two real nodes. The doubles crash any actor whose worker or atelet goes too soon."""
 
+import contextlib
+import json
+
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.release import pack, unpack
+
 from tests.cluster.processes import wait_for
 from tests.doubles.ateapi import make_repository
 from tests.doubles.ax import AX_PROTO, AX_PROTO_PATH, local_ax
@@ -25,6 +30,19 @@ def assert_node2_still_serves(site, pod):
     assert site.worker_pods()["node2"] == pod
     assert site.actors()["elsewhere"] == "RUNNING"
     site.add_actors(newcomer=("RUNNING", "node2"))
+
+
+@contextlib.contextmanager
+def recorded_migration(site, name, text):
+    """As if the new version had run this, which would otherwise take a third set of images."""
+    original = site.kube.get("configmap", "agentinfra.substrate")["data"]
+    inventory = json.loads(original["inventory.json"])
+    stored = unpack(inventory["notes"]["releases"])
+    stored["migrations"][name] = text
+    inventory["notes"]["releases"] = pack(stored)
+    site.kube.patch("configmap", "agentinfra.substrate", {"data": {"inventory.json": json.dumps(inventory)}})
+    yield
+    site.kube.patch("configmap", "agentinfra.substrate", {"data": original})
 
 
 def test_check_mode_prints_the_whole_plan(site, ansible, no_writes):
@@ -162,6 +180,10 @@ def test_an_upgrade_that_is_killed_again_and_again_finishes_and_is_retired(site,
     assert site.node_versions() == NEW
     assert site.workers.get("workerpool", "general-v2")["spec"]["replicas"] == 2
     assert site.workers.names("workerpools") == {"general", "general-v2"}
+
+    with recorded_migration(site, "000002_leases.sql", "ALTER TABLE records DROP body;"), no_writes():
+        assert "v1 cannot run on the database as it is now" in failure(site.rollback())
+        assert succeeded(site.rollback(check_mode=True, substrate_allow_incompatible="000002_leases.sql"))["plan"]
 
     retired = outcomes(site.call("upgrade", {**new, "substrate_retire": True}))
     assert retired == {"WorkerPool/general": "deleted", "DaemonSet/atelet-v1": "deleted"}

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 
 from .._errors import refuse
 from .._kube.client import ApiError
-from .._kube.cluster import Cluster, concurrently
+from .._kube.cluster import Cluster
 from .._kube.comparison import dropped_fields
-from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, namespace_ref, skeleton
+from .._kube.objects import Ref, annotations_of, dig, labels_of, namespace_ref, skeleton
+from .._kube.rights import Right, missing_rights
 from .names import CERTIFICATES_API, NAMESPACE, OLDEST_KUBERNETES
 from .nodes import eligible
 from .release import Release
@@ -43,8 +43,8 @@ _RIGHTS = (
 
 def check_cluster(run: Run, release: Release) -> None:
     cluster = run.cluster
-    heading = "The cluster cannot take Substrate, so nothing was changed:"
-    refuse(heading, _missing_rights(cluster, release))
+    lacking = missing_rights(cluster, _needed_rights(cluster, release))
+    refuse("The credential lacks these rights, so nothing was changed:", lacking)
     problems = []
     for name, check in (("kubernetes_version", _version), ("certificate_apis", _certificate_apis)):
         if name in run.options.skip_checks:
@@ -55,7 +55,7 @@ def check_cluster(run: Run, release: Release) -> None:
     if not eligible(cluster.find("v1", "Node"), release.node_selector, release.atelet):
         selector = ",".join(f"{key}={value}" for key, value in release.node_selector.items())
         problems.append(f"No node is eligible: none matches {selector} (substrate_node_selector) and lets atelet run")
-    refuse(heading, problems)
+    refuse("The cluster cannot take Substrate, so nothing was changed:", problems)
 
 
 def privileged_namespaces(release: Release) -> set[str]:
@@ -121,29 +121,11 @@ def _pod_security(cluster: Cluster, release: Release) -> Iterator[str]:
             yield f"{ref} enforces the Pod Security level {level}, and Substrate's pods there need privileged"
 
 
-def _missing_rights(cluster: Cluster, release: Release) -> list[str]:
-    if is_allowed(cluster, {"group": "*", "resource": "*", "verb": "*"}):
-        return []
+def _needed_rights(cluster: Cluster, release: Release) -> list[Right]:
     definitions = release.of_kind("CustomResourceDefinition")
     plurals = {dig(body, "spec", "names", "kind"): dig(body, "spec", "names", "plural") for body in definitions}
     rights = set(_RIGHTS)
     for ref in release.refs:
         served = cluster.resource(ref.api_version, ref.kind)
         rights.add((ref.group, served.plural if served else plurals.get(ref.kind, ""), ref.namespace, _WRITING))
-
-    def lack(right: tuple[str, str, str, tuple[str, ...]]) -> str:
-        group, name, namespace, verbs = right
-        resource, _, subresource = name.partition("/")
-        target = {"group": group, "resource": resource, "subresource": subresource, "namespace": namespace}
-        denied = [verb for verb in verbs if not is_allowed(cluster, {**target, "verb": verb})]
-        where = f" in {namespace}" if namespace else ""
-        return f"This account may not {', '.join(denied)} {name}{where}" if denied else ""
-
-    return list(filter(None, concurrently(lack, sorted(rights))))
-
-
-def is_allowed(cluster: Cluster, attributes: Object, subject: Object | None = None) -> bool:
-    """For this account, or for `subject`."""
-    path = f"/apis/authorization.k8s.io/v1/{'' if subject else 'self'}subjectaccessreviews"
-    reply = cluster.client.request("POST", path, body={"spec": {"resourceAttributes": attributes, **(subject or {})}})
-    return bool(dig(json.loads(reply), "status", "allowed"))
+    return [Right(verb, group, name, namespace) for group, name, namespace, verbs in sorted(rights) for verb in verbs]

@@ -97,12 +97,12 @@ class _Install:
         if retained:
             run.task.note(f"The pools and atelet of {record.previous} are kept for a rollback, until substrate_retire.")
         removals = run.removals(record.inventory.entries.keys() - release.refs - retained)
-        guard_pools(run, [*changes, *removals])
-        guard_controller(run, changes)
         if record.torn_down:
             record.proven = {}
         record.installed, record.torn_down, record.releases[release.version] = release.version, False, release
         record.migrations |= release.migrations
+        guard_pools(run, [*changes, *removals])
+        guard_controller(run, changes)
         labels = [relabel(node, {VERSION_LABEL: release.version}) for node in nodes if not version_of(node)]
         return _Plan(release, items, changes, labels, removals, record.stage() or record.inventory.lacks(changes))
 

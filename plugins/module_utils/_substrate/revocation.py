@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Collection
 
 from .._errors import Failure, refuse
 from .._kube.cluster import concurrently
 from .._kube.objects import Object, Ref, dig
-from .checks import is_allowed
 from .names import NAMESPACE, some
 from .nodes import is_up, name_of
 from .probes import pods_of
@@ -17,6 +17,7 @@ from .workloads import node_of, pod_spec, selector
 
 # Authorizers follow a deleted binding within moments.
 _SETTLE_SECONDS = 10
+_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 
 
 def await_pods_gone(run: Run, workloads: list[Object]) -> None:
@@ -78,7 +79,8 @@ def _reads_secrets(run: Run, account: tuple[str, str], namespaces: list[str]) ->
     subject = {"user": f"system:serviceaccount:{home}:{name}", "groups": groups}
     for namespace in namespaces:
         for verb in ("get", "list"):
-            if is_allowed(run.cluster, {"resource": "secrets", "verb": verb, "namespace": namespace}, subject):
+            spec = {**subject, "resourceAttributes": {"resource": "secrets", "verb": verb, "namespace": namespace}}
+            if dig(json.loads(run.cluster.client.request("POST", _REVIEWS, body={"spec": spec})), "status", "allowed"):
                 where = namespace or "every namespace"
                 return f"ServiceAccount {home}/{name} may {verb} Secrets in {where}, by a binding that is not ours"
     return ""

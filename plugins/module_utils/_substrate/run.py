@@ -18,20 +18,21 @@ from .._task import Task
 from .api import Api
 from .inspector import DEFAULT_TIMEOUT, Inspector
 from .migrations import newest
-from .names import INVENTORY, OWNER
+from .names import INVENTORY, NAMESPACE, OWNER
 from .record import Record
 from .release import Release
 from .render.manifests import Item
 
 _LABEL = f"{DOMAIN}/substrate"
 _UPSTREAMS_INSTALLER = "ate-setup"
+_API_SERVER = Ref("apps/v1", "Deployment", "ate-api-server", NAMESPACE)
 
 
 class Run:
     def __init__(self, task: Task, options: RunOptions, cluster: Cluster) -> None:
         self.task, self.options, self.cluster = task, options, cluster
         self.api = Api(cluster)
-        self.owner = Owner(OWNER, _marked_owner, options.adopt)
+        self.owner = Owner(OWNER, self._marked_owner, options.adopt)
         self.writer = Writer(task, cluster, Lock(cluster, INVENTORY, new_holder()), Report(task), options.timeout)
         self.timeout = options.timeout or DEFAULT_TIMEOUT
         self.record = Record.read(cluster)
@@ -85,6 +86,11 @@ class Run:
             self.record.inventory.entries.pop(change.ref, None)
         self.writer.save(self.record.inventory)
 
+    def _marked_owner(self, live: Object) -> str | None:
+        # An object with nothing but a name has no manager, so the API server's speaks for it.
+        managers = _managers(live) or _managers(self.cluster.get(_API_SERVER))
+        return OWNER if _UPSTREAMS_INSTALLER in managers else None
+
 
 @contextlib.contextmanager
 def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
@@ -98,9 +104,8 @@ def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
                 run.writer.lock.release()
 
 
-def _marked_owner(live: Object) -> str | None:
-    managers = (entry.get("manager") for entry in dig(live, "metadata", "managedFields") or [])
-    return OWNER if _UPSTREAMS_INSTALLER in managers else None
+def _managers(live: Object | None) -> set[str]:
+    return {entry.get("manager") for entry in dig(live, "metadata", "managedFields") or []}
 
 
 def _is_kept(item: Item, live: dict[Ref, Object | None]) -> bool:

@@ -9,7 +9,7 @@ from .._kube.objects import Object, Ref, dig, labels_of, skeleton
 from .._kube.observe import judge
 from .._kube.plan import Change, refuse_problems
 from .._kube.writer import despite_races
-from .names import CONFIG_DIGEST, some
+from .names import API_VERSION, CONFIG_DIGEST, some
 from .nodes import name_of
 from .occupancy import disturbs, emptied, refuse_if_occupied, replace_drained
 from .render.manifests import Item
@@ -57,7 +57,7 @@ def guard_controller(run: Run, changes: list[Change]) -> None:
             and change.live
             and _settings(change.live) != _settings(change.after or change.live)
         ):
-            pools = [ref for ref in run.record.inventory.entries if ref.kind == "WorkerPool"]
+            pools = list(map(Ref.of, run.cluster.find(API_VERSION, "WorkerPool", brief=True)))
             refuse_if_occupied(run, pools, f"Changing the settings of {change.ref}, which can roll every pool,")
 
 

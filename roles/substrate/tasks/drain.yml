@@ -9,8 +9,8 @@
         substrate_drain_actors: "{{ substrate_move.drain.actors }}"
 
     - name: Wait for its actors, and go on
-      action: "{{ __substrate_module }}"
-      args:
+      agentinfra.kube.substrate_move:
+        direction: "{{ __substrate_direction }}"
         hand_over: "{{ not __substrate_last_round }}"
         drained: "{{ substrate_move.drain.node }}"
       register: substrate_move

@@ -2,8 +2,8 @@
 - name: Move to the other version
   block:
     - name: Go as far as the application lets us
-      action: "{{ __substrate_module }}"
-      args:
+      agentinfra.kube.substrate_move:
+        direction: "{{ __substrate_direction }}"
         hand_over: true
       register: substrate_move
 

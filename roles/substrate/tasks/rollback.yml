@@ -2,4 +2,4 @@
 - name: Run the rollback
   ansible.builtin.import_tasks: move.yml
   vars:
-    __substrate_module: agentinfra.kube.substrate_rollback
+    __substrate_direction: rollback

@@ -1,4 +1,4 @@
-"""The `substrate_rollback` module. It needs neither the old source nor its variables: both are on record."""
+"""The `substrate_move` module's rollback. It needs neither the old source nor its variables: both are on record."""
 
 from __future__ import annotations
 

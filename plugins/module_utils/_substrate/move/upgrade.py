@@ -1,4 +1,4 @@
-"""The `substrate_upgrade` module."""
+"""The `substrate_move` module's upgrade."""
 
 from __future__ import annotations
 

@@ -4,23 +4,39 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: substrate_rollback
-short_description: Undo an upgrade of Agent Substrate
+module: substrate_move
+short_description: Upgrade Agent Substrate node by node, or roll it back
 version_added: 0.1.0
 description:
-  - Goes back from a finished or unfinished upgrade, with the same draining, by what the cluster has on record.
-  - It leaves the schema as it is, and fails if a record is missing or newly crashed afterwards.
+  - It takes the variables of the role C(agentinfra.kube.substrate). A rerun goes on from wherever it stopped.
+  - It never suspends an actor. It drains each node, and waits for the application to do so.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.substrate.move
   - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+options:
+  direction:
+    description:
+      - V(upgrade) goes to the version in the variables. With C(substrate_retire) it only removes the one before.
+      - V(rollback) undoes a finished or unfinished upgrade, by what the cluster has on record. The schema stays.
+    type: str
+    choices: [upgrade, rollback]
+    required: true
+  hand_over:
+    description: Return at each drained node that has actors, for the play to run C(substrate_drain_tasks).
+    type: bool
+    default: false
+  drained:
+    description: The node for which the play has just run those tasks. Its actors are now waited for.
+    type: str
 """
 
 EXAMPLES = r"""
-- name: Go back
-  agentinfra.kube.substrate_rollback:
+- name: Show every step of an upgrade
+  agentinfra.kube.substrate_move:
+    direction: upgrade
+  check_mode: true
 """
 
 RETURN = r"""
@@ -57,17 +73,26 @@ from collections.abc import Callable
 
 from ..module_utils._operation import Operation
 from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
-from ..module_utils._substrate.options import MOVE_OPTIONS
 from ..module_utils._task import Task
 
 
 def load() -> Callable[[Task], None]:
     from ..module_utils._substrate.move.rollback import rollback
+    from ..module_utils._substrate.move.upgrade import upgrade
 
-    return rollback
+    return lambda task: (upgrade if task.params["direction"] == "upgrade" else rollback)(task)
 
 
-OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, **MOVE_OPTIONS}, load)
+OPERATION = Operation(
+    {
+        **CONNECTION_OPTIONS,
+        **ROLE_OPTIONS,
+        "direction": {"type": "str", "choices": ["upgrade", "rollback"], "required": True},
+        "hand_over": {"type": "bool", "default": False},
+        "drained": {"type": "str"},
+    },
+    load,
+)
 
 if __name__ == "__main__":
     OPERATION.run_as_module()
