@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 import time
+from typing import IO, cast
 
 from ..module_utils._errors import Failure
 from ..module_utils._task import Task
@@ -32,12 +33,12 @@ def run_in_own_process(module: str, task: Task) -> None:
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as child,
     ):
-        assert child.stdin and child.stdout
+        orders, answers = cast("IO[str]", child.stdin), cast("IO[str]", child.stdout)
         threading.Thread(target=_end_with_playbook, args=(child, os.getppid()), daemon=True).start()
         try:
-            with contextlib.suppress(BrokenPipeError), child.stdin:
-                child.stdin.write("\n".join(lines))
-            for line in child.stdout:
+            with contextlib.suppress(BrokenPipeError), orders:
+                orders.write("\n".join(lines))
+            for line in answers:
                 said = json.loads(line)
                 if "result" in said:
                     task.result.update(said["result"])

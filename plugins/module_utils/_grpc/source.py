@@ -20,6 +20,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO, cast
 
 from .._cache import cache_dir
 from .._errors import Failure
@@ -162,8 +163,8 @@ class _GitEnded(Exception):
 
 class _Objects:
     def __init__(self, repository: Path, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdin and process.stdout
-        self.repository, self._questions, self._answers = repository, process.stdin, process.stdout
+        self.repository = repository
+        self._questions, self._answers = cast("IO[bytes]", process.stdin), cast("IO[bytes]", process.stdout)
 
     def read(self, name: str, kind: str) -> bytes | None:
         header, content = self._ask(name)

@@ -40,8 +40,8 @@ class Batch:
         for step in steps:
             self._ledger.set(step.key, step.settled)
         for step in sent:
-            assert step.wanted
-            self._intend(step.wanted)
+            if step.wanted:
+                self._intend(step.wanted)
         self._ledger.check_room()
         self._save()
         self._task.result["changed"] = True
@@ -78,8 +78,7 @@ class Batch:
 
     def _send(self, step: Step) -> None:
         key, wanted, server = step.key, step.wanted, self._servers[step.key.side]
-        assert wanted
-        if self._failures:
+        if wanted is None or self._failures:
             return
         try:
             resumed = bool(step.recorded and step.recorded.intent == wanted.digest)

@@ -11,7 +11,6 @@ argument_specs:
           A kubeconfig, as a path or its content. Unset: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file, then
           in-cluster.
         type: raw
-        no_log: true
       agentinfra_context: &agentinfra_context
         description: >-
           The kubeconfig's context. Unset: its current one.
@@ -39,13 +38,11 @@ argument_specs:
           The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Unset: the owner's
           templates are left alone.
         type: raw
-        no_log: true
       registration_ax: &registration_ax
         description: >-
           The Workspaces, Gateways and Models that C(ax apply) takes, as maps or as YAML text. Unset: the owner's AX
           records are left alone. C([]) removes them.
         type: raw
-        no_log: true
       registration_substrate_endpoint: &registration_substrate_endpoint
         description: >-
           Substrate's C(host:port). Unset: a port-forward.
@@ -58,7 +55,6 @@ argument_specs:
         description: >-
           AX's git URL or a local repository. Default: upstream's.
         type: str
-        no_log: true
       registration_ax_commit: &registration_ax_commit
         description: >-
           The commit that AX's server was built from. Default: that of v0.3.0.
@@ -71,7 +67,6 @@ argument_specs:
         description: >-
           Substrate's git URL or a local repository. Default: upstream's.
         type: str
-        no_log: true
       substrate_commit: &substrate_commit
         description: >-
           The commit that Substrate was built from. Default: the pin.
