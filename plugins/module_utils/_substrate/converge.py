@@ -118,6 +118,8 @@ class _Install:
         run.record.inventory.record(change for change in plan.changes if not change.writes)
         run.save_record()
         for index, stage in enumerate(STAGES):
+            if stage == "pools" and {"atelet", "pools"} <= plan.stages:  # A worker is of no use without it.
+                self._wait(plan.release, ("atelet",))
             if stage in plan.stages:
                 write_stage(run, [item for item in plan.items if item.stage == stage])
                 run.task.progress(f"Wrote the stage {stage}")
