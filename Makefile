@@ -4,6 +4,7 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= $$($(BIN)/python -c 'from tests.cluster import program; print(program("python3.13"))')
 QUIETLY := --quiet --disable-pip-version-check
 BIN := $(CURDIR)/.venv/bin
+export PYTHONPATH := $(CURDIR)/collections
 export PATH := $(BIN):$(PATH)
 
 .PHONY: setup lint test quick demo bench faults docs
@@ -34,13 +35,13 @@ lint: setup
 	$(BIN)/ansible-lint --offline
 
 test: lint .venv/newest/installed .venv/oldest/installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 
 quick: setup
 	$(BIN)/pytest tests/unit $(ARGS)
 
 demo: setup
-	$(BIN)/python -m tests.demo
+	$(BIN)/python -m tests.demo $(ARGS)
 
 bench: setup
 	$(BIN)/python -m tests.bench $(ARGS)

@@ -74,6 +74,13 @@ def no_writes(cluster):
     return watching
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share clusters and installs, so under xdist they stay on one worker."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 def pytest_terminal_summary(terminalreporter):
     if reason := why_no_nodes():
         terminalreporter.write_line(f"Skipped the tier with real nodes: {reason}")

@@ -1,13 +1,16 @@
 """`make demo`: the example Instance on a throwaway cluster, with doubles in place of jr2's programs."""
 
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from tests.cluster import ControlPlane, NodeCluster, why_no_nodes
+from tests.cluster.processes import run
 from tests.doubles import CUSTODIAN_IMAGE, REGISTRY, build_images
 from tests.doubles.orchestrator_package import make_instance
-from tests.support.playbooks import Ansible
+from tests.support.playbooks import ROOT, Ansible
 from tests.tools.node import node_environment
 
 
@@ -44,6 +47,17 @@ def demonstrate(cluster, scratch, has_nodes):
     return status.code if has_nodes else 0
 
 
+def on_kind():
+    """With upstream's own Kit and images, by the Molecule scenario."""
+    engines = [
+        name for name in ("docker", "podman") if shutil.which(name) and run(name, "info", check=False).returncode == 0
+    ]
+    lacking = [name for name in ("kind", "kubectl", "npm") if not shutil.which(name)]
+    if lacking := lacking + ([] if engines else ["a container engine that answers"]):
+        return f"The demo on kind needs {' and '.join(lacking)}. Plain `make demo` needs none of that."
+    return subprocess.run(["molecule", "test", "--scenario-name=kind"], cwd=ROOT).returncode
+
+
 def main():
     reason = why_no_nodes()
     say("Starting a throwaway cluster. The first time, its programs are downloaded.")
@@ -61,4 +75,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(on_kind() if sys.argv[1:] == ["kind"] else main())
