@@ -11,6 +11,7 @@
     - name: Converge the support Instance
       ansible.builtin.include_role:
         name: agentinfra.kube.jr2
+        rolespec_validate: false
       vars:
         jr2_name: "{{ ops_prefix | default('') }}support"
         jr2_menu_models: [anthropic/claude-sonnet-4-5]
@@ -31,6 +32,7 @@
     - name: Converge the triage Instance
       ansible.builtin.include_role:
         name: agentinfra.kube.jr2
+        rolespec_validate: false
       vars:
         jr2_name: "{{ ops_prefix | default('') }}triage"
 

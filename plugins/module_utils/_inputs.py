@@ -120,8 +120,12 @@ class Input:
     def fields(self, *known: str) -> Input:
         """Check that this is a map with no key but these."""
         for key, value in self.entries():
-            if key not in known:
+            if key in known:
+                continue
+            if value.value is not None and re.fullmatch(r"[\w-]{1,40}", key):
                 value.complain(f"is not a known key; {suggestion(key, known)}")
+            else:  # `value:text` with no space is a key, and the text can be a secret.
+                self.complain(f"has a key that is not one of {', '.join(known)}. Is a space missing after a colon?")
         return self
 
     def _container(self, kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:

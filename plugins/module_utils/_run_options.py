@@ -8,6 +8,7 @@ from typing import Any
 
 from ._inputs import Input
 from ._kube.cluster import Cluster, connect
+from ._kube.connection import BOUND_TO_A_SERVER
 from ._task import Task
 
 CHECKS = ("kubernetes_version", "pod_resources", "certificate_apis")
@@ -44,4 +45,5 @@ class RunOptions:
     def connect(self, task: Task) -> AbstractContextManager[Cluster]:
         """The variables win over connection options that reach the task from `module_defaults`."""
         named = {key: value for key, value in (("kubeconfig", self.kubeconfig), ("context", self.context)) if value}
-        return connect(task, {**task.params, **named}, self.cluster_uid, self.timeout)
+        others = {key: value for key, value in task.params.items() if not (named and key in BOUND_TO_A_SERVER)}
+        return connect(task, {**others, **named}, self.cluster_uid, self.timeout)

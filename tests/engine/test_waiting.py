@@ -106,6 +106,10 @@ class TestOnNodes:
         assert "pod db-0, container main, image localhost/nothing:1" in message
         assert "Likely cause: the image does not exist" in message
         volume = kube.get("pvc", "data-db-0")["metadata"]["uid"]
+        stuck = kube.get("pod", "db-0")["metadata"]["uid"]
+        # A rerun does not go by the old error: it has the image pulled again.
+        assert "localhost/nothing:1" in failure(apply(database("localhost/nothing:1"), wait=True, timeout=NEVER))
+        assert kube.get("pod", "db-0")["metadata"]["uid"] != stuck
         mended = apply(database("localhost/busybox:1"), wait=True)
         assert outcomes(mended) == {"StatefulSet/db": "updated", "Pod/db-0": "deleted"}
         assert kube.get("pvc", "data-db-0")["metadata"]["uid"] == volume

@@ -6,9 +6,10 @@ import pytest
 
 from tests.cluster.pki import Authority
 from tests.support.kube import Kube, manifest
-from tests.support.operations import failure, succeeded
+from tests.support.operations import call, failure, succeeded
 
 from .instance import ALL_PARTS, EVERYTHING, NO_PARTS, Instance, changes, with_secret
+from .upstream_installs import install_0_3_0
 
 HARNESS, EFFECTOR = "jr2-instance-harness", "jr2-instance-effector"
 
@@ -218,3 +219,57 @@ def test_sandboxes_on_an_old_image_draw_a_warning(instance, kube):
     )
     warnings = instance.converge()["warnings"]
     assert ("ws-old" in warnings, "ws-new" in warnings) == (True, False)
+
+
+def test_a_forgotten_flag_or_provider_removes_nothing(instance, kube, no_writes):
+    provider = {"id": "own", "api": "openai-completions", "baseUrl": "https://llm.example.com", "apiKey": "a-key"}
+    workspaces = [{"workflow": "task", "models": ["own/coder"]}]
+    instance.variables.update(
+        jr2_menu_models=[], jr2_instance_harness=True, jr2_workspaces=workspaces, jr2_harness={"provider": provider}
+    )
+    succeeded(instance.converge())
+    with no_writes():
+        assert "jr2_instance_harness: is unset" in failure(instance.converge(jr2_instance_harness=None))
+        assert "jr2_harness: is unset" in failure(instance.converge(jr2_harness=None))
+    removed = changes(instance.converge(jr2_instance_harness=False, jr2_harness={}))
+    assert removed[f"StatefulSet/{HARNESS}"] == removed["Secret/jr2-held-tls"] == "deleted"
+
+
+def test_a_layer_alone_does_not_prune_what_another_layers_workload_mounts(instance, kube):
+    instance.converge()
+    keyless = {"jr2_secrets": [], "jr2_effects": []}
+    assert changes(instance.step("held_pki", **keyless)) == {"Secret/jr2-held-tls": "kept"}
+    assert changes(instance.converge(**keyless))["Secret/jr2-held-tls"] == "deleted"
+
+
+def test_a_lost_signing_key_draws_a_warning(instance, kube):
+    assert "signing key" not in instance.converge()["warnings"]
+    kube("delete", "secret", "jr2-instance")
+    assert "cuts off every running Sandbox" in instance.converge(check_mode=True)["warnings"]
+
+
+def test_the_variables_cluster_wins_over_module_defaults(instance, proxy):
+    options = {
+        "variables": {**instance.variables, "agentinfra_kubeconfig": str(instance.cluster.kubeconfig)},
+        "host": proxy.server,
+    }
+    assert call("jr2_status_info", **options)["server"] == instance.cluster.server
+    assert proxy.requests == []
+
+
+def test_an_old_instances_credentials_outlast_forgotten_variables_and_a_failed_preflight(instance, kube, no_writes):
+    install_0_3_0(kube)
+    kube.patch(
+        "configmap", "jr2-held", {"data": {"held.json": json.dumps({"secrets": [{"name": "ANTHROPIC_API_KEY"}]})}}
+    )
+    instance.variables.update(jr2_name="menu-agents", jr2_namespace=kube.namespace, jr2_effects=[])
+    with no_writes():
+        message = failure(instance.converge(jr2_secrets=None))
+    assert "jr2_secrets: is unset" in message
+    assert "jr2_git_credentials: is unset" in message
+    assert "preflight failed" in failure(
+        instance.converge(jr2_git_credentials=[], agentinfra_wait=True, agentinfra_timeout=1)
+    )
+    assert "GIT_TOKEN" in kube.secret("jr2-instance")
+    succeeded(instance.converge(jr2_git_credentials=[]))
+    assert "GIT_TOKEN" not in kube.secret("jr2-instance")

@@ -44,6 +44,14 @@ def test_its_life_among_two_instances(empty_cluster, instance, no_writes):
     last = outcomes(second.teardown("operator"))
     assert {last[name] for name in shared} == {"deleted"}
     assert system.get("priorityclass", "jr2-control") is None
+    assert last["Namespace/jr2-system"] == "deleted"
+
+
+def test_the_users_own_jr2_system_outlives_the_operator(empty_cluster, instance):
+    system = Kube(empty_cluster, "jr2-system").make_namespace()
+    succeeded(instance.converge(**NO_PARTS))
+    assert outcomes(instance.teardown("jr2", "operator"))["Namespace/jr2-system"] == "kept"
+    assert system.names("deployment") == set()
 
 
 def test_nothing_shared_is_made_when_the_user_has_their_own(empty_cluster, instance):

@@ -67,6 +67,7 @@ REFUSALS = [
     ({**held(), **env("TOKEN")}, "TOKEN is also a held secret"),
     (held(valueFrom=reference("a", "b")), "both value and valueFrom"),
     (held(value=None), "needs a value or a valueFrom"),
+    (held(value=None, **{f"value:{VALUE}": "x"}), "Is a space missing after a colon?"),
     (held(value=""), "jr2_secrets[0].value (TOKEN): is empty"),
     (held(value=12345678), "must be text, not a number; quote it"),
     *((held(value=value), "printable ASCII") for value in (f" {VALUE}", f"{VALUE} ", f"{VALUE}é", f"{VALUE}\tx")),
@@ -155,6 +156,7 @@ def test_mistakes_come_together_and_suggest_the_nearest_key():
         held(paths=["/repos/acme/", "/a%20b"], headers=["x-token"]),
         {**REFERENCED, **env("X", valueFrom=reference("mine", "other"))},
         env("HTTPS_PROXY"),
+        {"jr2_secrets": [{"name": "UNUSED", "value": ""}]},
         {**effect(VALUE), "jr2_secrets": [{"name": "T", "value": VALUE, "hosts": ["*"]}]},
         {"jr2_harness": {"provider": {**PROVIDER, "baseUrl": "http://llm"}}},
         push(

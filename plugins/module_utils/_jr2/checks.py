@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from .._errors import refuse
-from .._kube.client import ApiError
+from .._kube.client import ApiError, Unavailable
 from .._kube.cluster import Cluster, concurrently
 from .._kube.comparison import quantity
 from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, skeleton
@@ -77,8 +77,8 @@ def _pod_resources(task: Task, cluster: Cluster, seen: Observation) -> Iterator[
     probe["spec"] = {"resources": {"requests": size, "limits": size}, "containers": [pause]}
     try:
         answer = cluster.create(probe, dry_run=True)
-    except ApiError as error:
-        task.warn(f"Could not check that the cluster keeps pod-level resources, which Sandboxes need: {error.detail}")
+    except (ApiError, Unavailable) as error:
+        task.warn(f"Could not check that the cluster keeps pod-level resources, which Sandboxes need: {error}")
         return
     if not dig(answer, "spec", "resources"):
         yield (

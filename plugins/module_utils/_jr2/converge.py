@@ -20,8 +20,11 @@ from .._kube.writer import Writer, despite_races, stage
 from .._task import Task
 from . import preflight, publishing, release, rollout
 from .checks import check_cluster
+from .forgotten import old_git_tokens
+from .git_rules import deploy_key_names
 from .layers import FOUNDATION, LAYERS
-from .observation import inventory_ref, owner_name
+from .leftovers import spare_what_workloads_mount
+from .observation import inventory_ref, local_ref, owner_name
 from .planning import Plan, Request, make_plan
 from .rights import require_rights
 
@@ -105,7 +108,9 @@ class _Step:
         planned = self._task.result["plan"] = [describe(c) for c in (*plan.changes, *plan.leftovers) if c.writes]
         where = f"{self._instance.name} on {self._cluster.client.access.server}"
         self._task.progress(f"Plan for {where}: {tally(planned) if planned else 'no object changes'}")
-        self._write(plan, [FOUNDATION], [FOUNDATION])
+        # An old Orchestrator needs its git tokens until the moment that it is replaced.
+        if not old_git_tokens(plan.context.seen):
+            self._write(plan, [FOUNDATION], [FOUNDATION])
         if plan.must_write(*layers) and not self._task.check_mode:
             self._take_lock()
 
@@ -128,7 +133,8 @@ class _Step:
         if alone:
             self._warn_of_unchecked_keys(plan, layer)
         self._require_dependencies(plan, layer, alone)
-        plan = self._write(plan, scope, [FOUNDATION, layer] if alone else [layer])
+        with_foundation = layer == "orchestrator" if old_git_tokens(plan.context.seen) else alone
+        plan = self._write(plan, scope, [FOUNDATION, layer] if with_foundation else [layer])
         self._run.prunable += [layer] if plan.must_prune(layer) else []
         self._report_kept(plan.leftovers_of(layer) if layer not in self._run.prunable else [])
         if layer == "provider_preflight":
@@ -208,12 +214,14 @@ class _Step:
 
     def _write_layer(self, plan: Plan, layer: str) -> None:
         changes, inventory = plan.changes_of(layer), plan.context.seen.inventory
+        inventory.notes = plan.notes_after(layer)
         inventory.notes.pop(TORN_DOWN, None)
         if layer == "instance_harness" and changes:
             # Before 0.5 it was a Deployment, whose pods would share the Service with the new one.
             old = [change for change in plan.leftovers_of(layer) if change.ref.is_a("Deployment") and change.writes]
             self._writer.remove(old, await_seconds=_OLD_POD_SECONDS if self._options.wait else None)
-        new_keys = [c for c in changes if c.wanted and c.wanted.shared and c.ref.is_a("Secret") and c.writes]
+        deploy_keys = {local_ref(self._instance, "Secret", name) for name in deploy_key_names(self._request.settings)}
+        new_keys = [change for change in changes if change.ref in deploy_keys and change.writes]
         self._writer.write(changes, inventory)
         for change in new_keys:
             public = self._run.summary["deploy_keys"][change.ref.name] = (
@@ -299,6 +307,8 @@ class _Step:
         if not self._task.check_mode:
             self._take_lock()
         plan = self._plan(layers)
+        if not self._task.check_mode:
+            spare_what_workloads_mount(plan.context.seen, plan.leftovers)
         self._report_kept(plan.leftovers)
         if self._task.check_mode:
             self._report.add(change for change in plan.leftovers if change.live)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from .._kube.inventory import Entry
 from .._kube.objects import Object, Ref, dig, labels_of
@@ -14,9 +13,7 @@ from .._readiness.pods import container_statuses
 from .._readiness.verdict import epoch
 from . import release
 from .observation import Observation, is_old_clone_secret
-from .placement import Placement
-from .sandboxes import users_of
-from .settings import Settings
+from .sandboxes import mounts, users_of
 
 _ACCOUNT = ("ServiceAccount", "Role", "RoleBinding")
 # Every name that jr2 has used since 0.2, by layer.
@@ -78,43 +75,15 @@ def plan_leftovers(seen: Observation, owner: Owner, wanted: Collection[Ref], lay
     return changes
 
 
-def forgotten_variables(settings: Settings, placement: Placement, seen: Observation) -> Iterator[str]:
-    """Only an explicit `[]` removes something."""
-    ours = belongings(seen)
-    live = {ref.name for ref in ours if seen.objects.get(ref)}
-    held = dig(seen.named("ConfigMap", release.HELD_CONFIG), "data") or {}
-    git_secrets = sorted(name for name in live if name.startswith("jr2-git-")) if settings.sandboxed else []
-    has_harness = {release.HARNESS, release.HARNESS_CLAIM} & live and not settings.needs.instance_harness
-    at_stake = {
-        "jr2_menu_models": has_harness and "an Instance Harness, whose conversations would be deleted",
-        "jr2_workspaces": (release.REPO_CACHE in live or any(key.startswith("held-ws-") for key in held))
-        and "Workspaces",
-        "jr2_effects": release.EFFECTOR in live and "an Instance Effector",
-        "jr2_secrets": any(_holds_listed(held.get(f"held-{key}.json")) for key in placement.pods) and "held secrets",
-        "jr2_git_credentials": bool(git_secrets) and "git credentials",
-    }
-    for variable, what in at_stake.items():
-        if what and variable in settings.unset:
-            yield f"{variable}: is unset, but the Instance has {what}. Set it, or set it to [] to remove that"
-    for entry in settings.git:
-        for access, secret in ((entry.clone, entry.clone_secret), (entry.push, entry.push_secret)):
-            if (
-                access.token_variable
-                and not access.token
-                and secret in git_secrets
-                and "password" in seen.secret(secret)
-            ):
-                yield (
-                    f"{entry.path}: the environment variable {access.token_variable} is not set, and the token "
-                    f"stored in {secret} would be erased. Set it, or remove token from the entry"
-                )
-
-
-def _holds_listed(manifest: str | None) -> bool:
-    try:
-        return any(secret["name"] != release.PROVIDER_KEY for secret in json.loads(manifest or "")["secrets"])
-    except (ValueError, KeyError, TypeError):
-        return False
+def spare_what_workloads_mount(seen: Observation, leftovers: list[Change]) -> None:
+    """A layer that runs alone can leave a workload of another layer as it was, and its next pod must still start."""
+    going = {change.ref for change in leftovers if change.writes}
+    staying = {ref: body for ref, body in seen.present if dig(body, "spec", "template") and ref not in going}
+    for change in leftovers:
+        for ref, body in staying.items():
+            if change.writes and mounts(body["spec"]["template"], change.ref.kind, change.ref.name):
+                change.outcome, change.postponed = "kept", True
+                change.reason = f"{ref} still mounts it; it goes on a later run"
 
 
 def _layer_of(ref: Ref, body: Object) -> str:

@@ -9,13 +9,14 @@ from .._errors import refuse
 from .._inputs import Input
 from .._kube.cluster import Cluster
 from .._kube.manifests import size_problem
-from .._kube.objects import Object, Ref
+from .._kube.objects import Object, Ref, namespace_ref
 from .._kube.plan import Change, plan_objects, refuse_problems
 from .._run_options import RunOptions
 from . import git_rules, release, rules
+from .forgotten import HARNESS_BY_FLAG, forgotten_variables
 from .kit import Kit
 from .layers import LAYERS
-from .leftovers import forgotten_variables, plan_leftovers
+from .leftovers import plan_leftovers
 from .observation import CLASSES, OPERATOR, local_ref, observe, owner_of
 from .placement import Placement, place
 from .reading.variables import read_settings
@@ -77,7 +78,16 @@ class Plan:
         return any(change.writes for change in self.changes_of(layer))
 
     def must_write(self, *layers: str) -> bool:
-        return any(map(self.outdated, layers)) or self.context.seen.inventory.lacks(self.changes_of(*layers))
+        inventory = self.context.seen.inventory
+        differs = any(map(self.outdated, layers)) or any(self.notes_after(each) != inventory.notes for each in layers)
+        return differs or inventory.lacks(self.changes_of(*layers))
+
+    def notes_after(self, layer: str) -> dict[str, str]:
+        notes, needs = dict(self.context.seen.inventory.notes), self.context.settings.needs
+        if layer == "instance_harness":
+            notes.pop(HARNESS_BY_FLAG, None)
+            notes |= {HARNESS_BY_FLAG: "true"} if needs.instance_harness and not needs.menu_models else {}
+        return notes
 
     def must_prune(self, *layers: str) -> bool:
         recorded = self.context.seen.inventory.entries
@@ -128,4 +138,4 @@ def _inputs_in_cluster(request: Request) -> Iterator[Ref]:
     yield from (local_ref(settings.instance, kind, name) for kind, name in named)
     yield from (ref for tier, ref in CLASSES.items() if tier not in settings.named_classes)
     if settings.manage_operator:
-        yield OPERATOR
+        yield from (OPERATOR, namespace_ref(OPERATOR.namespace))

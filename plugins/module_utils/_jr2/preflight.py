@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 from .._errors import Failure, refuse
-from .._kube.client import ApiError
+from .._kube.client import ApiError, Unavailable
 from .._kube.cluster import concurrently
 from .._kube.diagnosis import diagnose
 from .._kube.objects import Object, Ref, dig
@@ -94,8 +94,13 @@ class _CheckRun:
         deadline = time.monotonic() + (timeout or check_pod.START_SECONDS)
         self._writer.task.progress(f"Checking {', '.join(self._models)} from {pod}")
         while True:
-            self._writer.lock.check()
-            verdict, observed = judge(self._cluster, pod, self._cluster.get(pod))
+            try:
+                self._writer.lock.check()
+                verdict, observed = judge(self._cluster, pod, self._cluster.get(pod))
+            except Unavailable:
+                if time.monotonic() > deadline:
+                    raise
+                continue
             statuses = {status["name"]: status for status in container_statuses(observed.body)}
             if dig(statuses, "check", "state", "terminated"):
                 return "", observed

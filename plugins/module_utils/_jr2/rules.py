@@ -40,7 +40,7 @@ def refusals(settings: Settings, placement: Placement) -> Iterator[str]:
         yield from _held(held, settings)
     for secret in placement.effect_secrets:
         yield from _literal(secret)
-        if not secret.source and len(secret.value) < _SHORTEST_EFFECT_SECRET:
+        if 0 < len(secret.value) < _SHORTEST_EFFECT_SECRET:
             yield _too_short(secret)
     yield from _catalog(settings)
     yield from _uncovered_providers(settings, placement)
@@ -90,7 +90,11 @@ def _too_short(secret: Secret) -> str:
 
 
 def _literal(secret: Secret) -> Iterator[str]:
-    if not secret.source and not re.fullmatch(r"[!-~]([ -~]*[!-~])?", secret.value):
+    if secret.source and secret.value:
+        yield f"{secret.path}: {secret.name} has both value and valueFrom; keep one"
+    elif not secret.source and not secret.value:
+        yield f"{secret.path}.value ({secret.name}): is empty, and it needs a value or a valueFrom"
+    elif not secret.source and not re.fullmatch(r"[!-~]([ -~]*[!-~])?", secret.value):
         yield (
             f"{secret.path}: the value of {secret.name} must be printable ASCII with no space at either end. "
             "A final line break is the usual cause"

@@ -16,13 +16,16 @@ def sandbox_names(seen: Observation) -> list[str]:
 
 def users_of(seen: Observation, kind: str, name: str, key: str = "") -> list[str]:
     """The Sandboxes that mount this Secret or ConfigMap. With `key`, those that ask for that key by name."""
-    users = set()
-    for pod in seen.sandbox_pods:
-        for source in _sources(pod, kind):
-            keys = [item["key"] for item in source.get("items") or []]
-            if (source.get("secretName") or source.get("name")) == name and (not key or key in keys):
-                users.add(labels_of(pod)[SANDBOX_POD_LABEL])
-    return sorted(users)
+    return sorted({labels_of(pod)[SANDBOX_POD_LABEL] for pod in seen.sandbox_pods if mounts(pod, kind, name, key)})
+
+
+def mounts(pod: Object, kind: str, name: str, key: str = "") -> bool:
+    """`pod` can also be a pod template."""
+    return kind in ("Secret", "ConfigMap") and any(
+        (source.get("secretName") or source.get("name")) == name
+        and (not key or key in (item["key"] for item in source.get("items") or []))
+        for source in _sources(pod, kind)
+    )
 
 
 def _sources(pod: Object, kind: str) -> Iterator[Object]:

@@ -189,6 +189,8 @@ def _plan_shared(task: Task, cluster: Cluster, manifest: list[Object], leaving: 
     for ref, live in cluster.get_many([*map(Ref.of, manifest), *CLASSES.values()]).items():
         if live and users:
             yield Change(ref, "kept", "operator", live, reason="other Instances use it")
+        elif live and ref.is_a("Namespace") and CREATED_BY not in annotations_of(live):
+            yield Change(ref, "kept", "operator", live, reason="this collection did not make it")
         elif live:
             yield Change(ref, "deleted", "operator", live)
 

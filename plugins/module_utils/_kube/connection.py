@@ -18,7 +18,7 @@ from .kubeconfig import basic, impersonation, load_kubeconfig, token_from_file
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _CREDENTIALS = ("api_key", "username", "password", "client_cert", "client_key")
-_BOUND_TO_A_SERVER = ("host", "ca_cert", "validate_certs", *_CREDENTIALS)
+BOUND_TO_A_SERVER = ("host", "ca_cert", "validate_certs", *_CREDENTIALS)
 
 
 def resolve_access(params: Mapping[str, Any]) -> Access:
@@ -55,7 +55,7 @@ def _ambient_options(explicit: Mapping[str, Any]) -> dict[str, Any]:
     }
     other_host = "host" in explicit and found.get("host", explicit["host"]) != explicit["host"]
     if other_host or "kubeconfig" in explicit or ("context" in explicit and "host" in found):
-        return {name: value for name, value in found.items() if name not in _BOUND_TO_A_SERVER}
+        return {name: value for name, value in found.items() if name not in BOUND_TO_A_SERVER}
     return found
 
 

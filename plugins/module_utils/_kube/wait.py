@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from .._errors import Failure
 from .._readiness.evaluate import Rule
 from .._readiness.verdict import Observed, Verdict
-from .._readiness.workloads import stuck_pods
+from .._readiness.workloads import backing_off, stuck_pods
 from .._task import Task
 from .client import Unavailable
 from .cluster import Cluster, concurrently
@@ -28,7 +28,7 @@ class Waiter:
     rules: Mapping[Ref, Rule] = field(default_factory=dict)
     # When something was last written that could mend the objects. Older troubles are given time to clear.
     since: float = 0
-    # Deletes a pod that blocks its StatefulSet's rollout. Without it, nothing is written.
+    # Deletes an unready pod that blocks a rollout. Without it, nothing is written.
     unblock: Callable[[Object], None] | None = None
     # Called on each round; it may raise to end the wait.
     tick: Callable[[], None] = lambda: None
@@ -58,6 +58,7 @@ class Waiter:
         started = time.monotonic()
         remind_at, pause = started + _QUIET_SECONDS, 0.1
         waiting = self.look(refs, known)
+        self._pull_again(waiting)
         while waiting := [ref for ref in waiting if not ((body := self._observed[ref].body) and excused(body))]:
             self._unblock(waiting)
             if hopeless := [ref for ref in waiting if self.verdicts[ref].state in ("failed", "unknown")]:
@@ -70,8 +71,8 @@ class Waiter:
                 self.task.progress(f"Waiting for {waiting[0]}{more}: {self.reason(waiting[0])}")
             time.sleep(pause)
             pause = min(1, pause * 1.5)
-            self.tick()
             try:
+                self.tick()
                 waiting = self.look(waiting)
             except Unavailable:
                 if time.monotonic() - started >= seconds:
@@ -92,6 +93,15 @@ class Waiter:
             f"{ref} {predicate}: {self.reason(ref)}\n{diagnose(self.cluster, self._observed[ref])}" for ref in refs
         ]
         return "\n".join(part.strip() for part in parts)
+
+    def _pull_again(self, refs: list[Ref]) -> None:
+        """The image may have been pushed since it last failed, and the kubelet can take five minutes to try again."""
+        for ref in refs:
+            pods = backing_off(self._observed[ref]) if self.verdicts[ref].state == "failed" else []
+            if self.unblock and pods and ref.is_a("Deployment", "StatefulSet", "DaemonSet"):
+                for pod in pods:
+                    self.unblock(pod)
+                self.look([ref])
 
     def _unblock(self, refs: list[Ref]) -> None:
         for ref in refs:

@@ -92,9 +92,7 @@ class Writer:
             self.report.add(change for change in batch if change.live)
 
     def unblock(self, pod: Object, layer: str = "") -> None:
-        self.remove(
-            [Change(Ref.of(pod), "deleted", layer, pod, reason="it was outdated, unready and blocked the rollout")]
-        )
+        self.remove([Change(Ref.of(pod), "deleted", layer, pod, reason="it was unready and blocked the rollout")])
 
     def save(self, inventory: Inventory) -> None:
         self.lock.check()

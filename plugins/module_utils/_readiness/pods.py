@@ -8,6 +8,7 @@ from .verdict import Object, Observed, Verdict, condition, epoch, event_time, se
 
 # Long enough for the kubelet to try again, and short enough to fail well within half a minute.
 PATIENCE_SECONDS = 15
+PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 _CRASHES = 2
 _NO_SUCH_IMAGE = re.compile(r"not ?found|manifest unknown|unauthorized|denied|no match for platform", re.IGNORECASE)
 _REGISTRY_BUSY = re.compile(
@@ -90,7 +91,7 @@ def exit_report(pod: Object) -> str:
 def _start_failure(status: Object, events: list[Object], patience_spent: bool) -> str:
     waiting = section(status, "state", "waiting")
     reason, message = waiting.get("reason"), waiting.get("message", "")
-    if reason in ("ErrImagePull", "ImagePullBackOff"):
+    if reason in PULL_FAILURES:
         # While it backs off, an older kubelet gives the cause only in an event.
         pulls = [
             e["message"] for e in events if e.get("message", "").startswith(f'Failed to pull image "{status["image"]}"')

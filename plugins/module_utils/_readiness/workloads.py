@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .pods import PATIENCE_SECONDS, certain_failure, delay, exit_report, is_ready
+from .pods import PATIENCE_SECONDS, PULL_FAILURES, certain_failure, container_statuses, delay, exit_report, is_ready
 from .verdict import Object, Observed, Verdict, condition, epoch, event_time, section
 
 _REVISION = "deployment.kubernetes.io/revision"
@@ -60,6 +60,22 @@ def stuck_pods(observed: Observed) -> list[Object]:
         and not is_ready(pod)
         and not pod["metadata"].get("deletionTimestamp")
         and int(pod["metadata"]["name"].rpartition("-")[2]) >= section(strategy, "rollingUpdate").get("partition", 0)
+    ]
+
+
+def backing_off(observed: Observed) -> list[Object]:
+    """Pods that have run none of their containers, and whose failed pull is old news."""
+    return [
+        pod
+        for pod in observed.pods
+        if section(pod, "status").get("phase") == "Pending"
+        and not pod["metadata"].get("deletionTimestamp")
+        and pod["metadata"].get("ownerReferences")
+        and observed.now - epoch(pod["metadata"]["creationTimestamp"]) >= PATIENCE_SECONDS
+        and not any("running" in status["state"] for status in section(pod, "status").get("containerStatuses", []))
+        and any(
+            section(status, "state", "waiting").get("reason") in PULL_FAILURES for status in container_statuses(pod)
+        )
     ]
 
 

@@ -17,12 +17,9 @@ def read_secrets(source: Input) -> tuple[Secret, ...]:
         if item["valueFrom"].given:
             selector = item["valueFrom"].fields("secretKeyRef")["secretKeyRef"].fields("name", "key")
             reference = KeyRef(object_name(selector["name"], required=True), data_key(selector["key"]))
-            if item["value"].given:
-                item.complain(f"{name} has both value and valueFrom; keep one")
-        elif "value" in item:
-            value = Input(item["value"].value, f"{item['value'].path} ({name})", item.problems).secret()
-        else:
-            item.complain(f"{name} needs a value or a valueFrom")
+        # Whether it has a value matters only if something uses it, which the rules decide.
+        if item["value"].given:
+            value = item["value"].secret()
         if name in secrets:
             item["name"].complain(f"{name} is listed twice")
         limits = (optional_texts(item[key]) for key in ("hosts", "headers", "paths"))

@@ -38,12 +38,15 @@ def read_instance(variables: Input) -> Instance:
 def read_settings(variables: Input, controller: Object) -> Settings:
     """Mistakes are added to `variables.problems`."""
     needs = read_needs(variables)
-    unset = {name for name in (*JR2_WALKED, "jr2_secrets", "jr2_git_credentials") if not variables[name].given}
+    from_walk = {*JR2_WALKED, "jr2_instance_harness"}
+    unset = {
+        name for name in (*from_walk, "jr2_secrets", "jr2_harness", "jr2_git_credentials") if not variables[name].given
+    }
     if walk := controller.get("walk"):
         keys = ("workspaces", "menu_models", "effects", "instance_harness")
         walked = read_needs(Input({f"jr2_{key}": walk[key] for key in keys}, "", variables.problems))
         variables.problems += disagreements_with_walk(variables, needs, walked)
-        needs, unset = walked, unset - set(JR2_WALKED)
+        needs, unset = walked, unset - from_walk
     sandbox = variables["jr2_sandbox"].fields("nodeSelector", "tolerations", "resources")
     classes = variables["jr2_priority_classes"].fields("control", "sandbox")
     settings = Settings(

@@ -17,6 +17,11 @@ _PULL_SECRETS = f"{DOMAIN}/pull-secrets"
 def render(context: Context) -> list[Wanted]:
     instance = context.settings.instance
     labels = {**context.settings.namespace_labels, release.INSTANCE_LABEL: instance.name}
+    in_use = context.seen.named("Deployment", release.ORCHESTRATOR) or context.seen.sandbox_pods
+    if in_use and not context.seen.secret(release.INSTANCE_SECRET).get("JR2_SIGNING_KEY"):
+        context.warnings.append(
+            f"The signing key is missing from {release.INSTANCE_SECRET}. A new one cuts off every running Sandbox."
+        )
     live = context.seen.namespace
     never_ours = live is not None and not Managers.of(live, MANAGER, take=False).ours
     # An administrator's namespace, which the Instance's owner may have no right to patch.

@@ -26,6 +26,12 @@ def render(context: Context) -> list[Wanted]:
     files = custodian_files(instance.namespace, pod)
     templates = dig(context.seen.named("StatefulSet", name), "spec", "volumeClaimTemplates") or [None]
     claim = {"metadata": {"name": _VOLUME, "labels": instance.labels}, "spec": parts.claim_spec(context, templates[0])}
+    existing = context.seen.named("PersistentVolumeClaim", release.HARNESS_CLAIM)
+    if existing and not parts.claim_spec(context, existing).items() <= existing["spec"].items():
+        context.warnings.append(
+            f"{release.HARNESS_CLAIM} has another class or size than jr2_storage_class and jr2_storage_size. "
+            "A StatefulSet never changes a claim that it has made, so that is left to you."
+        )
     stateful_set = parts.workload(
         context,
         "StatefulSet",

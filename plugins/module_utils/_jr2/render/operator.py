@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ..._errors import Failure
-from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of
+from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
 from ..._kube.plan import Wanted
+from ..._kube.writer import CREATED_BY
 from .. import release
 from ..observation import OPERATOR
 from .context import Context
@@ -24,7 +25,16 @@ def render(context: Context) -> list[Wanted]:
     objects = context.kit.operator_objects()
     deployment = next((body for body in objects if Ref.of(body) == OPERATOR), {})
     _fill_in(context, deployment, live if installed == release.VERSION else None)
+    for body in objects:
+        if (ref := Ref.of(body)) == namespace_ref(OPERATOR.namespace):
+            _mark_if_ours(body, context.seen.objects.get(ref))
     return [Wanted(body, shared=True, guarded=body is deployment and live is None) for body in objects]
+
+
+def _mark_if_ours(namespace: Object, live: Object | None) -> None:
+    """A namespace that was there before can hold the user's own Secrets, so a teardown must leave it."""
+    if live is None or CREATED_BY in annotations_of(live):
+        namespace["metadata"]["annotations"] = {**annotations_of(namespace), CREATED_BY: "jr2's operator"}
 
 
 def _fill_in(context: Context, deployment: Object, same_version: Object | None) -> None:
