@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from .objects import Object, Ref
+from .objects import Object
 
 QUANTITY = r"([0-9]+(?:\.[0-9]+)?)([kMGTPE]|[KMGTPE]i|m)?"
 _BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")
@@ -16,19 +16,6 @@ _BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creati
 def content(body: Object) -> Object:
     metadata = {key: value for key, value in body["metadata"].items() if key not in _BOOKKEEPING and value}
     return {**{key: value for key, value in body.items() if key != "status"}, "metadata": metadata}
-
-
-def same_content(one: Object, other: Object) -> bool:
-    if content(one) == content(other):
-        return True
-    # A dry run skips the storage of built-in kinds, which turns an empty list into null or nothing.
-    return Ref.of(one).built_in and bool(_without_empty_lists(content(one)) == _without_empty_lists(content(other)))
-
-
-def _without_empty_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_empty_lists(child) for key, child in value.items() if child is not None and child != []}
-    return [_without_empty_lists(item) for item in value] if isinstance(value, list) else value
 
 
 def dropped_fields(sent: Any, stored: Any, path: str = "") -> Iterator[str]:

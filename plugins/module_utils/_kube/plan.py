@@ -10,7 +10,7 @@ from typing import Literal
 from .._errors import refuse
 from .client import ApiError, Conflict
 from .cluster import FIELD_MANAGER, Cluster, concurrently
-from .comparison import content, dropped_fields, quantity, same_content
+from .comparison import content, dropped_fields, quantity
 from .fieldsets import is_exactly_applied
 from .managers import Managers
 from .objects import Object, Ref, dig, is_terminating, namespace_ref
@@ -148,7 +148,7 @@ class _Planner:
             self._explain(change, wanted, error)
             return
         change.problem = dropped_message(wanted.body, change.after)
-        if change.live and not change.problem and same_content(change.after, change.live):
+        if change.live and not change.problem and content(change.after) == content(change.live):
             change.outcome = "unchanged"
 
     def _result(self, wanted: Wanted, live: Object | None) -> Object:
@@ -166,9 +166,9 @@ class _Planner:
         result = applied if trimmed == applied else self._as_replaced(wanted.ref, live, trimmed)
         # The status and the controllers' annotations move between our read and the dry run, which is no change.
         moved_on = applied["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]
-        if moved_on and not same_content(result, live):
+        if moved_on and content(result) != content(live):
             fresh = self._cluster.get(wanted.ref)
-            if fresh and same_content(fresh, result):
+            if fresh and content(fresh) == content(result):
                 return live
         return result
 
