@@ -9,7 +9,6 @@ argument_specs:
           A kubeconfig, as a path or its content. Unset: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file, then in-
           cluster.
         type: raw
-        no_log: true
       agentinfra_context: &agentinfra_context
         description: >-
           The kubeconfig's context. Unset: its current one.
@@ -36,7 +35,6 @@ argument_specs:
         description: >-
           A git URL, or a local repository, bare or not. Default: upstream's.
         type: str
-        no_log: true
       substrate_commit: &substrate_commit
         description: >-
           The commit to install. Default: the pin.
@@ -59,14 +57,12 @@ argument_specs:
           C(size), C(storageClass) and C(resources) for the bundled PostgreSQL, or C(url) and C(serverCa) for an
           external one; C(schema) for both.
         type: dict
-        no_log: true
       substrate_snapshots: &substrate_snapshots
         description: >-
           C(backend) is C(gcs), the default, with C(credentialsJson), or C(s3), with C(region), C(endpoint),
           C(pathStyle), C(accessKeyId) and C(secretAccessKey). Both take C(secretName) or C(serviceAccountAnnotations)
           instead of credentials.
         type: dict
-        no_log: true
       substrate_node_selector: &substrate_node_selector
         description: >-
           The eligible nodes' labels. Default: all Linux nodes.
@@ -170,7 +166,6 @@ argument_specs:
         description: >-
           AX's source, for listing its Workspaces. Default: upstream's.
         type: str
-        no_log: true
       registration_ax_commit:
         description: >-
           Its commit. Default: v0.3.0's.

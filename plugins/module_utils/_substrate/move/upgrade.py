@@ -77,7 +77,8 @@ def _carry_out(run: Run, request: Request, drain: Drain) -> None:
 
 def _mover(run: Run, drain: Drain) -> Mover:
     """Also refuses what the server would not accept."""
-    assert run.record.move
+    if run.record.move is None:
+        raise AssertionError("the move is recorded before its first step")
     mover = Mover(run, run.record.move, drain)
     refuse_problems(mover.observer.changes)
     guard_pools(run, mover.observer.changes)

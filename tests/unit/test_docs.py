@@ -1,0 +1,78 @@
+"""The documentation parses, is current, and says what the code does."""
+
+import importlib
+import json
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible_collections.agentinfra.kube.plugins.module_utils import _variables
+from ansible_collections.agentinfra.kube.plugins.module_utils._specs import CONNECTION_OPTIONS
+
+from tests import reference
+from tests.cluster.processes import run
+from tests.support.playbooks import ROOT, Ansible
+
+
+@pytest.fixture(scope="module")
+def ansible_doc(tmp_path_factory):
+    def read(kind, names):
+        command = [Path(sys.executable).with_name("ansible-doc"), "--json", "--type", kind]
+        environment = Ansible(tmp_path_factory.mktemp("doc")).environment
+        found = json.loads(
+            run(*command, *(f"agentinfra.kube.{name}" for name in names), cwd=ROOT, env=environment).stdout
+        )
+        return {name: found[f"agentinfra.kube.{name}"] for name in names}
+
+    return read
+
+
+def outline(options):
+    return {
+        name: (each["type"], each.get("default"), sorted(each.get("aliases", []))) for name, each in options.items()
+    }
+
+
+def test_ansible_doc_reads_every_module_and_shows_its_real_options(ansible_doc):
+    group = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["kube"]
+    for name, found in ansible_doc("module", [path.stem for path in reference.MODULES]).items():
+        spec = importlib.import_module(
+            f"ansible_collections.agentinfra.kube.plugins.modules.{name}"
+        ).OPERATION.argument_spec
+        assert outline(found["doc"]["options"]) == outline(spec), name
+        assert yaml.safe_load(found["examples"]), name
+        assert (name in group) == ("kubeconfig" in spec), name
+
+
+def test_ansible_doc_reads_every_role(ansible_doc):
+    for name, found in ansible_doc("role", reference.ROLES).items():
+        tasks = {path.stem for path in (ROOT / "roles" / name / "tasks").iterdir()}
+        assert "main" in found["entry_points"], name
+        assert found["entry_points"].keys() <= tasks, name
+        assert (ROOT / "roles" / name / "README.md").is_file()
+
+
+def test_the_roles_document_every_variable_that_is_read():
+    read = {name for names in vars(_variables).values() if isinstance(names, tuple) for name in names}
+    specs = (entry for role in reference.ROLES for entry in reference.entry_points(role).values())
+    assert read - {name for entry in specs for name in entry.get("options", {})} == set()
+
+
+def test_the_connection_options_are_those_of_kubernetes_core():
+    theirs = Path(sys.prefix, "collections/ansible_collections/kubernetes/core/plugins/module_utils/args_common.py")
+    spec = runpy.run_path(theirs)["AUTH_ARG_SPEC"]
+    assert outline(CONNECTION_OPTIONS) == outline({name: {"type": "str", **option} for name, option in spec.items()})
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "run `make docs`"
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")]
+    links = [(page, target) for page in pages for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
+    assert links
+    assert [f"{page.name}: {target}" for page, target in links if not (page.parent / target).exists()] == []
