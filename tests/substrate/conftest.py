@@ -31,6 +31,8 @@ def site(two_nodes):
             succeeded(two_nodes.teardown())
         succeeded(two_nodes.converge())
     yield two_nodes
+    for marker in two_nodes.state_folder("node1").glob("unready-*"):
+        marker.unlink()
     two_nodes.forget_actors()
 
 

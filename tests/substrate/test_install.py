@@ -12,7 +12,7 @@ COMPONENTS = "release definitions keys signer database api migration controller 
 
 
 def test_the_molecule_scenario_installs_is_idempotent_and_verifies(two_nodes, tmp_path):
-    assert two_nodes.verdict("release")[0] == "absent", "this must be the first test on the cluster"
+    succeeded(two_nodes.teardown())  # In the usual order this is the first test, and the cluster is empty.
     variables = tmp_path / "vars.json"
     variables.write_text(json.dumps(two_nodes.old))
     scenario = {"MOLECULE_KUBECONFIG": str(two_nodes.cluster.kubeconfig), "MOLECULE_VARS": str(variables)}

@@ -94,7 +94,12 @@ def test_a_node_that_fails_midway_and_an_atelet_that_never_gets_ready(site):
         assert site.worker_pods()["node2"] == pod
     wait_for("the API", lambda: site.verdict("api")[0] == "ready")
 
-    message = failure(site.upgrade(agentinfra_timeout=12))
+    site.kill("upgrade", site.new, at="has no atelet pod of version v2")
+    wait_for(
+        "the new atelet",
+        lambda: site.kube.names("pods", f"--selector={LABEL}=v2", "--field-selector=status.phase=Running"),
+    )
+    message = failure(site.upgrade(agentinfra_timeout=5))
     assert "atelet on node node1: pod atelet-v2-" in message
     assert "Run substrate_upgrade.yml again" in message
     assert_node2_still_serves(site, pod)

@@ -256,12 +256,14 @@ def trust_bundles(cluster: Cluster, labels: str = "") -> list[Object]:
 
 
 def _without_noise(observed: Observed) -> Observed:
-    """Every pod fails to mount its certificates until they are issued, which says nothing once it has started."""
+    """Pods wait for their certificates, and atelet for its host ports. That says nothing once they have started."""
     started = {pod["metadata"]["uid"] for pod in observed.pods if condition(pod, "PodReadyToStartContainers")}
-    mounts = [
-        e for e in observed.events if e.get("reason") == "FailedMount" and dig(e, "involvedObject", "uid") in started
-    ]
-    return replace(observed, events=[event for event in observed.events if event not in mounts])
+
+    def is_past(event: Object) -> bool:
+        passing = event.get("reason") in ("FailedMount", "FailedScheduling")
+        return passing and dig(event, "involvedObject", "uid") in started
+
+    return replace(observed, events=[event for event in observed.events if not is_past(event)])
 
 
 def _is_final(finding: Finding, symptom_has_lasted: bool) -> bool:

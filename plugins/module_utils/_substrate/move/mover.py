@@ -16,7 +16,8 @@ from ..._kube.objects import Ref, is_terminating
 from ..._kube.plan import Change
 from ..._readiness.pods import container_statuses, is_ready
 from ..._task import Task
-from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL
+from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL, some
+from ..nodes import is_up, name_of
 from ..probes import pods_of
 from ..record import Move
 from ..run import Run
@@ -129,8 +130,11 @@ class Mover:
             try:
                 return look()
             except Failure as failure:
-                if time.monotonic() > deadline or (isinstance(failure, ApiError) and failure.status < 500):
+                if isinstance(failure, ApiError) and failure.status < 500:
                     raise
+                if time.monotonic() > deadline:  # The API server or its database may be on such a node.
+                    down = [name_of(node) for node in self._run.cluster.find("v1", "Node") if not is_up(node)]
+                    raise Failure(f"{failure} Also, node {some(down)} is NotReady." if down else failure) from None
                 if not said:
                     self._task.progress(said := f"Waiting for the API: {failure}")
             time.sleep(1)
@@ -252,7 +256,7 @@ class Mover:
                 f"After {seconds} s these actors are still in the way on node {step.subject}, which stays drained:"
             )
             return "\n- ".join([heading, *map(str, blockers)])
-        cause = step.text if step.action == "stop" else f"After {seconds} s it still holds that {step.text}"
+        cause = step.text if step.action == "stop" else f"Gave up after {seconds} s: {step.text}"
         inspector = self._run.inspector(self.observer.target)
         atelet = inspector.atelet_pods()
         unready = [pod for pod in atelet.pods if node_of(pod) == step.subject and not is_ready(pod)]
