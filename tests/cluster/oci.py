@@ -40,7 +40,8 @@ class Layer:
     def _add(self, path, content=b"", **attributes):
         path = PurePosixPath(str(path).lstrip("/"))
         if path.parent.name and path.parent not in self._entries:
-            self.folder(path.parent)
+            # A cache below /tmp puts programs there, and an upper layer's mode for it wins.
+            self.folder(path.parent, 0o1777 if path.parent.name == "tmp" else 0o755)
         info = tarfile.TarInfo(str(path))
         info.size = len(content)
         for name, value in attributes.items():

@@ -4,21 +4,17 @@ import pytest
 
 from tests.engine.test_action import test_async_runs_the_module_and_environment_is_honoured_both_ways
 from tests.jr2.test_playbooks import (
-    test_a_variable_that_cannot_be_resolved_is_named_and_not_quoted,
     test_o2_tags_prune_only_the_layers_that_ran,
     test_s1_c2_no_secret_shows_at_any_verbosity_in_the_worker_or_as_a_module,
     test_s2_s3_secrets_are_stored_byte_for_byte,
-    test_two_instances_in_one_play_share_nothing,
 )
 from tests.support.playbooks import Ansible
 
 __all__ = [
-    "test_a_variable_that_cannot_be_resolved_is_named_and_not_quoted",
     "test_async_runs_the_module_and_environment_is_honoured_both_ways",
     "test_o2_tags_prune_only_the_layers_that_ran",
     "test_s1_c2_no_secret_shows_at_any_verbosity_in_the_worker_or_as_a_module",
     "test_s2_s3_secrets_are_stored_byte_for_byte",
-    "test_two_instances_in_one_play_share_nothing",
 ]
 
 

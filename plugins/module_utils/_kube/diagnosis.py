@@ -35,7 +35,9 @@ def diagnose(cluster: Cluster, observed: Observed) -> str:
     if not pods and dig(subject, "spec", "template"):
         lines.append("It has no pod.")
     text = cluster.client.redactor.scrub("\n".join(lines))
-    cause = next((cause for sign, cause in _CAUSES if sign in text), "")
+    # Events can be about a trouble that has passed, so the containers' own states speak first.
+    states = "\n".join(line for line in text.splitlines() if line.startswith(("  container ", "    ")))
+    cause = next((cause for evidence in (states, text) for sign, cause in _CAUSES if sign in evidence), "")
     return f"{text}\nLikely cause: {cause}." if cause else text
 
 
@@ -61,7 +63,8 @@ def _state(status: Object) -> str:
     parts = [details.get("reason") or word, "ready" if status.get("ready") else "not ready"]
     if status.get("restartCount"):
         parts.append(f"{status['restartCount']} restarts")
-    if ended := dig(status, "state", "terminated") or dig(status, "lastState", "terminated"):
+    ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated")
+    if ended and (ended.get("exitCode") or status.get("restartCount")):
         parts.append(f"last exit code {ended.get('exitCode')} ({ended.get('reason')})")
     return ", ".join(parts) + (f": {details['message']}" if details.get("message") else "")
 
