@@ -18,7 +18,9 @@ def key_pem(key):
 
 
 class Authority:
-    def __init__(self, name):
+    def __init__(self, name, key_identifiers=True):
+        """Older clusters' certificates have no key identifiers."""
+        self._key_identifiers = key_identifiers
         self._key = new_key()
         self._name = x509.Name.from_rfc4514_string(f"CN={name}")
         self.key_pem = key_pem(self._key)
@@ -43,9 +45,12 @@ class Authority:
             .serial_number(x509.random_serial_number())
             .not_valid_before(now - timedelta(hours=1))
             .not_valid_after(now + timedelta(days=90))
-            .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
-            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), False)
         )
+        if self._key_identifiers:
+            builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
+            builder = builder.add_extension(
+                x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), False
+            )
         for extension in extensions:
             builder = builder.add_extension(extension, not isinstance(extension, x509.SubjectAlternativeName))
         return builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()

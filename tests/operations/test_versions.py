@@ -2,13 +2,16 @@
 
 import pytest
 
+from tests.cluster.pki import Authority
 from tests.engine.test_action import test_async_runs_the_module_and_environment_is_honoured_both_ways
 from tests.jr2.test_playbooks import (
     test_o2_tags_prune_only_the_layers_that_ran,
     test_s1_c2_no_secret_shows_at_any_verbosity_in_the_worker_or_as_a_module,
     test_s2_s3_secrets_are_stored_byte_for_byte,
 )
+from tests.support.kube import manifest
 from tests.support.playbooks import Ansible
+from tests.support.proxy import FaultProxy
 
 __all__ = [
     "test_async_runs_the_module_and_environment_is_honoured_both_ways",
@@ -26,3 +29,17 @@ def ansible(request, cluster, tmp_path, clean_programs):
 def test_the_versions_are_the_intended_ones(ansible):
     minor = int(ansible.run([{"ansible.builtin.debug": {"msg": "{{ ansible_version.minor }}"}}]).last["msg"])
     assert minor == 16 if "oldest" in ansible.program.parts else minor >= 20
+
+
+def test_n4_a_chain_with_no_key_identifiers_is_verified_and_accepted(ansible, cluster, tmp_path):
+    """Python 3.13's default context refuses it."""
+    old = Authority("an old cluster", key_identifiers=False)
+    files = [tmp_path / name for name in ("server.crt", "server.key", "ca.crt")]
+    for path, pem in zip(files, (*old.issue("CN=kube-apiserver", ["127.0.0.1"]), old.cert_pem), strict=True):
+        path.write_text(pem)
+    with FaultProxy(cluster, tmp_path, files[:2]) as proxy:
+        options = {"objects": [manifest("Namespace", "default")], "kubeconfig": str(proxy.kubeconfig)}
+        tasks = [{"agentinfra.kube.readiness_info": each} for each in ({**options, "ca_cert": str(files[2])}, options)]
+        played = ansible.run(tasks, check=False)
+    assert played.results[0]["ready"]
+    assert "is not trusted" in played.failure

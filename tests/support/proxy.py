@@ -26,7 +26,7 @@ class Request:
 
 
 class FaultProxy:
-    def __init__(self, cluster, folder):
+    def __init__(self, cluster, folder, serving_pair=None):
         self.fault = lambda request: None
         self.requests = []
         self._cluster, self._closing = cluster, threading.Event()
@@ -35,7 +35,7 @@ class FaultProxy:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(cluster.serving_cert, cluster.serving_key)
+        tls.load_cert_chain(*(serving_pair or (cluster.serving_cert, cluster.serving_key)))
         self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
         self.server = f"https://127.0.0.1:{self._server.server_port}"
         self.kubeconfig = write_kubeconfig(folder / "proxy.kubeconfig", cluster, {"server": self.server})
