@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
-_AMBIENT = ("K8S_AUTH_", "KUBE", "ANSIBLE_")
+_AMBIENT = ("K8S_AUTH_", "KUBE", "ANSIBLE_", "PYTHONPATH")
 
 
 @dataclass
