@@ -26,8 +26,6 @@ _LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local")
 
 class OperationAction(ActionBase):  # type: ignore[misc]
     operation: ClassVar[Operation]
-    # gRPC does not survive a fork.
-    needs_own_process: ClassVar[bool] = False
     _supports_async = True
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -93,7 +91,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
     def _runs_in_worker(self) -> bool:
         interpreter = self.resolved("ansible_python_interpreter", self.variables.get("ansible_python_interpreter"))
         same_python = not interpreter or interpreter.startswith("auto") or interpreter == sys.executable
-        elsewhere = self.needs_own_process or self._connection.become or self._task.async_val
+        elsewhere = self._connection.become or self._task.async_val
         return same_python and self._is_local() and not elsewhere
 
     def _is_local(self) -> bool:

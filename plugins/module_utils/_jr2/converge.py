@@ -29,7 +29,6 @@ from .planning import Plan, Request, make_plan
 from .rights import require_rights
 
 TORN_DOWN = "tornDown"
-_OLD_POD_SECONDS = release.HARNESS_DRAIN_SECONDS + release.ROLLOUT_SECONDS
 
 
 @dataclass
@@ -219,7 +218,7 @@ class _Step:
         if layer == "instance_harness" and changes:
             # Before 0.5 it was a Deployment, whose pods would share the Service with the new one.
             old = [change for change in plan.leftovers_of(layer) if change.ref.is_a("Deployment") and change.writes]
-            self._writer.remove(old, await_seconds=_OLD_POD_SECONDS if self._options.wait else None)
+            self._writer.remove(old, await_seconds=release.REMOVAL_SECONDS if self._options.wait else None)
         deploy_keys = {local_ref(self._instance, "Secret", name) for name in deploy_key_names(self._request.settings)}
         new_keys = [change for change in changes if change.ref in deploy_keys and change.writes]
         self._writer.write(changes, inventory)
@@ -314,7 +313,7 @@ class _Step:
             self._report.add(change for change in plan.leftovers if change.live)
             self._task.result["changed"] = True
             return
-        self._writer.remove(plan.leftovers, await_seconds=_OLD_POD_SECONDS if self._options.wait else None)
+        self._writer.remove(plan.leftovers, await_seconds=release.REMOVAL_SECONDS if self._options.wait else None)
         inventory = plan.context.seen.inventory
         for change in plan.leftovers:
             if not change.postponed:

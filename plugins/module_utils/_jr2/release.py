@@ -42,6 +42,8 @@ HARNESS_POD_KEY = "instance"
 HARNESS_DRAIN_SECONDS = 600
 EFFECTOR = "jr2-instance-effector"
 ROLLOUT_SECONDS = 180
+# How long a deleted workload can take to go. The Harness is the slowest.
+REMOVAL_SECONDS = HARNESS_DRAIN_SECONDS + ROLLOUT_SECONDS
 
 INSTANCE_SECRET = "jr2-instance"
 HARNESS_ENV_SECRET = "jr2-harness-env"

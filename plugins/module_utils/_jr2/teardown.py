@@ -27,8 +27,6 @@ from .render.foundation import MANAGER, default_account
 from .sandboxes import sandbox_names
 from .settings import Instance
 
-_SECONDS = release.HARNESS_DRAIN_SECONDS + release.ROLLOUT_SECONDS
-
 
 def teardown(task: Task) -> None:
     variables, controller = Input(task.params["variables"]), task.params["controller"]
@@ -64,7 +62,7 @@ def _carry_out(writer: Writer, options: RunOptions, changes: list[Change]) -> No
     if writer.task.check_mode:
         writer.report.add(change for change in changes if change.live)
     else:
-        writer.remove(changes, await_seconds=_SECONDS if options.wait else None)
+        writer.remove(changes, await_seconds=release.REMOVAL_SECONDS if options.wait else None)
 
 
 class _InstanceRemoval:
