@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from ..._errors import Failure
@@ -16,8 +16,8 @@ class Walk:
     """`workspaces`, `menu_models` and `effects` have the shapes of the `jr2_` variables of those names.
 
     An Effect's `url` is only an origin, since jr2 reports no more. A Workspace's `repos` are the URLs that it binds.
-    `image_contexts` are the `file:` contexts, each with its path from the Instance's folder. `config` has the keys
-    that the Orchestrator reads from its own copy.
+    `image_contexts` are the `file:` contexts, each with its `name` and its `path` from the Instance's folder.
+    `config` has the keys that the Orchestrator reads from its own copy.
     """
 
     workspaces: list[dict[str, Any]]
@@ -27,6 +27,10 @@ class Walk:
     workflows: list[str]
     image_contexts: list[dict[str, str]]
     config: dict[str, Any]
+    # For each Workspace, the images that it names as `sandbox` and `effector`: None, a `path` or a `ref`.
+    workspace_images: list[dict[str, Any]] = field(default_factory=list)
+    charts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def to_json(self) -> str:
         return json.dumps({"format": _FORMAT, **asdict(self)}, indent=2)
@@ -36,7 +40,7 @@ class Walk:
         try:
             data = json.loads(text)
             if data["format"] == _FORMAT:
-                return cls(**{field.name: data[field.name] for field in fields(cls)})
+                return cls(**{each.name: data[each.name] for each in fields(cls)})
         except (ValueError, KeyError, TypeError):
             pass
         raise Failure("The saved walk is damaged, or from another version of this collection. Run jr2_pack.yml again.")

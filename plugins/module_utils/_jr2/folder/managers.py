@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,9 +59,9 @@ def workspace_files(workspace: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if not stays_behind(Path(name)))
 
 
-def copy_sources(folder: Path, copy: Path) -> None:
+def copy_sources(folder: Path, copy: Path, private: Collection[Path]) -> None:
     copy.mkdir()
-    for entry in sources(folder):
+    for entry in sources(folder, private):
         path = copy / entry.path
         if entry.kind == "directory":
             path.mkdir()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from ..._errors import Failure
@@ -24,15 +24,15 @@ def stays_behind(path: Path) -> bool:
     return path.name in ("node_modules", ".jr2", ".git") or holds_credentials(path.name)
 
 
-def sources(folder: Path) -> Iterator[Entry]:
-    """What is copied into an Assembly, before the dependencies are installed."""
-    return scan(folder, stays_behind)
+def sources(folder: Path, private: Collection[Path] = ()) -> Iterator[Entry]:
+    """What is copied into an Assembly, before the dependencies are installed. `private` files stay behind too."""
+    return scan(folder, lambda path: stays_behind(path) or path in private)
 
 
-def fingerprint(folder: Path) -> str:
+def fingerprint(folder: Path, private: Collection[Path] = ()) -> str:
     """Follows content and not times, so that a fresh checkout of the same commit finds its cache."""
     digest = hashlib.sha256()
-    for entry in sources(folder):
+    for entry in sources(folder, private):
         content = entry.read()
         digest.update(json.dumps([entry.path, entry.kind, len(content)]).encode())
         digest.update(content)

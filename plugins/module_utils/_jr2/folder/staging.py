@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import platform
 import tempfile
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,45 +23,47 @@ _FORMAT = "1"
 _INSTALL_LITTER = (".bin", ".modules.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json")
 
 
-def stage(folder: str | os.PathLike[str], kit_version: str) -> Assembly:
-    """The folder's Assembly. Its archive belongs to the cache: read or copy it, and never move it."""
+def stage(folder: str | os.PathLike[str], kit_version: str, private: Collection[Path] = ()) -> Assembly:
+    """The folder's Assembly, without the `private` files. Its archive belongs to the cache: read or copy it, and never move it."""
     try:
-        return _cached(instance_folder(folder), kit_version)
+        return _cached(instance_folder(folder), kit_version, private)
     except OSError as error:
         raise Failure(f"Cannot stage {folder}: {error}. Check the permissions and the free space there.") from None
 
 
-def _cached(folder: Path, kit_version: str) -> Assembly:
+def _cached(folder: Path, kit_version: str, private: Collection[Path]) -> Assembly:
     manager = managers.manager_of(folder)
-    state = _state(folder, manager)
+    state = _state(folder, manager, private)
     # Optional dependencies differ by platform, and a home folder can be shared.
     with store.slot("assemblies", _FORMAT, kit_version, platform.system(), platform.machine(), state) as slot:
         archive, record = slot.folder / "assembly.tar", slot.load()
         if archive.is_file() and record.get("size") == archive.stat().st_size:
             return Assembly(record["hash"], archive, record["workflows"])
-        draft = _build(folder, manager, kit_version, slot.folder / "draft.tar")
-        if _state(folder, manager) != state:
+        draft = _build(folder, manager, kit_version, private, slot.folder / "draft.tar")
+        if _state(folder, manager, private) != state:
             raise Failure(f"{folder} changed while it was being staged. Run again.")
         draft.archive.replace(archive)
         slot.save({"hash": draft.hash, "workflows": draft.workflows, "size": archive.stat().st_size})
         return replace(draft, archive=archive)
 
 
-def _state(folder: Path, manager: managers.Manager) -> str:
+def _state(folder: Path, manager: managers.Manager, private: Collection[Path]) -> str:
     workspace = stamp(managers.workspace_files(manager.workspace)) if manager.workspace else ""
-    return fingerprint(folder) + workspace
+    return fingerprint(folder, private) + workspace + "".join(sorted({path.name for path in private}))
 
 
-def _build(folder: Path, manager: managers.Manager, kit_version: str, archive: Path) -> Assembly:
+def _build(
+    folder: Path, manager: managers.Manager, kit_version: str, private: Collection[Path], archive: Path
+) -> Assembly:
     with tempfile.TemporaryDirectory(prefix="jr2-stage-") as scratch:
         root = Path(scratch).resolve() / "assembly"
         if manager.workspace:
             managers.deploy(folder, root)
         else:
-            managers.copy_sources(folder, root)
+            managers.copy_sources(folder, root, private)
             managers.install(manager, folder, root)
         check_kit_version(root, kit_version)
-        entries = without_kit(list(scan(root, _is_left_out)), root)
+        entries = without_kit(list(scan(root, lambda path: _is_left_out(path) or _is_copy_of(private, path))), root)
         _check_relocatable(entries, Path(scratch).name)
         return write_assembly(entries, archive)
 
@@ -67,6 +71,10 @@ def _build(folder: Path, manager: managers.Manager, kit_version: str, archive: P
 def _is_left_out(path: Path) -> bool:
     # Credentials are looked for again, since `pnpm deploy` and `file:` dependencies copy files by their own rules.
     return holds_credentials(path.name) or (path.parent.name == "node_modules" and path.name in _INSTALL_LITTER)
+
+
+def _is_copy_of(private: Collection[Path], path: Path) -> bool:
+    return any(path.name == each.name and path.is_file() and filecmp.cmp(path, each, shallow=False) for each in private)
 
 
 def _check_relocatable(entries: list[Entry], scratch_name: str) -> None:
