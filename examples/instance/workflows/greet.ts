@@ -6,7 +6,7 @@ import { z } from "zod";
 const greeting = z.object({ text: z.string() });
 
 export const machine = jr2Setup({
-  types: {} as { context: { text: string } },
+  types: {} as { context: { text: string; fault?: string } },
   events: [defineEvent({ name: "send", description: "Post this greeting.", input: greeting })],
   actors: {
     // It needs no Workspace, so it runs in the Instance Harness.
@@ -31,11 +31,16 @@ export const machine = jr2Setup({
   states: {
     writing: {
       invoke: { src: "writer", input: { prompt: "Wish the team a good morning in one sentence." } },
-      on: { send: { target: "posting", actions: assign({ text: ({ event }) => event.text }) } },
+      on: {
+        send: { target: "posting", actions: assign({ text: ({ event }) => event.text }) },
+        // jr2 sends this when the Turn cannot go on, and wants a route for it wherever an Agent is invoked.
+        "agent.fault": { target: "unwritten", actions: assign({ fault: ({ event }) => event.reason }) },
+      },
     },
     posting: {
       invoke: { src: "post", input: ({ context }) => ({ text: context.text }), onDone: "posted" },
     },
     posted: { type: "final" },
+    unwritten: { type: "final" },
   },
 });

@@ -37,6 +37,8 @@ def write_files(folder, files):
 def _install(dest, packages):
     """Each package is a tarball under vendor/, so that `npm ci` works from the folder alone."""
     manifest = json.loads((dest / "package.json").read_text())
+    # The example's compiler would have to come from a registry.
+    manifest["devDependencies"] = {name: spec for name, spec in manifest["devDependencies"].items() if name in packages}
     locked = {}
     (dest / "vendor").mkdir(exist_ok=True)
     for name, package in packages.items():

@@ -9,6 +9,15 @@ from pathlib import Path
 
 from tests.doubles import KIT
 
+_TSCONFIG = "tsconfig.instance.json"
+_COMPILER_OPTIONS = {
+    "target": "ES2022",
+    "module": "NodeNext",
+    **dict.fromkeys(("strict", "noUncheckedIndexedAccess", "verbatimModuleSyntax"), True),
+    **dict.fromkeys(("allowImportingTsExtensions", "noEmit", "skipLibCheck"), True),
+}
+_ZOD = 'export const z = { object: (shape) => ({ shape }), string: () => ({ type: "string" }) };\n'
+
 
 @dataclass
 class Package:
@@ -47,9 +56,10 @@ def kit_packages():
     cli, orchestrator = _from_kit("@jr2/cli"), _from_kit("@jr2/orchestrator")
     version = orchestrator.manifest["version"]
     orchestrator.files |= _read(Path(__file__).parent / "src", "src/")
+    orchestrator.files[_TSCONFIG] = json.dumps({"compilerOptions": _COMPILER_OPTIONS})
     orchestrator.manifest |= {
         "type": "module",
-        "exports": {".": "./src/index.ts", "./internal": "./src/internal.ts"},
+        "exports": {".": "./src/index.ts", "./internal": "./src/internal.ts", f"./{_TSCONFIG}": f"./{_TSCONFIG}"},
         "dependencies": {"@jr2/agent-protocol": version, "xstate": "^5.18.0"},
     }
     protocol = "export const defineEvent = (event) => event;\n"
@@ -58,7 +68,7 @@ def kit_packages():
         orchestrator,
         library("@jr2/agent-protocol", protocol, version, dependencies={"zod": "^4.4.3"}),
         library("xstate", "export const assign = (fields) => fields;\n", "5.18.0"),
-        library("zod", "export const z = { object: () => ({}), string: () => ({}) };\n", "4.4.3"),
+        library("zod", _ZOD, "4.4.3"),
     ]
 
 
