@@ -1,8 +1,10 @@
 """Node and its package managers, kept away from the user's settings and from every registry."""
 
 import os
+import subprocess
 
 from tests.cluster import program
+from tests.cluster.cache import cached
 from tests.cluster.conda_packages import conda_prefix
 
 
@@ -23,3 +25,14 @@ def node_environment(scratch, *managers):
         "npm_config_offline": "true",
         "npm_config_update_notifier": "false",
     }
+
+
+def npm_package(name, version):
+    """The node_modules of a real package, installed into the cache on first use. Call it before node_environment."""
+
+    def fill(draft, final):
+        npm = program("npm")
+        command = [npm, "install", "--prefix", draft, "--ignore-scripts", "--no-audit", f"{name}@{version}"]
+        subprocess.run(command, env=os.environ | {"PATH": f"{npm.parent}{os.pathsep}{os.environ['PATH']}"}, check=True)
+
+    return cached(f"npm/{name}-{version}", fill) / "node_modules"

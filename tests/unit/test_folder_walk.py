@@ -1,11 +1,7 @@
 import os
-import tarfile
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.hashes import image_context_digest
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.staging import stage
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.tree import scan
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.walk import Walk, WalkUnavailable, walk
 
 from tests.doubles.orchestrator_package import library, make_instance, write_files
@@ -13,6 +9,7 @@ from tests.tools.node import node_environment
 
 SECRET = "never-in-the-walk"
 INTERNAL = "node_modules/@jr2/orchestrator/src/internal.ts"
+PARTS = "node_modules/@jr2/orchestrator/src/parts.ts"
 NAMES_THE_VARIABLES = r"\n.*jr2_workspaces, jr2_menu_models and jr2_effects"
 
 
@@ -80,7 +77,11 @@ def test_workspaces_and_effects_come_in_the_shapes_of_the_variables(tmp_path):
       work: {{ invoke: {{ src: of({{ review: workspace(of({{ ship: push({{ squash: true }}) }}), {{
         repos: {{ perRun: () => "" }} }}) }}) }} }},
     }}), {{ repos: {{ app: "https://me:{SECRET}@git.example.com/acme/app" }}, secrets: ["PACKAGES"] }})""")
-    found = walk(make_instance(tmp_path / "instance", workflows={"task": task, "_helper": "throw 1;"}))
+    config = {
+        "secrets": [{"name": name} for name in ("UPLOAD", "PUBLISH", "PEER", "PACKAGES")],
+        "git": {"credentials": [{"match": "*", "token": "GIT", "sign": {"sshKey": "k", "name": "n", "email": "e"}}]},
+    }
+    found = walk(make_instance(tmp_path / "instance", config=config, workflows={"task": task, "_helper": "throw 1;"}))
     url = "https://git.example.com/acme/app"
     assert found.workspaces == [
         {
@@ -123,7 +124,9 @@ def test_the_config_is_read_as_the_orchestrator_reads_it_and_no_value_is_kept(tm
       sandbox: {{ nodeSelector: {{ pool: "agents" }} }},
       priorityClasses: {{ control: "high", sandbox: "low" }},
     }};"""
-    folder = make_instance(tmp_path / "instance", config=config)
+    folder = make_instance(tmp_path / "instance", config=config, workflows={})
+    # As a release would that accepts more keys than this one.
+    edit(folder / "node_modules/@jr2/orchestrator/src/instance.ts", "listOf(credential)", "listOf(having({}))")
     write_files(folder, {".env": f"INSTANCE_NAME={SECRET}\n"})
     monkeypatch.setenv("INSTANCE_NAME", SECRET)
     assert walk(folder).config == {
@@ -140,14 +143,33 @@ def test_the_config_is_read_as_the_orchestrator_reads_it_and_no_value_is_kept(tm
     assert SECRET not in record.read_text()
 
 
-def test_an_image_context_has_the_digest_of_its_staged_copy(tmp_path):
-    boxed = workflow('workspace(of({}), { image: import.meta.resolve("../images/box"), user: "busybox:1" })')
-    folder = make_instance(tmp_path / "instance", workflows={"a": boxed, "b": boxed})
-    write_files(folder / "images/box", {"Dockerfile": "FROM scratch\n", ".env": SECRET, "node_modules/a": ""})
-    assert walk(folder).image_contexts == [{"digest": "cba99f355e7b", "path": "images/box"}]
-    with tarfile.open(stage(folder, "0.5.1").archive) as archive:
-        archive.extractall(tmp_path / "unpacked", filter="data")
-    assert image_context_digest(scan(tmp_path / "unpacked/images/box")) == "cba99f355e7b"
+def test_each_workspace_has_its_images_and_each_context_is_listed_once(tmp_path):
+    boxes = workflow("""of(Object.fromEntries([
+      { image: import.meta.resolve("../images/a box/"), effector: { image: "registry.example/git:1" } },
+      { user: { image: import.meta.resolve("../images/sshd") } },
+      { image: "busybox:1", effector: { image: import.meta.resolve("../images/a box") }, user: "busybox:2" },
+    ].map((images, index) => [`w${index}`, workspace(of({}), { repos: { app: "a:b" }, ...images })])))""")
+    found = walk(make_instance(tmp_path / "an instance", workflows={"a": boxes, "b": boxes}))
+    box = {"path": "images/a box"}
+    assert found.image_contexts == [{"name": "a box", **box}, {"name": "sshd", "path": "images/sshd"}]
+    assert [each["route"] for each in found.workspaces] == [["w0"], ["w1"], ["w2"]] * 2
+    assert found.workspace_images == 2 * [
+        {"sandbox": box, "effector": {"ref": "registry.example/git:1"}},
+        {"sandbox": None, "effector": None},
+        {"sandbox": {"ref": "busybox:1"}, "effector": box},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [("{ image })", "{ image: { url: image } })", "'image' is missing"), ('"file:"', '"dir:"', "does not list file:")],
+)
+def test_an_image_in_a_new_shape_is_not_taken_for_a_reference(tmp_path, old, new, reason):
+    boxed = workflow('workspace(of({}), { repos: { app: "a:b" }, image: import.meta.resolve("../images/box") })')
+    folder = make_instance(tmp_path / "instance", workflows={"w": boxed})
+    edit(folder / PARTS, old, new)
+    with pytest.raises(WalkUnavailable, match=reason):
+        walk(folder)
 
 
 def test_an_unchanged_folder_starts_no_node(example, tmp_path, monkeypatch):
@@ -189,16 +211,18 @@ def test_a_workflow_may_print_and_leave_a_timer_running(tmp_path):
     ("file", "old", "new", "reason"),
     [
         ("node_modules/@jr2/orchestrator/package.json", '"./internal"', '"./private"', "cannot be loaded"),
-        (INTERNAL, "function placementWalkOf", "function walkOf", "does not export placementWalkOf"),
-        (INTERNAL, "(workflows: Workflow[]) {", "({ workflows }) {", "has changed"),
-        (INTERNAL, "    workspaces: walks", "    // walks", "has changed: 'workspaces' is missing"),
-        (INTERNAL, "{ instanceHarness:", "{ menuHarness:", "has changed: it now reports menuHarness"),
-        (INTERNAL, "...actor.data }", '...actor.data, kind: "mcp" }', "unknown kind 'mcp'"),
-        (INTERNAL, "...actor.data }", '...actor.data, secrets: [{ name: "A" }] }', "no longer a list of names"),
+        (INTERNAL, '* from "./parts', '{ partsOf } from "./parts', "does not export placementWalkOf"),
+        (PARTS, "(workflows: Workflow[]) {", "({ workflows }) {", "has changed"),
+        (PARTS, "    workspaces: walks", "    // walks", "has changed: 'workspaces' is missing"),
+        (PARTS, "{ instanceHarness:", "{ menuHarness:", "has changed: it now reports menuHarness"),
+        (PARTS, "...actor.data }", '...actor.data, kind: "mcp" }', "unknown kind 'mcp'"),
+        (PARTS, "...actor.data }", '...actor.data, secrets: [{ name: "A" }] }', "no longer a list of names"),
     ],
 )
 def test_a_changed_library_names_the_variables_to_set(example, file, old, new, reason):
     edit(example / file, old, new)
+    # A real release would change its own checks to match.
+    edit(example / INTERNAL, "// The", "export let refuseEffectSecrets, assemblyRefusals; // The")
     with pytest.raises(WalkUnavailable) as failure:
         walk(example)
     assert reason in str(failure.value)
@@ -224,7 +248,7 @@ def test_an_old_node_is_named(example, tmp_path, monkeypatch):
         ('\nthrow new TypeError("no good");', r"no good \(at file:.*/workflows/w\.ts:2:"),
         (f'const key = "{SECRET}" oops;', r"workflows/w\.ts: "),
         (workflow("of({}, { a: { invoke: { src: agent({}) } } })"), "invokes a Part inline"),
-        (workflow("of({ coder: agent({ model: open }), post: http({ url: open }) })"), "open: coder in w, post in w"),
+        (workflow(f'workspace(of({{}}), {{ repos: {{ a: "https://me:{SECRET}@host" }} }})'), '"https://host" is not'),
         (workflow('workspace(of({ go: push() }), { repos: { a: "a:b", b: () => "" } })'), "'go' .* names no Repo Slot"),
     ],
 )

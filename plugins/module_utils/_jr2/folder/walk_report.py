@@ -26,27 +26,43 @@ class Changed(Exception):
 
 
 def read_report(report: dict[str, Any], folder: Path) -> Walk:
-    """The image contexts come back with their paths only."""
-    workflows = _get(report, "workflows", list)
+    workflows, checks = _get(report, "workflows", list), _get(report, "checks", dict)
+    _refuse_failed_checks(_names(checks, "refusals"), folder)
     _refuse_open_parts(workflows)
     placement = _get(report, "placement", dict)
     if unknown := placement.keys() - {"effects", "workspaces", "instanceHarness"}:
         raise Changed(f"it now reports {', '.join(sorted(unknown))}")
     harness = placement.get("instanceHarness")
     effects = [_get(placed, "effect", dict) for placed in _get(placement, "effects", list)]
-    contexts = [_get(image, "dir", str) for workflow in workflows for image in _get(workflow, "images", list)]
+    workspaces = _get(placement, "workspaces", list)
+    images = [image for workflow in workflows for image in _get(workflow, "images", list)]
+    paths = {_get(image, "url", str): os.path.relpath(_get(image, "dir", str), folder) for image in images}
+    context_names = {paths[image["url"]]: _get(image, "name", str) for image in images}
     return Walk(
-        workspaces=[_workspace(placed) for placed in _get(placement, "workspaces", list)],
+        workspaces=[_workspace(placed) for placed in workspaces],
         menu_models=[] if harness is None else _names(harness, "models"),
         instance_harness=harness is not None,
         effects=[_instance_effect(effect) for effect in effects if _get(effect, "placement", str) == "instance"],
         workflows=[_get(workflow, "name", str) for workflow in workflows],
-        image_contexts=[{"path": path} for path in dict.fromkeys(os.path.relpath(each, folder) for each in contexts)],
+        image_contexts=[{"name": name, "path": path} for path, name in context_names.items()],
         config=_config(_get(report, "config", dict)),
+        workspace_images=[_workspace_images(_get(placed, "pod", dict), paths) for placed in workspaces],
+        charts=_names(checks, "charts"),
+        warnings=_names(checks, "warnings"),
     )
 
 
+def _refuse_failed_checks(refusals: list[str], folder: Path) -> None:
+    if refusals:
+        listing = "".join(f"- {line}\n" for line in refusals)
+        raise Failure(
+            f"jr2 refuses the Instance in {folder}:\n{listing}"
+            "Correct these in that folder. As in the Orchestrator, its jr2.config.ts was read with no environment."
+        )
+
+
 def _refuse_open_parts(workflows: list[Any]) -> None:
+    """Even where the library's own check is gone: an open part hides what the Instance needs."""
     unbound = [
         f"{part.get('slot', 'its Repo Slots')} in {_get(workflow, 'name', str)}"
         for workflow in workflows
@@ -67,6 +83,21 @@ def _workspace(placed: Any) -> dict[str, Any]:
         "secrets": _names(pod, "secrets"),
         "repos": list(dict.fromkeys(url for url in bindings.values() if url)),
         "effects": [_sandbox_effect(effect, workflow, bindings) for effect in _get(pod, "effects", list)],
+    }
+
+
+def _workspace_images(pod: dict[str, Any], context_paths: dict[str, str]) -> dict[str, Any]:
+    def source(holder: Any) -> dict[str, str]:
+        image = _get(holder, "image", str)
+        if image in context_paths:
+            return {"path": context_paths[image]}
+        if image.startswith("file:"):
+            raise Changed(f"it does not list {image} among the image contexts")
+        return {"ref": image}
+
+    return {
+        "sandbox": source(pod) if "image" in pod else None,
+        "effector": source(pod["effector"]) if "effector" in pod else None,
     }
 
 

@@ -3,7 +3,12 @@
 It answers with `{unavailable}`, `{refused}`, or the report that walk_report.py reads.
 """
 
-SCRIPT = r"""
+from .walk_checks import CHECKS
+
+_WALK = r"""
+// jr2 quotes a Repo's URL whole, and before its @ there may be a token.
+const withoutLogins = (text) => text.replace(/(https?:\/\/)[^/\s]*@/gi, "$1");
+
 // A slot that each run binds for itself is `undefined`, and must still be counted.
 const bindings = (map) => Object.entries(map).map(([slot, url]) => [slot, url ?? null]);
 const keepSlots = (key, value) => (key === "bindings" && value?.constructor === Object ? bindings(value) : value);
@@ -26,7 +31,7 @@ try {
   for (const name of ["PATH", "HOME", "TMPDIR"]) if (name in ambient) process.env[name] = ambient[name];
   workflows = await jr2.loadWorkflows(folder);
 } catch (error) {
-  await finish({ refused: refusal(error) });
+  await finish({ refused: withoutLogins(refusal(error)) });
 }
 
 try {
@@ -46,11 +51,14 @@ try {
       sandbox: config.sandbox ?? {},
       sandboxClass: config.priorityClasses?.sandbox,
     },
+    checks: await runChecks(jr2, config, workflows),
     loaded: [...loaded],
   }, keepSlots);
 } catch (error) {
   // jr2 refuses a Machine with a plain Error. A TypeError means that a call no longer takes or gives what it did.
   const changed = `its library call has changed (${reason(error)})`;
-  await finish(error instanceof TypeError ? { unavailable: changed } : { refused: reason(error) });
+  await finish(error instanceof TypeError ? { unavailable: changed } : { refused: withoutLogins(reason(error)) });
 }
 """
+
+SCRIPT = CHECKS + _WALK
