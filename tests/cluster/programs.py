@@ -35,6 +35,12 @@ def program(name):
             return next(path for path in _node_root().rglob("bin/busybox") if path.is_file())
         case "docker-registry":
             return debian_root(name, name) / "launchers" / name
+        case "docker" | "dockerd":
+            return debian_root("docker", "docker.io") / "launchers" / name
+        case "docker-buildx" | "buildah" | "podman":
+            return conda_prefix(name, name) / "bin" / name
+        case "netavark":
+            return conda_prefix(name, name) / "lib/podman" / name
         case "skopeo":
             return _skopeo()
         case "envoy":

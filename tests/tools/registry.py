@@ -21,6 +21,7 @@ LOGIN = "tester:loopback-only"
 _HTPASSWD = "tester:$2b$04$1Pef5Yi4PWSrp5Wq0nL/BuFwThi0iODREdhSWW89T8GgEiomWWmu6\n"
 _INDEX = "application/vnd.oci.image.index.v1+json"
 _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+_DOCKER_TYPES = [f"application/vnd.docker.distribution.manifest.{kind}+json" for kind in ("v2", "list.v2")]
 
 
 @contextmanager
@@ -71,13 +72,14 @@ class Registry:
         path.write_text(json.dumps({"auths": {self.address: {"auth": _base64(login)}}}))
         return path
 
-    def push_image(self, repository, tag, content="hello"):
+    def push_image(self, repository, tag, content="hello", user=None):
         """Store an image for amd64 and arm64, and return the digest of its index."""
         manifests = []
         for architecture in ("amd64", "arm64"):
             platform = {"architecture": architecture, "os": "linux"}
             layer = _layer(f"{content} on {architecture}".encode())
-            config = _json(platform | {"rootfs": {"type": "layers", "diff_ids": [_digest(layer)]}})
+            settings = {"config": {"User": user}} if user else {}
+            config = _json(platform | settings | {"rootfs": {"type": "layers", "diff_ids": [_digest(layer)]}})
             manifest = {
                 "config": self._push_blob(repository, "application/vnd.oci.image.config.v1+json", config),
                 "layers": [
@@ -112,6 +114,13 @@ class Registry:
                 files[config["architecture"]] = layer.extractfile("file").read().decode()
         return files
 
+    def configs(self, repository, reference):
+        """The config of each platform of an image, in the order of its index if it has one."""
+        manifest = json.loads(self._request("GET", f"/v2/{repository}/manifests/{reference}")[0])
+        if "manifests" in manifest:
+            return [config for entry in manifest["manifests"] for config in self.configs(repository, entry["digest"])]
+        return [json.loads(self._request("GET", f"/v2/{repository}/blobs/{manifest['config']['digest']}")[0])]
+
     def writes(self):
         """How many requests so far could have changed something."""
         return len(re.findall(r'"(?:POST|PUT|PATCH|DELETE) /v2/', self._log.read_text()))
@@ -127,7 +136,7 @@ class Registry:
         return _descriptor(media_type, body)
 
     def _request(self, method, path, body=None, media_type="application/octet-stream"):
-        headers = {"Accept": f"{_INDEX}, {_MANIFEST}", "Content-Type": media_type}
+        headers = {"Accept": ", ".join([_INDEX, _MANIFEST, *_DOCKER_TYPES]), "Content-Type": media_type}
         headers["Authorization"] = f"Basic {_base64(LOGIN)}"
         request = urllib.request.Request(f"http://{self.address}{path}", body, headers, method=method)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as reply:
