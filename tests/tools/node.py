@@ -24,6 +24,9 @@ def node_environment(scratch, *managers):
         "npm_config_userconfig": str(scratch / "npmrc"),
         "npm_config_offline": "true",
         "npm_config_update_notifier": "false",
+        # From 11 on, pnpm ignores npm's variables.
+        "pnpm_config_offline": "true",
+        "pnpm_config_update_notifier": "false",
     }
 
 

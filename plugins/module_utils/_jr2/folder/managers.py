@@ -27,6 +27,12 @@ _INSTALL = {
     "pnpm": ["install", "--prod", "--frozen-lockfile", "--config.node-linker=hoisted"],
     "bun": ["install", "--production", "--frozen-lockfile"],
 }
+# Settings, since every pnpm ignores one that it does not know, whereas pnpm 9 refuses the option `--legacy`.
+_DEPLOY_SETTINGS = [
+    "--config.force-legacy-deploy=true",
+    # Otherwise pnpm 11 links the copy back to the member's own folder.
+    "--config.hoist-workspace-packages=false",
+]
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,7 @@ def deploy(folder: Path, copy: Path) -> None:
         name = str(json.loads((folder / "package.json").read_bytes())["name"])
     except (ValueError, KeyError, TypeError):
         raise Failure(f"pnpm finds a workspace's member by name. Give {folder}/package.json a name.") from None
-    arguments = ["--filter", name, "--prod", "deploy", "--legacy", "--config.node-linker=hoisted", str(copy)]
+    arguments = ["--filter", name, "--prod", "deploy", *_DEPLOY_SETTINGS, "--config.node-linker=hoisted", str(copy)]
     _run("pnpm", arguments, folder, cwd=folder)
     if not copy.exists():  # pnpm succeeds when its filter matches nothing.
         raise Failure(
