@@ -47,6 +47,7 @@ def test_the_example(example):
         workflows=["greet"],
         image_contexts=[],
         config={
+            "name": "example",
             "secretNames": ["ANTHROPIC_API_KEY", "CHAT_TOKEN"],
             "gitCredentials": [],
             "harnessEnv": [],
