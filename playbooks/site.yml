@@ -5,8 +5,11 @@
   connection: local
   gather_facts: false
   vars:
+    site_jr2: >-
+      {{ (jr2_name | default('', true) | string) ~ (jr2_instance_path | default('', true)) != ''
+         or jr2_assembly_config.source is defined }}
     site_substrate: "{{ substrate_install | default(false, true) | bool }}"
-    site_installs: "{{ jr2_name | default('', true) | string | length > 0 or site_substrate | bool }}"
+    site_installs: "{{ site_jr2 | bool or site_substrate | bool }}"
     # By name, since `default` would also hide an undefined variable inside a list.
     site_registers: "{{ query('ansible.builtin.varnames', '^registration_(actor_templates|ax)$') | length > 0 }}"
   tasks:
@@ -19,7 +22,7 @@
       ansible.builtin.import_role:
         name: agentinfra.kube.jr2
         rolespec_validate: false
-      when: jr2_name | default('', true) | string | length > 0
+      when: site_jr2 | bool
       tags: [jr2]
 
     - name: Converge Substrate

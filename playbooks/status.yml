@@ -4,13 +4,16 @@
   connection: local
   gather_facts: false
   vars:
+    status_jr2: >-
+      {{ (jr2_name | default('', true) | string) ~ (jr2_instance_path | default('', true)) != ''
+         or jr2_assembly_config.source is defined }}
     status_registers: "{{ query('ansible.builtin.varnames', '^registration_(owner|actor_templates|ax)$') | length > 0 }}"
   tasks:
     - name: Refuse to run with nothing to report on
       ansible.builtin.fail:
-        msg: There is nothing to report on. Set jr2_name, substrate_install or registration_owner.
+        msg: There is nothing to report on. Set jr2_instance_path, jr2_name, substrate_install or registration_owner.
       when:
-        - not (jr2_name | default('', true) | string | length > 0)
+        - not status_jr2 | bool
         - not substrate_install | default(false, true) | bool
         - not status_registers | bool
       tags: [always]
@@ -20,7 +23,7 @@
         name: agentinfra.kube.jr2
         tasks_from: status
         rolespec_validate: false
-      when: jr2_name | default('', true) | string | length > 0
+      when: status_jr2 | bool
       tags: [jr2]
 
     - name: Report on Substrate

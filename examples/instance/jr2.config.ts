@@ -1,7 +1,8 @@
 import { defineConfig } from "@jr2/orchestrator";
 
-// The Orchestrator reads only the names from here. With Ansible, the values come from jr2_secrets.
+// With Ansible, `process.env` is what jr2_env and jr2_env_file give.
 export default defineConfig({
+  name: "example",
   secrets: [
     { name: "ANTHROPIC_API_KEY", value: process.env.ANTHROPIC_API_KEY },
     { name: "CHAT_TOKEN", value: process.env.CHAT_TOKEN },

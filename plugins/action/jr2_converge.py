@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import contextlib
+from functools import partial
 from typing import Any
 
 from ..module_utils import _variables
@@ -11,6 +12,7 @@ from ..plugin_utils._role_action import RoleAction
 # Before the fork, like the operation itself.
 with contextlib.suppress(ImportError):
     from ..module_utils._jr2 import controller  # noqa: F401
+    from ..module_utils._jr2.images import two_passes  # noqa: F401
 
 
 class ActionModule(RoleAction):
@@ -28,6 +30,13 @@ class ActionModule(RoleAction):
             others = (*_variables.TEARDOWN, *_variables.JR2_TEARDOWN, *_variables.JR2_PACK, *_variables.JR2_KIT_PUSH)
             self.warn_of_typos(task, ("jr2_", "agentinfra_"), (*self.variable_names, *others))
         task.params["controller"] = Controller(task.params["variables"], self.find_path).for_converge(step)
+        task.params["variables"].pop("jr2_env")  # What the config made of it is all that the module needs.
+        task.hide(task.params["controller"]["hidden"])
+
+    def perform(self, task: Task) -> None:
+        from ..module_utils._jr2.images.two_passes import run_with_images
+
+        run_with_images(task, partial(super().perform, task))
 
     def send_files(self, task: Task) -> None:
         if task.params["step"] == "assembly" and (assembly := task.params["controller"].get("assembly")):
@@ -35,5 +44,5 @@ class ActionModule(RoleAction):
 
     def workflow_results(self, task: Task) -> dict[str, Any]:
         return self.results_by_instance(
-            task, "jr2", "any_changed", "msg", "server", "assembly", "deploy_keys", "skipped_steps"
+            task, "jr2", "any_changed", "msg", "server", "assembly", "deploy_keys", "skipped_steps", "built_images"
         )

@@ -8,9 +8,10 @@ from ..plugin_utils._role_action import RoleAction
 
 class ActionModule(RoleAction):
     operation = OPERATION.preloaded()
-    variable_names = _variables.JR2_PACK
+    variable_names = (*_variables.CLUSTER, *_variables.JR2_PACK)
 
     def prepare(self, task: Task) -> None:
+        from ..module_utils._jr2.controller import Controller
+
         super().prepare(task)
-        given = {name: task.params["variables"][name] for name in (*_variables.JR2_KIT, "jr2_pack_path")}
-        task.params["controller"] = {name: str(self.find_path(str(path))) for name, path in given.items() if path}
+        task.params["controller"] = Controller(task.params["variables"], self.find_path).for_pack()

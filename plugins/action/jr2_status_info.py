@@ -5,12 +5,16 @@ from typing import Any
 from ..module_utils import _variables
 from ..module_utils._task import Task
 from ..modules.jr2_status_info import OPERATION
-from ..plugin_utils._role_action import RoleAction
+from ..plugin_utils._jr2_action import IdentityAction
 
 
-class ActionModule(RoleAction):
+class ActionModule(IdentityAction):
     operation = OPERATION.preloaded()
     variable_names = (*_variables.CLUSTER, *_variables.JR2_IDENTITY, "jr2_operator_manage")
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        task.params["controller"] = self.find_in_config(task, "jr2_name", "jr2_operator_manage")
 
     def workflow_results(self, task: Task) -> dict[str, Any]:
         return self.results_by_instance(task, "jr2_status", "ready", "components", "assembly")

@@ -6,10 +6,10 @@ from ..module_utils import _variables
 from ..module_utils._inputs import Input
 from ..module_utils._task import Task
 from ..modules.jr2_teardown import OPERATION
-from ..plugin_utils._role_action import RoleAction
+from ..plugin_utils._jr2_action import IdentityAction
 
 
-class ActionModule(RoleAction):
+class ActionModule(IdentityAction):
     operation = OPERATION.preloaded()
     variable_names = (*_variables.TEARDOWN, *_variables.JR2_TEARDOWN)
 
@@ -18,8 +18,12 @@ class ActionModule(RoleAction):
 
         super().prepare(task)
         variables = task.params["variables"]
-        if "operator" in (part.value for part in Input(variables)["agentinfra_teardown"].words()):
-            task.params["controller"] = Controller(variables, self.find_path).kit()
+        parts = [part.value for part in Input(variables)["agentinfra_teardown"].words()]
+        found = self.find_in_config(task, *(["jr2_name"] if "jr2" in parts else []))
+        if "operator" in parts:
+            kit = Controller(variables, self.find_path).kit()
+            found |= {"kit": kit.get("kit"), "problems": [*found["problems"], *kit["problems"]]}
+        task.params["controller"] = found
 
     def workflow_results(self, task: Task) -> dict[str, Any]:
         return self.results_by_instance(task, "jr2_teardown", "kept", "msg")

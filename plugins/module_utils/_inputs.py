@@ -128,14 +128,18 @@ class Input:
                 self.complain(f"has a key that is not one of {', '.join(known)}. Is a space missing after a colon?")
         return self
 
-    def _container(self, kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
+    def parsed(self) -> Any:
+        """The value. A list or a map can come as JSON text, as it does from a survey."""
         if isinstance(self.value, str) and self.value.lstrip()[:1] in ("[", "{"):
             try:
                 self.value = json.loads(self.value)
             except ValueError:
                 self.complain("looks like JSON but does not parse")
                 self.value = None
-        if isinstance(self.value, kind):
+        return self.value
+
+    def _container(self, kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
+        if isinstance(self.parsed(), kind):
             return self.value
         if self.given:
             self._wrong_kind(_KINDS[kind])

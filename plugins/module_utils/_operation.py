@@ -20,6 +20,7 @@ from ._task import Task
 _PACKED = "packed by the action"
 _PACKAGES = {
     "yaml": "PyYAML",
+    "dotenv": "python-dotenv",
     "websocket": "websocket-client",
     "grpc": "grpcio",
     "grpc_reflection": "grpcio-reflection",

@@ -7,20 +7,28 @@ CONVERGE = (*CLUSTER, "agentinfra_wait", "agentinfra_adopt", "agentinfra_skip_ch
 TEARDOWN = (*CLUSTER, "agentinfra_wait", "agentinfra_teardown", "agentinfra_purge")
 
 JR2_IDENTITY = ("jr2_name", "jr2_namespace", "jr2_version")
+JR2_CREDENTIALS = ("jr2_secrets", "jr2_harness", "jr2_git_credentials")
+JR2_VALUES = ("jr2_env", "jr2_env_file")
+# Where a config can come from, with the Instance's name in it.
+JR2_CONFIG = ("jr2_instance_path", "jr2_assembly", "jr2_assembly_config", "jr2_env_file")
+JR2_IMAGES = ("jr2_sandbox_images", "jr2_registry", "jr2_platforms", "jr2_builder", "jr2_insecure_registries")
 JR2_KIT = ("jr2_kit_path", "jr2_instance_path")
 JR2_WALKED = ("jr2_workspaces", "jr2_menu_models", "jr2_effects")
 JR2_CONVERGE = (
     *JR2_IDENTITY,
     *JR2_KIT,
     *JR2_WALKED,
+    *JR2_VALUES,
+    *JR2_IMAGES,
     *("jr2_instance_harness", "jr2_assembly", "jr2_assembly_config"),
-    *("jr2_secrets", "jr2_harness", "jr2_sandbox", "jr2_git_credentials", "jr2_priority_classes", "jr2_ca_bundle"),
-    *("jr2_kit_registry", "jr2_custodian_image", "jr2_sandbox_images", "jr2_operator_manage", "jr2_provider_preflight"),
+    *JR2_CREDENTIALS,
+    *("jr2_sandbox", "jr2_priority_classes", "jr2_ca_bundle"),
+    *("jr2_kit_registry", "jr2_custodian_image", "jr2_operator_manage", "jr2_provider_preflight"),
     *("jr2_storage_class", "jr2_storage_size", "jr2_image_pull_secrets", "jr2_namespace_labels"),
     *("jr2_held_ca_rotation", "jr2_force_rotation"),
 )
 JR2_TEARDOWN = (*JR2_IDENTITY, *JR2_KIT, "jr2_force_teardown")
-JR2_PACK = (*JR2_KIT, "jr2_version", "jr2_pack_path")
+JR2_PACK = (*JR2_KIT, *JR2_VALUES, *JR2_IMAGES, "jr2_name", "jr2_version", "jr2_pack_path")
 JR2_KIT_PUSH = (
     *("jr2_version", "jr2_kit_registry", "jr2_kit_source_registry", "jr2_custodian_image"),
     *("jr2_kit_push_authfile", "jr2_kit_push_insecure_registries"),

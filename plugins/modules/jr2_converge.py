@@ -77,6 +77,11 @@ assembly:
   description: The Assembly's C(hash), C(workflows) and C(outcome), V(published) or V(unchanged). Null if none was.
   type: dict
   returned: from the last step
+built_images:
+  description: The build contexts whose images this run built, or in check mode would build.
+  type: list
+  elements: str
+  returned: from the last step
 deploy_keys:
   description: The public half of each deploy key that this run made, by its Secret's name.
   type: dict

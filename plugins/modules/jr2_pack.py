@@ -9,7 +9,8 @@ short_description: Pack a jr2 Instance folder for a controller that has no Node
 version_added: 0.1.0
 description:
   - Writes the Assembly, the Kit and a variables file from C(jr2_instance_path) into the folder C(jr2_pack_path).
-  - None of them holds a secret's value.
+  - It builds and pushes the Sandbox images that the registry lacks, and records their references.
+  - No file of a pack holds a value from C(jr2_env) or C(jr2_env_file).
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
@@ -28,6 +29,11 @@ RETURN = r"""
 assembly:
   description: The Assembly's C(hash) and C(workflows).
   type: dict
+  returned: success
+built_images:
+  description: The build contexts whose images this run built, or in check mode would build.
+  type: list
+  elements: str
   returned: success
 vars_file:
   description: The path of the variables file.

@@ -81,12 +81,17 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             task.params = dict(self.validate_argument_spec(self.operation.spec_for_the_action)[1])
         except AnsibleError as error:
             raise Failure(str(error.message)) from None
-        with self._task_environment(), naming_missing_libraries():
+        self._own_environment = dict(os.environ)
+        with _environment(self._task_environment()), naming_missing_libraries():
             self.prepare(task)
-            if self._runs_in_worker():
-                self.operation.run(task)
-                return
-        self._run_module(task)
+            self.perform(task)
+
+    def perform(self, task: Task) -> None:
+        if self._runs_in_worker():
+            self.operation.run(task)
+            return
+        with _environment(self._own_environment):
+            self._run_module(task)
 
     def _runs_in_worker(self) -> bool:
         interpreter = self.resolved("ansible_python_interpreter", self.variables.get("ansible_python_interpreter"))
@@ -114,18 +119,11 @@ class OperationAction(ActionBase):  # type: ignore[misc]
                 answer[key] = [*earlier, *answer.get(key, [])]
         task.result.update(answer)
 
-    @contextlib.contextmanager
-    def _task_environment(self) -> Iterator[None]:
-        before = dict(os.environ)
-        layers = self._task.environment or []
-        try:
-            for layer in layers if isinstance(layers, list) else [layers]:
-                for name, value in (self.resolved("environment", layer) or {}).items():
-                    os.environ[name] = str(value)
-            yield
-        finally:
-            os.environ.clear()
-            os.environ.update(before)
+    def _task_environment(self) -> dict[str, str]:
+        values, layers = dict(os.environ), self._task.environment or []
+        for layer in layers if isinstance(layers, list) else [layers]:
+            values |= {name: str(value) for name, value in (self.resolved("environment", layer) or {}).items()}
+        return values
 
     def _show(self, line: str) -> None:
         if not self._task.no_log:
@@ -136,3 +134,15 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         path = Path(given).expanduser()
         bases = (Path.cwd(), *(Path(self.variables.get(name) or ".") for name in ("playbook_dir", "inventory_dir")))
         return next((base / path for base in bases if (base / path).exists()), path).absolute()
+
+
+@contextlib.contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        os.environ.clear()
+        os.environ.update(values)
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)

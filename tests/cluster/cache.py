@@ -5,9 +5,12 @@ import os
 import shutil
 from pathlib import Path
 
+# Read once, since tests move the variable to give the collection a cache of its own.
+_ROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentinfra-kube-tests"
+
 
 def cache_root():
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentinfra-kube-tests"
+    return _ROOT
 
 
 def cached(name, fill):

@@ -10,7 +10,7 @@ from tests.cluster.processes import run
 
 @pytest.fixture
 def empty_cache(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("tests.cluster.cache._ROOT", tmp_path / "agentinfra-kube-tests")
 
 
 def test_node_is_24_or_later_with_npm_beside_it():

@@ -4,7 +4,9 @@ import copy
 import json
 from pathlib import Path
 
+import yaml
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.controller import Controller
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.two_passes import run_with_images
 
 from tests.cluster import NodeCluster
 from tests.doubles import CUSTODIAN_IMAGE, REGISTRY
@@ -58,12 +60,25 @@ class Instance:
         variables = self._merged(overrides)
         controller = Controller(variables, Path).for_converge(name)
         options = {"step": name, "run": run or {}, "variables": variables, "controller": controller}
-        return call("jr2_converge", self.cluster, check_mode=check_mode, **options)
+        return call("jr2_converge", self.cluster, check_mode=check_mode, around=run_with_images, **options)
 
     def teardown(self, *parts, check_mode=False, **overrides):
         variables = self._merged({"agentinfra_teardown": list(parts or ["jr2"]), **overrides})
         controller = Controller(variables, Path).kit()
         return call("jr2_teardown", self.cluster, check_mode=check_mode, variables=variables, controller=controller)
+
+    def pack(self, target, *, check_mode=False, **overrides):
+        """The result, with the pack's `variables` if it was written."""
+        variables = self._merged({"jr2_pack_path": target, **overrides})
+        controller = Controller(variables, Path).for_pack()
+        result = call("jr2_pack", check_mode=check_mode, variables=variables, controller=controller)
+        written = Path(target, "vars.yml")
+        return {**result, "variables": yaml.safe_load(written.read_text()) if written.exists() else None}
+
+    def images(self):
+        """The live map of Sandbox images, as `{key: (ref, user)}`."""
+        record = json.loads(self.kube.get("configmap", "jr2-images")["data"]["images.json"])
+        return {key: (ref, record["sandboxUser"].get(key)) for key, ref in record["sandbox"].items()}
 
     def status(self):
         return call("jr2_status_info", self.cluster, variables=self._merged({}))

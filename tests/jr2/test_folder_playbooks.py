@@ -24,7 +24,8 @@ def test_variables_that_disagree_with_the_folder_are_refused(from_folder, instan
         played = ansible.run("site.yml", agreeing, "--check", env=env)
     assert "jr2_menu_models: disagrees with the Workflows" in message
     assert "jr2_sandbox.nodeSelector: disagrees" in message
-    assert "only one has ANTHROPIC_API_KEY, CHAT_TOKEN" in message
+    assert 'The variables give {"pool":"a"}, and the config gives nothing' in message
+    assert "CHAT_TOKEN is not in jr2_secrets" in message
     assert "jr2_workspaces" not in message
     assert {"StatefulSet/jr2-instance-harness", "Deployment/jr2-instance-effector"} <= played.outcomes("created")
     assert played.last["skipped_steps"] in (["provider_preflight", "assembly"], ["assembly", "provider_preflight"])

@@ -9,9 +9,12 @@ from tests.doubles import logged_requests
 from tests.doubles.orchestrator_package import make_instance
 from tests.support.kube import Kube
 from tests.support.operations import failure, succeeded
+from tests.tools.builders import builder_folder, running_builder
 from tests.tools.node import node_environment
+from tests.tools.registry import running_registry
 
-from .instance import CHAT_TOKEN, MODEL_KEY, NO_PARTS, Instance
+from .folders import everything_under, make_scaffold
+from .instance import CHAT_TOKEN, MODEL_KEY, NO_PARTS, ON_NODES, Instance
 
 pytestmark = pytest.mark.usefixtures("nodes")
 VOLUMES = {"deployment/jr2-orchestrator": "/instance/.jr2", "jr2-instance-harness-0": "/conversations"}
@@ -79,6 +82,37 @@ def test_publish_check_tear_down_and_resume(instance, ansible, kube, cluster, tm
     states = {each["name"]: each["state"] for each in neighbour.status()["components"]}
     assert states == {"operator": "ready", "orchestrator": "ready", "assembly": "absent"}
     succeeded(neighbour.teardown(agentinfra_purge=True, agentinfra_wait=False))
+
+
+def test_a_scaffold_goes_from_nothing_to_published_with_two_variables_and_a_registry(
+    instance, ansible, kube, tmp_path, no_writes
+):
+    secrets = dict.fromkeys((".env", "images/default/.env"), f"ANTHROPIC_API_KEY={MODEL_KEY}\n")
+    folder = make_scaffold(tmp_path / kube.namespace, files=secrets)
+    # These only put the doubles in the place of jr2's images, on a cluster below its floor.
+    variables = {name: instance.variables[name] for name in (*ON_NODES, "agentinfra_skip_checks")}
+    variables |= {"jr2_instance_path": folder, "jr2_env": {"ANTHROPIC_API_KEY": MODEL_KEY}}
+    node = node_environment(tmp_path)
+    with running_registry(tmp_path / "registry") as registry:
+        variables["jr2_registry"] = registry.address
+        with running_builder("docker", tmp_path) as docker:
+            environment = node | docker | {"PATH": f"{builder_folder(tmp_path)}:{node['PATH']}"}
+            first = ansible.run("site.yml", variables, "-vvv", "--diff", env=environment)
+        ((reference, user),) = instance.images().values()
+        repository, _, tag = reference.removeprefix(f"{registry.address}/").partition(":")
+        assert (repository, user) == (f"jr2-sandbox-{kube.namespace}-default", "")
+        assert registry.files(repository, tag) == {"context/Dockerfile"}
+    assert (first.last["assembly"]["workflows"], first.last["built_images"]) == (["chat", "task"], ["images/default"])
+    assert f"Building images/default as {reference}, with docker" in first.output
+    assert MODEL_KEY.encode() not in first.output.encode() + everything_under(tmp_path / "cache")
+
+    # The builder and the registry are gone.
+    with no_writes():
+        assert ansible.run("site.yml", variables, env=environment).changed == 0
+        status = ansible.run("status.yml", variables, env=environment)
+    for part in ("orchestrator", "repo_cache", "instance_harness", "assembly"):
+        assert f"jr2 {part}: ready" in status.output
+    succeeded(instance.teardown(agentinfra_purge=True, agentinfra_wait=False))
 
 
 def test_a_wrong_image_fails_early_and_the_next_run_mends_it(instance, kube):

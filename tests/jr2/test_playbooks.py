@@ -179,7 +179,7 @@ def test_input_beyond_a_limit_is_refused_by_name(instance, ansible, tmp_path, no
         sparse.truncate(1 << 30)
     nested = functools.reduce(lambda inner, _: [inner], range(120), [])
     with no_writes():
-        assert "the limit is 480 MiB" in instance.converge(jr2_assembly=tmp_path / "huge.tar")["msg"]
+        assert "the limit is 1000 MiB" in instance.converge(jr2_assembly=tmp_path / "huge.tar")["msg"]
         large = {"env": [{"name": "LARGE", "value": "x" * (1 << 21)}]}
         assert "jr2-harness-env: holds 2097" in instance.converge(jr2_harness=large)["msg"]
         assert "jr2_sandbox is nested more than 100" in ansible.fail(

@@ -7,12 +7,14 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.agentinfra.kube.plugins.module_utils._task import Task
 
 
-def call(module, cluster=None, *, check_mode=False, diff=False, **params):
+def call(module, cluster=None, *, check_mode=False, diff=False, around=None, **params):
+    """`around` stands for an action that does more than run the function once."""
     operation = importlib.import_module(f"ansible_collections.agentinfra.kube.plugins.modules.{module}").OPERATION
     connection = {"kubeconfig": str(cluster.kubeconfig)} if cluster else {}
     validated = ArgumentSpecValidator(operation.argument_spec).validate({**connection, **copy.deepcopy(params)})
     assert not validated.error_messages
-    return operation.run(Task(validated.validated_parameters, check_mode, diff))
+    task = Task(validated.validated_parameters, check_mode, diff)
+    return task.run(lambda task: around(task, lambda: operation.run(task))) if around else operation.run(task)
 
 
 def succeeded(result):

@@ -1,6 +1,6 @@
 """Real image builders that keep their state in a scratch folder, and a stand-in for kind.
 
-Each environment is merged over os.environ. Make it before setting it, or anything else that moves the programs' cache.
+Each environment is merged over os.environ.
 """
 
 import json

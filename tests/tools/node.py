@@ -11,7 +11,7 @@ from tests.cluster.conda_packages import conda_prefix
 def node_environment(scratch, *managers):
     """The variables under which the collection finds Node and npm, and any of "pnpm" and "bun".
 
-    Its own cache moves under `scratch` too. Call this before setting them: the programs' cache would move as well.
+    Its own cache moves under `scratch` too.
     """
     folders = [program("node").parent, *(conda_prefix(name, name) / "bin" for name in managers)]
     return {
@@ -31,7 +31,7 @@ def node_environment(scratch, *managers):
 
 
 def npm_package(name, version):
-    """The node_modules of a real package, installed into the cache on first use. Call it before node_environment."""
+    """The node_modules of a real package, installed into the cache on first use."""
 
     def fill(draft, final):
         npm = program("npm")

@@ -121,6 +121,16 @@ class Registry:
             return [config for entry in manifest["manifests"] for config in self.configs(repository, entry["digest"])]
         return [json.loads(self._request("GET", f"/v2/{repository}/blobs/{manifest['config']['digest']}")[0])]
 
+    def files(self, repository, reference):
+        """The paths of the files in an image of one platform."""
+        manifest = json.loads(self._request("GET", f"/v2/{repository}/manifests/{reference}")[0])
+        paths = set()
+        for layer in manifest["layers"]:
+            blob = self._request("GET", f"/v2/{repository}/blobs/{layer['digest']}")[0]
+            with tarfile.open(fileobj=io.BytesIO(blob)) as archive:
+                paths |= {member.name for member in archive if member.isfile()}
+        return paths
+
     def writes(self):
         """How many requests so far could have changed something."""
         return len(re.findall(r'"(?:POST|PUT|PATCH|DELETE) /v2/', self._log.read_text()))

@@ -134,7 +134,7 @@ def test_machines_charts_and_a_dispatch_to_a_runtime_chart_only_warn(tmp_path):
         'workflow "caller" dispatches "plan/later", which has no Chart file and must be a runtime Chart',
         'workflow "task": "done" means one thing in m.work and another in m.work.inner',
     ]
-    assert (found.charts, found.menu_models) == (["plan/filed"], ["a/b"])
+    assert found.menu_models == ["a/b"]
     assert walk(folder) == found
 
 

@@ -5,8 +5,11 @@ import subprocess
 import tarfile
 
 import pytest
+from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder import managers
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.facts import Walk
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.staging import stage
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.contexts import describe_images
 
 from tests.doubles.orchestrator_package import library, make_instance, write_files
 from tests.tools.node import node_environment, npm_package
@@ -71,3 +74,30 @@ def test_an_instance_with_its_own_lockfile_is_staged_the_same_twice(pnpm, tmp_pa
     digest, packages = staged_afresh(folder)
     assert packages == set()
     assert staged_afresh(folder) == (digest, packages)
+
+
+@pytest.mark.parametrize("pnpm", [10], indirect=True)
+def test_a_member_whose_files_leave_out_its_workflows_is_refused(pnpm, tmp_path):
+    member = locked_with_pnpm(tmp_path / "workspace/instance", tmp_path / "workspace", ["*"])
+    manifest = json.loads((member / "package.json").read_text()) | {"files": ["src"]}
+    write_files(member, {"package.json": json.dumps(manifest), "workflows/greet/a.chart.json": "{}"})
+    with pytest.raises(Failure, match=r"only one has jr2\.config\.ts, workflows/greet\.ts, workflows/greet/a\.chart"):
+        stage(member, "0.5.1")
+
+
+@pytest.mark.parametrize("pnpm", [10], indirect=True)
+def test_a_context_has_the_digest_of_what_pnpm_copies_and_no_file_of_values(pnpm, tmp_path):
+    root = tmp_path / "workspace"
+    box = {"box/Dockerfile": "FROM scratch\n", "box/.gitignore": "out\n"}
+    write_files(root / "shared", library("@acme/shared", "export {};\n").contents() | box)
+    member = locked_with_pnpm(root / "instance", root, ["*"], **{"@acme/shared": "workspace:*"})
+    write_files(member / "images", box | {"box/prod.values": "KEY=canary\n"})
+    contexts = [{"path": "images/box", "name": "box"}, {"path": "../shared/box", "name": "box"}]
+    assembly = stage(member, "0.5.1", [member / "images/box/prod.values"])
+    found = describe_images(member, Walk([], [], False, [], [], contexts, {}), assembly)["contexts"]
+    # The digest of a folder with that Dockerfile and nothing else.
+    assert [(each["staged"], each["key"]) for each in found] == [
+        ("images/box", "cba99f355e7b"),
+        ("node_modules/@acme/shared/box", "cba99f355e7b"),
+    ]
+    assert b"canary" not in assembly.archive.read_bytes()

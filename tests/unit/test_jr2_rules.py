@@ -145,8 +145,8 @@ def test_mistakes_come_together_and_suggest_the_nearest_key():
     assert str(failure.value).splitlines()[1:] == [
         "- agentinfra_wait: must be true or false",
         "- jr2_menu_models[0]: must be written as provider/model",
-        "- jr2_sandbox: must be a map, not a list",
         "- jr2_harness.env_from: is not a known key; did you mean envFrom?",
+        "- jr2_sandbox: must be a map, not a list",
     ]
 
 

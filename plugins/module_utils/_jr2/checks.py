@@ -14,6 +14,7 @@ from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, skeleto
 from .._readiness.verdict import condition
 from .._task import Task
 from . import release
+from .nodes import is_open
 from .observation import CLASSES, Observation
 from .render.parts import HARDENED
 from .settings import Settings
@@ -129,25 +130,13 @@ def _sandbox_nodes(cluster: Cluster, settings: Settings, _seen: Observation) -> 
     nodes = cluster.find_if_allowed("v1", "Node", labels=selector)
     if nodes is None:
         return
-    open_nodes = [node for node in nodes if _admits(node, settings.sandbox_placement.get("tolerations", []))]
+    tolerations = settings.sandbox_placement.get("tolerations", [])
+    open_nodes = [node for node in nodes if condition(node, "Ready") and is_open(node, tolerations)]
     limits = {**_SANDBOX_LIMITS, **settings.sandbox_resources}
     if not open_nodes:
         yield "No node can take a Sandbox: none is ready and fits jr2_sandbox's nodeSelector and tolerations."
     elif not any(_has_room(node, limits) for node in open_nodes):
         yield f"No node can take a Sandbox: none is large enough for {limits['memory']} and {limits['cpu']} CPU."
-
-
-def _admits(node: Object, tolerations: list[Object]) -> bool:
-    def tolerated(taint: Object) -> bool:
-        return any(
-            each.get("key", taint["key"]) == taint["key"]
-            and each.get("effect", taint["effect"]) == taint["effect"]
-            and (each.get("operator") == "Exists" or each.get("value", "") == taint.get("value", ""))
-            for each in tolerations
-        )
-
-    taints = [taint for taint in dig(node, "spec", "taints") or [] if taint["effect"] != "PreferNoSchedule"]
-    return bool(condition(node, "Ready")) and not dig(node, "spec", "unschedulable") and all(map(tolerated, taints))
 
 
 def _has_room(node: Object, limits: Object) -> bool:

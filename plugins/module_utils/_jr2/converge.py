@@ -22,6 +22,7 @@ from . import preflight, publishing, release, rollout
 from .checks import check_cluster
 from .forgotten import old_git_tokens
 from .git_rules import deploy_key_names
+from .images.errands import RESULT_KEY, ErrandsFirst
 from .layers import FOUNDATION, LAYERS
 from .leftovers import spare_what_workloads_mount
 from .observation import inventory_ref, local_ref, owner_name
@@ -39,9 +40,17 @@ class Run:
     # Only these are pruned, so a layer that was skipped by its tag loses nothing.
     prunable: list[str] = field(default_factory=list)
     changed: bool = False
+    # What the first step learnt of the Sandbox images, so that no other asks or builds again.
+    supplied: Object = field(default_factory=dict)
     # What the last step returns.
     summary: Object = field(
-        default_factory=lambda: {"changes": [], "skipped_steps": [], "deploy_keys": {}, "assembly": None}
+        default_factory=lambda: {
+            "changes": [],
+            "skipped_steps": [],
+            "deploy_keys": {},
+            "assembly": None,
+            "built_images": [],
+        }
     )
 
 
@@ -52,7 +61,10 @@ def converge(task: Task) -> None:
     run = Run(**handed) if handed and step != "plan" else Run()
     last = step == "finish" or not (handed or step == "plan")
     if step != "finish" or run.locked or run.prunable:
-        request = Request.read(task.params["variables"], task.params["controller"])
+        controller = task.params["controller"]
+        task.hide(controller.get("hidden", []))
+        request = Request.read(task.params["variables"], {"supplied": run.supplied, **controller})
+        run.supplied, run.summary["built_images"] = asdict(request.supplied), request.supplied.built
         run.summary["instance"] = request.settings.instance.name
         with request.options.connect(task) as cluster:
             last = _Step(task, cluster, request, run).perform(step, last)
@@ -99,6 +111,7 @@ class _Step:
 
     def _plan_all(self) -> None:
         plan = self._first_plan(LAYERS)
+        self._require_images(plan)
         layers = [name for name in LAYERS if name != FOUNDATION]
         settled = concurrently(lambda name: self._is_settled(plan, name), layers)
         self._run.pending = [name for name, done in zip(layers, settled, strict=True) if not done]
@@ -132,6 +145,8 @@ class _Step:
         if alone:
             self._warn_of_unchecked_keys(plan, layer)
         self._require_dependencies(plan, layer, alone)
+        if alone and layer == "orchestrator":
+            self._require_images(plan)
         with_foundation = layer == "orchestrator" if old_git_tokens(plan.context.seen) else alone
         plan = self._write(plan, scope, [FOUNDATION, layer] if with_foundation else [layer])
         self._run.prunable += [layer] if plan.must_prune(layer) else []
@@ -158,10 +173,17 @@ class _Step:
             require_rights(self._cluster, self._request, [*plan.changes, *plan.leftovers])
         for warning in (*self._request.warnings, *plan.context.warnings):
             self._task.warn(warning)
-        for note in plan.context.notes:
+        for note in (*self._request.notes, *plan.context.notes):
             self._task.note(note)
-        check_cluster(self._task, self._cluster, self._request.settings, plan.context.seen, self._options.skip_checks)
+        check_cluster(self._task, self._cluster, plan.context.settings, plan.context.seen, self._options.skip_checks)
         return plan
+
+    def _require_images(self, plan: Plan) -> None:
+        """After every other refusal, since a build takes long, and before the first write."""
+        if plan.images.errands:
+            self._task.result[RESULT_KEY] = asdict(plan.images.errands)
+            raise ErrandsFirst
+        self._run.supplied["platforms"] = self._request.supplied.platforms = plan.images.errands.platforms
 
     def _warn_of_unchecked_keys(self, plan: Plan, layer: str) -> None:
         if layer == "orchestrator" and self._options.wait and plan.outdated(layer) and preflight.is_due(plan.context):
@@ -213,6 +235,8 @@ class _Step:
 
     def _write_layer(self, plan: Plan, layer: str) -> None:
         changes, inventory = plan.changes_of(layer), plan.context.seen.inventory
+        if layer == "orchestrator" and plan.images.unbuilt:
+            raise Failure(f"{', '.join(plan.images.unbuilt)} changed during the run, and is not built. Run again.")
         inventory.notes = plan.notes_after(layer)
         inventory.notes.pop(TORN_DOWN, None)
         if layer == "instance_harness" and changes:

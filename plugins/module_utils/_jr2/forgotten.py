@@ -6,8 +6,10 @@ import json
 from collections.abc import Iterator
 
 from .._kube.objects import dig, labels_of
+from .._variables import JR2_CREDENTIALS
 from . import release
 from .leftovers import belongings
+from .model_keys import PROVIDERS, provider_of_model
 from .observation import Observation
 from .placement import Placement
 from .settings import Settings
@@ -37,9 +39,27 @@ def forgotten_variables(settings: Settings, placement: Placement, seen: Observat
         ("jr2_harness", release.PROVIDER_KEY in held, "a provider's key", "{}"),
         ("jr2_git_credentials", has_git, "git credentials", "[]"),
     ):
-        if at_stake and variable in settings.unset:
+        if at_stake and variable in settings.unset and not (settings.has_config and variable in JR2_CREDENTIALS):
             yield f"{variable}: is unset, but the Instance has {what}. Set it, or set it to {empty} to remove that"
+    if settings.has_config:
+        yield from _keys_of_running_models(settings, placement, files)
     yield from _unset_tokens(settings, seen, git_secrets)
+
+
+def _keys_of_running_models(settings: Settings, placement: Placement, files: dict[str, str]) -> Iterator[str]:
+    """A config can list a key only while its variable is set, so a forgotten jr2_env looks like a removal."""
+    for key, pod in placement.pods.items():
+        stored = {name for file in (f"held-{key}.json", "held.json") for name in _held_names(files.get(file))}
+        for provider in dict.fromkeys(map(provider_of_model, pod.models)):
+            names = set(PROVIDERS[provider].keys) if provider in PROVIDERS else {release.PROVIDER_KEY}
+            variable = "jr2_secrets" if provider in PROVIDERS else "jr2_harness"
+            is_kept = any(secret.name in names for secret in pod.secrets)
+            if names & stored and not is_kept and variable in settings.unset:
+                yield (
+                    f"{variable}: is unset, and jr2.config.ts gives no {' or '.join(sorted(names & stored))}, which "
+                    f"the Instance holds for its {provider} models. Give its value in jr2_env or {variable}. If those "
+                    f"models need no key any more, say so for one run by setting {variable} to what remains"
+                )
 
 
 def old_git_tokens(seen: Observation) -> set[str]:
@@ -58,7 +78,7 @@ def _unset_tokens(settings: Settings, seen: Observation, git_secrets: set[str]) 
             if access.token_variable and not access.token and stored:
                 yield (
                     f"{entry.path}: the environment variable {access.token_variable} is not set, and the stored token "
-                    "would be erased. Set it, or remove token from the entry"
+                    "would be erased. Set it in jr2_env, or remove token from the entry"
                 )
 
 

@@ -68,7 +68,7 @@ def git_warnings(settings: Settings) -> Iterator[str]:
     for entry in settings.git if settings.sandboxed else ():
         for access in (entry.clone, entry.push):
             if access.token_variable and not access.token:
-                yield f"{entry.path}: {access.token_variable} is not in the environment, so no token is stored."
+                yield f"{entry.path}: {access.token_variable} is not in the environment or jr2_env, so none is stored."
 
 
 def _ssh_repos(settings: Settings) -> list[Repo]:
@@ -86,7 +86,9 @@ def _push_problem(push: Effect, repo: Repo, entry: GitCredential | None) -> str:
     if repo.scheme == "https" and not entry.push.token:
         variable = entry.push.token_variable
         lack = (
-            f"the environment variable {variable} is not set" if variable else f"{entry.path} has no token to push with"
+            f"the environment variable {variable} is not set in jr2_env or on the controller"
+            if variable
+            else f"{entry.path} has no token to push with"
         )
         return f"goes over https, and {lack}"
     if push.sign and not entry.sign:

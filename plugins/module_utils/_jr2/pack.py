@@ -1,25 +1,41 @@
-"""The `jr2_pack` module: everything that a controller with no Node needs of an Instance folder."""
+"""The `jr2_pack` module: everything that a controller with no Node and no builder needs of an Instance folder."""
 
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
 
 import yaml
 
 from .._errors import Failure
 from .._inputs import Input
+from .._kube.objects import Object
 from .._task import Task
+from .config.evaluation import evaluate
+from .config.probing import make_template
+from .config.shape import FILE
+from .config.source import config_of_folder, read_ca_bundle
+from .config.template import Environment
+from .folder.archive import size_problem
+from .folder.node import NodeUnavailable
+from .folder.source import instance_folder
 from .folder.staging import stage
 from .folder.walk import walk
+from .images.contexts import describe_images
+from .images.packing import build_for_pack
 from .kit import kit_files, load_kit
-from .reading.variables import read_version
-from .release import VERSION
+from .reading.variables import read_ca_text, read_version
+from .release import DEFAULT_VOLUME, VERSION
 
 _HEADING = "# Written by jr2_pack.yml. It holds no secret's value.\n"
+_FORMAT = 2
 
 
 class _Literal(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
     def represent_text(self, text: str) -> yaml.ScalarNode:
         """Ansible must not read the Instance's texts as templates."""
         templated = any(opening in text for opening in ("{{", "{%", "{#"))
@@ -30,16 +46,30 @@ _Literal.add_representer(str, _Literal.represent_text)
 
 
 def pack(task: Task) -> None:
-    variables, paths = Input(task.params["variables"]), task.params["controller"]
+    variables, controller = Input(task.params["variables"]), task.params["controller"]
     read_version(variables)
     variables["jr2_instance_path"].text(required=True)
     given = variables["jr2_pack_path"].text(required=True)
+    variables.problems += controller.get("problems", [])
     variables.finish()
-    folder, target = Path(paths["jr2_instance_path"]), Path(paths["jr2_pack_path"])
-    if target.resolve().is_relative_to(folder.resolve()):
+    folder, target = instance_folder(controller["jr2_instance_path"]), Path(controller["jr2_pack_path"])
+    if target.resolve().is_relative_to(folder):
         raise Failure("jr2_pack_path must lie outside jr2_instance_path, or the pack would enter the next Assembly.")
-    found, assembly = walk(folder), stage(folder, VERSION)
-    kit = load_kit(Path(paths["jr2_kit_path"]) if paths.get("jr2_kit_path") else None, folder)
+    private, environment = [Path(each) for each in controller.get("private", [])], controller.get("environment", {})
+    found, assembly = walk(folder, private), stage(folder, VERSION, private)
+    kit = load_kit(Path(controller["jr2_kit_path"]) if controller.get("jr2_kit_path") else None, folder)
+    try:
+        config = config_of_folder(folder, environment, with_ca_bundle=False)
+        task.hide(config.values_on_show(variables, environment))
+        source = _source(task, variables, folder, environment)
+    except NodeUnavailable as why:
+        raise Failure(f"Cannot read {FILE} in {folder}: {why}") from None
+    for warning in (*found.warnings, *config.warnings):
+        task.warn(warning)
+    if problem := size_problem(assembly.archive.stat().st_size, DEFAULT_VOLUME):
+        task.warn(f"{problem}.")
+    images = describe_images(folder, found, assembly)
+    images["built"], built = build_for_pack(task, variables, config, found, images, assembly.archive)
     values = {
         "jr2_assembly": str(Path(given, "assembly.tar")),
         "jr2_kit_path": str(Path(given, "kit")),
@@ -47,7 +77,7 @@ def pack(task: Task) -> None:
         "jr2_menu_models": found.menu_models,
         "jr2_instance_harness": found.instance_harness,
         "jr2_effects": found.effects,
-        "jr2_assembly_config": found.config,
+        "jr2_assembly_config": {**found.config, "format": _FORMAT, "source": source, "images": images},
     }
     files = {f"kit/{path}": text.encode() for path, text in kit_files(kit).items()}
     files["assembly.tar"] = assembly.archive.read_bytes()
@@ -57,15 +87,29 @@ def pack(task: Task) -> None:
             task.result["changed"] |= _store(target / path, content, task.check_mode)
     except OSError as error:
         raise Failure(f"Cannot write the pack to {target}: {error}") from None
-    for context in found.image_contexts:
-        task.note(
-            f"Build {context['path']}, and give the image in jr2_sandbox_images under the key {context['digest']}."
-        )
     task.result.update(
         assembly={"hash": assembly.hash, "workflows": assembly.workflows},
+        built_images=built,
         vars_file=str(target / "vars.yml"),
         msg=f"The Assembly {assembly.hash} is packed in {target}.",
     )
+
+
+def _source(task: Task, variables: Input, folder: Path, environment: Environment) -> Object:
+    """The config, with nothing in it that came from the environment."""
+    template = make_template(partial(evaluate, folder), environment)
+    for gap in template.gaps_in_a_run:
+        task.note(f"{gap.advice}.")
+    if template.lists_all:
+        task.warn(f"{FILE} goes through all of process.env, so the pack follows only the variables that are set now.")
+    try:
+        text = read_ca_bundle(folder, template.config)
+    except Failure as failure:  # The file need not be there, if jr2_ca_bundle comes with the pack.
+        task.warn(f"{failure}. Give jr2_ca_bundle with this pack.")
+        text = ""
+    ca_bundle = read_ca_text(Input(text, f"{FILE} harness.caBundle", variables.problems))
+    variables.finish()
+    return {"folder": folder.name, **template.to_record(), "caBundle": ca_bundle}
 
 
 def _store(path: Path, content: bytes, check_mode: bool) -> bool:

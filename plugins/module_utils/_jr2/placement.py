@@ -111,7 +111,7 @@ def place(settings: Settings) -> Placement:
 
 class _Placer:
     def __init__(self, settings: Settings) -> None:
-        self._harness = settings.harness
+        self._harness, self._secrets_place = settings.harness, settings.secrets_place
         self._listed = {secret.name: secret for secret in settings.secrets}
         self._bound: dict[str, Held] = {}
         self.problems: list[str] = []
@@ -120,7 +120,7 @@ class _Placer:
         claimed = {name for model in models for name in claims(model, self._harness)}
         secrets = self._pick(named, f"{path}.secrets", claimed - {PROVIDER_KEY})
         if PROVIDER_KEY in claimed:
-            secrets.append(Secret("jr2_harness.provider.apiKey", PROVIDER_KEY, self._harness.api_key))
+            secrets.append(Secret(f"{self._harness.path}.provider.apiKey", PROVIDER_KEY, self._harness.api_key))
         return HarnessPod(key, models, tuple(map(self._bind, secrets)))
 
     def effector(self, effects: tuple[Effect, ...]) -> Effector:
@@ -130,7 +130,9 @@ class _Placer:
         return Effector(effects, tuple(secret for name, secret in self._listed.items() if name in names))
 
     def _pick(self, named: tuple[str, ...], path: str, claimed: set[str]) -> list[Secret]:
-        self.problems += [f"{path}: {name} is not in jr2_secrets" for name in named if name not in self._listed]
+        self.problems += [
+            f"{path}: {name} is not in {self._secrets_place}" for name in named if name not in self._listed
+        ]
         wanted = claimed.union(named)
         return [secret for name, secret in self._listed.items() if name in wanted]
 
@@ -141,7 +143,7 @@ class _Placer:
 
     def _hosts(self, secret: Secret) -> Iterable[Host]:
         if secret.name == PROVIDER_KEY and secret.name not in self._listed:
-            entries = {"jr2_harness.provider.baseUrl": self._harness.provider["baseUrl"]}
+            entries = {f"{self._harness.path}.provider.baseUrl": self._harness.provider["baseUrl"]}
         elif secret.hosts:
             entries = {f"{secret.path}.hosts[{index}]": entry for index, entry in enumerate(secret.hosts)}
         else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._errors import refuse
 from .._inputs import Input
@@ -12,8 +12,13 @@ from .._kube.manifests import size_problem
 from .._kube.objects import Object, Ref, namespace_ref
 from .._kube.plan import Change, plan_objects, refuse_problems
 from .._run_options import RunOptions
+from .._variables import JR2_CREDENTIALS
 from . import git_rules, release, rules
+from .config.shape import FILE
+from .fit import misfits
 from .forgotten import HARNESS_BY_FLAG, forgotten_variables
+from .images.choice import TOOLS_NOTE, Choice, choose_images, live_images
+from .images.errands import Supplied
 from .kit import Kit
 from .layers import LAYERS
 from .leftovers import plan_leftovers
@@ -22,6 +27,8 @@ from .placement import Placement, place
 from .reading.variables import read_settings
 from .render.context import Context
 from .settings import Settings
+
+_READ_BY_THE_RULES = (*JR2_CREDENTIALS, f"{FILE} ")
 
 
 @dataclass(frozen=True)
@@ -32,29 +39,34 @@ class Request:
     settings: Settings
     placement: Placement
     kit: Kit
-    # Its `hash` and the path of its `archive`, if there is one to publish.
+    # Its `hash`, its `size` and the path of its `archive`, if there is one to publish.
     assembly: Object | None
     warnings: list[str]
+    notes: list[str]
+    supplied: Supplied
 
     @classmethod
     def read(cls, values: Object, controller: Object) -> Request:
         variables = Input(values)
         options, settings = RunOptions.read(variables), read_settings(variables, controller)
+        unset = ", ".join(controller.get("config", {}).get("unset", []))
+        notes = [f"{FILE} reads {unset}, which jr2_env does not set"] if unset else []
         # The rules would only restate a malformed value's mistake in other words.
-        malformed = {problem.split(":")[0].split(".")[0].split("[")[0] for problem in variables.problems}
-        if malformed & {"jr2_secrets", "jr2_harness", "jr2_git_credentials"}:
-            variables.problems += controller.get("problems", [])
+        if any(problem.startswith(_READ_BY_THE_RULES) for problem in variables.problems):
+            variables.problems += notes
             variables.finish()
         placement = place(settings)
         variables.problems += [*rules.refusals(settings, placement), *git_rules.push_refusals(settings)]
-        variables.problems += controller.get("problems", [])
+        variables.problems += notes if variables.problems else []
         variables.finish()
         warnings = [
             *controller.get("warnings", []),
             *rules.warnings(settings, placement),
             *git_rules.git_warnings(settings),
         ]
-        return cls(options, settings, placement, Kit(**controller.get("kit", {})), controller.get("assembly"), warnings)
+        notes = [*controller.get("notes", []), *(f"{note}." for note in notes)]
+        kit, supplied = Kit(**controller.get("kit", {})), Supplied(**controller.get("supplied", {}))
+        return cls(options, settings, placement, kit, controller.get("assembly"), warnings, notes, supplied)
 
     def secret_values(self) -> Iterator[str]:
         yield from (secret.value for secret in self.settings.secrets)
@@ -67,6 +79,7 @@ class Plan:
     context: Context
     changes: list[Change]
     leftovers: list[Change]
+    images: Choice
 
     def changes_of(self, *layers: str) -> list[Change]:
         return [change for change in self.changes if change.layer in layers]
@@ -87,6 +100,9 @@ class Plan:
         if layer == "instance_harness":
             notes.pop(HARNESS_BY_FLAG, None)
             notes |= {HARNESS_BY_FLAG: "true"} if needs.instance_harness and not needs.menu_models else {}
+        if layer == "orchestrator":
+            notes.pop(TOOLS_NOTE, None)
+            notes |= {TOOLS_NOTE: ",".join(self.images.tools)} if self.images.tools else {}
         return notes
 
     def must_prune(self, *layers: str) -> bool:
@@ -97,12 +113,21 @@ class Plan:
 def make_plan(cluster: Cluster, request: Request, layers: Collection[str]) -> Plan:
     settings, placement = request.settings, request.placement
     seen = observe(cluster, settings.instance, _inputs_in_cluster(request))
-    problems = [*rules.refusals_in_cluster(settings, placement, seen), *forgotten_variables(settings, placement, seen)]
+    images = Choice(live_images(seen))
+    if "orchestrator" in layers:
+        images = choose_images(cluster, settings, seen, request.supplied, request.options.wait)
+    settings = replace(settings, sandbox_images=images.images)
+    problems = [
+        *misfits(settings, seen, request.assembly),
+        *rules.refusals_in_cluster(settings, placement, seen),
+        *forgotten_variables(settings, placement, seen),
+        *images.problems,
+    ]
     refuse(
         "The variables do not fit the cluster, so nothing was changed:",
         filter(None, [seen.namespace_problem(), *problems]),
     )
-    context = Context(settings, placement, seen, request.kit, request.options.adopt)
+    context = Context(settings, placement, seen, request.kit, request.options.adopt, images.warnings, images.notes)
     wanted = []
     for name in (name for name in LAYERS if name in layers):
         for item in LAYERS[name].render(context):
@@ -113,7 +138,7 @@ def make_plan(cluster: Cluster, request: Request, layers: Collection[str]) -> Pl
     owner = owner_of(settings.instance, request.options.adopt)
     changes = plan_objects(cluster, wanted, seen.objects, owner, seen.inventory.uids)
     refuse_problems(changes)
-    return Plan(context, changes, plan_leftovers(seen, owner, {item.ref for item in wanted}, layers))
+    return Plan(context, changes, plan_leftovers(seen, owner, {item.ref for item in wanted}, layers), images)
 
 
 def _inputs_in_cluster(request: Request) -> Iterator[Ref]:

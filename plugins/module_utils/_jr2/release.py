@@ -24,6 +24,7 @@ PREFLIGHT_LABEL = "jr2.dev/provider-preflight"
 SANDBOX_POD_LABEL = "sandbox.jr2.dev/name"
 RUN_TIME_LABEL = "jr2.dev/sandbox"
 MANAGED_BY = {"app.kubernetes.io/managed-by": "jr2"}
+IMAGES_ANNOTATION = "jr2.dev/images"
 SANDBOX_API = "core.jr2.dev/v1alpha1"
 
 CONTROL_CLASS = "jr2-control"
@@ -34,6 +35,7 @@ OPERATOR = "jr2-controller-manager"
 ORCHESTRATOR = "jr2-orchestrator"
 ORCHESTRATOR_PORT = 4000
 STATE_CLAIM = "jr2-state"
+DEFAULT_VOLUME = "1Gi"
 REPO_CACHE = "jr2-repo-cache"
 HARNESS = "jr2-instance-harness"
 HARNESS_PODS = "jr2-instance-harness-pods"

@@ -66,7 +66,7 @@ def refusals_in_cluster(settings: Settings, placement: Placement, seen: Observat
         kind, reference = (
             ("Secret", source["secretRef"]) if "secretRef" in source else ("ConfigMap", source["configMapRef"])
         )
-        body, path = seen.named(kind, reference["name"]), f"jr2_harness.envFrom[{index}]"
+        body, path = seen.named(kind, reference["name"]), f"{settings.harness.path}.envFrom[{index}]"
         if body is None and kind == "Secret" and not reference.get("optional"):
             yield f"{path}: the Secret {namespace}/{reference['name']} does not exist"
         for name in MODEL_KEYS.intersection(source.get("prefix", "") + key for key in dig(body, "data") or {}):
@@ -79,7 +79,7 @@ def warnings(settings: Settings, placement: Placement) -> Iterator[str]:
         if secret.name not in used:
             yield f"{secret.path}: no Workspace, model or Effect uses {secret.name}, so it is stored nowhere."
     if settings.harness.api_key and PROVIDER_KEY not in used:
-        yield "jr2_harness.provider.apiKey: no model uses this provider, so its key is stored nowhere."
+        yield f"{settings.harness.path}.provider.apiKey: no model uses this provider, so its key is stored nowhere."
     for variable in settings.harness.env:
         if variable.name in _SIGNING_CREDENTIALS:
             yield f"{variable.path}: {variable.name} signs requests, so it cannot be held, and Agents can read it."
@@ -126,7 +126,7 @@ def _held(held: Held, settings: Settings) -> Iterator[str]:
 
 def _catalog(settings: Settings) -> Iterator[str]:
     for provider, entry in (settings.harness.catalog or {}).items():
-        path = f"jr2_harness.catalog.{provider}"
+        path = f"{settings.harness.path}.catalog.{provider}"
         if provider == settings.harness.provider.get("id"):
             yield f"{path}: is also jr2_harness.provider.id; configure a provider in one place"
         elif provider not in PROVIDERS:
@@ -172,9 +172,9 @@ def _harness_env(settings: Settings, placement: Placement) -> Iterator[str]:
         elif exposed := by_source.get((source[0], source[1])) or by_value.get(variable.value or ""):
             yield f"{subject} would show Agents the held secret {exposed}"
     for index, entry in enumerate(settings.harness.env_from):
-        loaded = dig(entry, "secretRef", "name") or ""
+        loaded, path = dig(entry, "secretRef", "name") or "", f"{settings.harness.path}.envFrom[{index}]"
         if _KIT_SECRET.fullmatch(loaded):
-            yield f"jr2_harness.envFrom[{index}]: loads {loaded}, one of jr2's own Secrets"
+            yield f"{path}: loads {loaded}, one of jr2's own Secrets"
         for (secret, _), name in by_source.items():
             if secret == loaded:
-                yield f"jr2_harness.envFrom[{index}]: loads {loaded}, which would show Agents the held secret {name}"
+                yield f"{path}: loads {loaded}, which would show Agents the held secret {name}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._kube.objects import Object
 from .hosts import Host
+from .images.catalog import ImageSettings
 from .release import INSTANCE_LABEL, MANAGED_BY, Images, compact, short_hash
 
 
@@ -51,6 +52,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Harness:
+    path: str
     # As in harness.json, so without the key.
     provider: Object
     api_key: str = field(repr=False)
@@ -155,6 +157,8 @@ class Settings:
     git: tuple[GitCredential, ...]
     ca_bundle: str
     images: Images
+    image_settings: ImageSettings
+    # The map that is written. A plan completes it from `image_settings`.
     sandbox_images: dict[str, Object]
     # `nodeSelector` and `tolerations`, each only if it is set.
     sandbox_placement: Object
@@ -171,10 +175,16 @@ class Settings:
     force_rotation: bool
     # Variables that were left out, which must not be read as "remove it".
     unset: frozenset[str]
+    # Whether the variables lie over a config.
+    has_config: bool
 
     @property
     def sandboxed(self) -> bool:
         return bool(self.needs.workspaces)
+
+    @property
+    def secrets_place(self) -> str:
+        return "jr2_secrets or the secrets of jr2.config.ts" if self.has_config else "jr2_secrets"
 
     def priority_class(self, tier: str) -> str:
         return self.named_classes.get(tier) or f"jr2-{tier}"

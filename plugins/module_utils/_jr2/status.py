@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from .._errors import Failure
-from .._inputs import Input
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref
 from .._kube.wait import Waiter
@@ -14,11 +13,12 @@ from .._pki.certificates import expiry
 from .._run_options import RunOptions
 from .._task import Task
 from . import release, rollout
+from .fit import newer_version
 from .held_pki import RENEWAL_MARGIN
 from .leftovers import belongings
 from .observation import OPERATOR, Observation, local_ref, observe
 from .publishing import Orchestrator, summary
-from .reading.variables import read_instance
+from .reading.variables import read_identity, read_instance
 
 _COMPONENTS = {
     release.OPERATOR: "operator",
@@ -30,7 +30,7 @@ _COMPONENTS = {
 
 
 def status(task: Task) -> None:
-    variables = Input(task.params["variables"])
+    variables = read_identity(task)
     options, instance = RunOptions.read(variables), read_instance(variables)
     has_operator = variables["jr2_operator_manage"].flag(True)
     variables.finish()
@@ -38,6 +38,8 @@ def status(task: Task) -> None:
         seen = observe(cluster, instance, [OPERATOR] if has_operator else [])
         if problem := seen.namespace_problem():
             raise Failure(problem)
+        if newer := newer_version(seen):
+            task.warn(f"The Instance runs jr2 {newer}, and this collection knows only {release.VERSION}.")
         components = list(_workloads(task, cluster, seen, has_operator))
         components += [_assembly(task, cluster, seen, components), *_certificates(task, seen)]
     for each in components:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._errors import Failure
-from .._inputs import Input
 from .._kube.cluster import Cluster
 from .._kube.inventory import Inventory
 from .._kube.lock import Lock, new_holder
@@ -22,14 +21,14 @@ from .kit import Kit
 from .layers import FOUNDATION
 from .leftovers import DATA_AND_KEYS, belongings
 from .observation import CLASSES, Observation, inventory_ref, local_ref, observe, owner_name, owner_of
-from .reading.variables import read_instance, read_version
+from .reading.variables import read_identity, read_instance, read_version
 from .render.foundation import MANAGER, default_account
 from .sandboxes import sandbox_names
 from .settings import Instance
 
 
 def teardown(task: Task) -> None:
-    variables, controller = Input(task.params["variables"]), task.params["controller"]
+    variables, controller = read_identity(task), task.params["controller"]
     options = RunOptions.read(variables)
     instance = read_instance(variables) if "jr2" in options.teardown else None
     if instance is None:
@@ -37,7 +36,6 @@ def teardown(task: Task) -> None:
     if not options.teardown:
         variables["agentinfra_teardown"].complain(f"is required: a list of any of {', '.join(PARTS)}")
     force = variables["jr2_force_teardown"].flag()
-    variables.problems += controller.get("problems", [])
     variables.finish()
     task.result.update(parts=list(options.teardown), instance=instance.name if instance else "")
     shared = Kit(**controller["kit"]).operator_objects() if "operator" in options.teardown else None

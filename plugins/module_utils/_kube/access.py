@@ -30,6 +30,8 @@ class Access:
     server_name: str = ""
     proxy: str = field(default="", repr=False)
     proxy_headers: dict[str, str] = field(default_factory=dict, repr=False)
+    # The kubeconfig's context, if it came from one.
+    context: str = ""
     impersonation: list[tuple[str, str]] = field(default_factory=list)
 
 

@@ -56,6 +56,7 @@ def load_kubeconfig(source: str | dict[str, Any], context_name: str) -> Access:
         verify=cluster.values.get("insecure-skip-tls-verify") is not True,
         server_name=cluster.values.get("tls-server-name") or "",
         proxy=cluster.values.get("proxy-url") or "",
+        context=context_name,
         impersonation=impersonation(user.values.get("as"), user.values.get("as-groups")),
     )
     access.credential = lambda: _credential(user, cluster, access)

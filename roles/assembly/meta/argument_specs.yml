@@ -7,10 +7,10 @@ argument_specs:
       takes the same variables as the role C(agentinfra.kube.jr2), of which these matter most here.
     options:
       jr2_name:
-        description: The Instance's name. Required.
+        description: The Instance's name. Required with no folder or pack.
         type: str
       jr2_instance_path:
-        description: An installed Instance folder. It is walked, staged and published.
+        description: An Instance folder with its dependencies installed.
         type: str
       jr2_assembly:
         description: An archive from C(jr2_pack.yml), to publish in place of C(jr2_instance_path).

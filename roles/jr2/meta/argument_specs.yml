@@ -34,7 +34,8 @@ argument_specs:
         description: Any of C(kubernetes_version), C(pod_resources) and C(certificate_apis). Each skip warns.
         type: list
       jr2_name: &jr2_name
-        description: The Instance's name. Required.
+        description: >-
+          The Instance's name. Unset: C(name) in its config, or else its folder's name. Required with no folder or pack.
         type: str
       jr2_namespace: &jr2_namespace
         description: >-
@@ -49,8 +50,34 @@ argument_specs:
           C(node_modules), or else C(npm pack).
         type: str
       jr2_instance_path: &jr2_instance_path
-        description: An installed Instance folder. It is walked, staged and published.
+        description: >-
+          An Instance folder with its dependencies installed. Its C(jr2.config.ts) gives the settings, its images are
+          built, and its Workflows are published.
         type: str
+      jr2_env: &jr2_env
+        description: >-
+          The environment variables that C(jr2.config.ts) reads, and those that hold git tokens. The values are secret.
+        type: dict
+      jr2_env_file: &jr2_env_file
+        description: >-
+          A C(.env) file with more of them. C(jr2_env) wins. Unset: no file is read, not even the folder's own.
+        type: str
+      jr2_registry: &jr2_registry
+        description: >-
+          Where Sandbox images are pushed, such as C(registry.example.com/team). Unset: the config's C(registry).
+        type: str
+      jr2_platforms: &jr2_platforms
+        description: >-
+          What Sandbox images are built for: C(linux/amd64), C(linux/arm64) or both. Unset: the config's C(platforms),
+          or else the nodes'.
+        type: list
+      jr2_builder: &jr2_builder
+        description: >-
+          C(docker), C(podman) or C(buildah). Unset: the first of them that works.
+        type: str
+      jr2_insecure_registries: &jr2_insecure_registries
+        description: Registries of Sandbox images, as C(host:port), to reach without verified TLS.
+        type: list
       jr2_workspaces:
         description: >-
           Each Workspace: C(workflow), C(route), C(models), C(secrets), C(effects), C(repos). Unset: from
@@ -68,46 +95,51 @@ argument_specs:
         description: >-
           Run an Instance Harness even with no menu model, as a Chart can need. Default: C(false).
         type: bool
-      jr2_assembly:
+      jr2_assembly: &jr2_assembly
         description: An archive from C(jr2_pack.yml), to publish in place of C(jr2_instance_path).
         type: str
-      jr2_assembly_config:
+      jr2_assembly_config: &jr2_assembly_config
         description: >-
-          What the archive's C(jr2.config.ts) says, which the other variables must agree with. C(jr2_pack.yml) writes
-          it.
+          What a pack knows of its C(jr2.config.ts) and its images. C(jr2_pack.yml) writes it.
         type: dict
       jr2_secrets:
         description: >-
           Each secret: C(name), C(value) or C(valueFrom.secretKeyRef), and perhaps C(hosts), C(headers), C(paths).
+          They merge by name with the config's C(secrets).
         type: list
       jr2_harness:
-        description: C(provider), C(catalog), C(env) and C(envFrom), as in jr2's config.
+        description: C(provider), C(catalog), C(env) and C(envFrom), over the config's C(harness).
         type: dict
       jr2_sandbox:
-        description: C(nodeSelector), C(tolerations) and C(resources), as in jr2's config.
+        description: C(nodeSelector), C(tolerations) and C(resources), over the config's C(sandbox).
         type: dict
       jr2_git_credentials:
         description: >-
           Each credential: C(match), C(token) or C(tokenValue), C(sshKey), C(push), C(sign), C(committer).
+          Unset: the config's C(git.credentials).
         type: list
       jr2_priority_classes:
-        description: Existing classes for the tiers C(control) and C(sandbox), in place of jr2's own.
+        description: >-
+          Existing classes for the tiers C(control) and C(sandbox), over the config's C(priorityClasses).
         type: dict
       jr2_ca_bundle:
-        description: More CAs to trust, as PEM text.
+        description: >-
+          More CAs to trust, as PEM text. Unset: the file that the config's C(harness.caBundle) names.
         type: str
       jr2_kit_registry: &jr2_kit_registry
-        description: A mirror of the Kit's images and the Custodian's.
+        description: >-
+          A mirror of the Kit's images and the Custodian's. Unset: the config's C(kitRegistry).
         type: str
       jr2_custodian_image: &jr2_custodian_image
         description: The Envoy image, in place of jr2's pinned one.
         type: str
-      jr2_sandbox_images:
-        description: A map from a build context's digest, or C(default), to C(ref) and C(user).
+      jr2_sandbox_images: &jr2_sandbox_images
+        description: >-
+          Images that are built elsewhere: a map from a build context's digest, or C(default), to C(ref) and C(user).
         type: dict
       jr2_operator_manage: &jr2_operator_manage
         description: >-
-          Install and upgrade the operator. Default: C(true).
+          Install and upgrade the operator. Unset: the config's C(operator.manage), or else C(true).
         type: bool
       jr2_provider_preflight:
         description: >-
@@ -147,6 +179,11 @@ argument_specs:
       jr2_namespace: *jr2_namespace
       jr2_version: *jr2_version
       jr2_operator_manage: *jr2_operator_manage
+      jr2_instance_path: *jr2_instance_path
+      jr2_env: *jr2_env
+      jr2_env_file: *jr2_env_file
+      jr2_assembly: *jr2_assembly
+      jr2_assembly_config: *jr2_assembly_config
 
   teardown:
     short_description: Remove a jr2 Instance, or the operator
@@ -170,6 +207,10 @@ argument_specs:
       jr2_version: *jr2_version
       jr2_kit_path: *jr2_kit_path
       jr2_instance_path: *jr2_instance_path
+      jr2_env: *jr2_env
+      jr2_env_file: *jr2_env_file
+      jr2_assembly: *jr2_assembly
+      jr2_assembly_config: *jr2_assembly_config
       jr2_force_teardown:
         description: >-
           Tear down even while Sandboxes run, and delete them. Default: C(false).
@@ -177,11 +218,21 @@ argument_specs:
 
   pack:
     short_description: Pack an Instance folder
-    description: Writes the Assembly, the Kit and a variables file. The outcome is registered as C(jr2_pack_result).
+    description: >-
+      Builds the Sandbox images, and writes the Assembly, the Kit and a variables file. The outcome is registered as
+      C(jr2_pack_result).
     options:
       jr2_kit_path: *jr2_kit_path
       jr2_instance_path: *jr2_instance_path
       jr2_version: *jr2_version
+      jr2_name: *jr2_name
+      jr2_env: *jr2_env
+      jr2_env_file: *jr2_env_file
+      jr2_registry: *jr2_registry
+      jr2_platforms: *jr2_platforms
+      jr2_builder: *jr2_builder
+      jr2_insecure_registries: *jr2_insecure_registries
+      jr2_sandbox_images: *jr2_sandbox_images
       jr2_pack_path:
         description: The folder that the pack is written to. Required.
         type: str

@@ -7,7 +7,7 @@ argument_specs:
       same variables as the role C(agentinfra.kube.jr2), of which these matter most here.
     options:
       jr2_name:
-        description: The Instance's name. Required.
+        description: The Instance's name. Required with no folder or pack.
         type: str
       jr2_operator_manage:
         description: >-

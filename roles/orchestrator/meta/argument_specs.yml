@@ -8,7 +8,7 @@ argument_specs:
       here.
     options:
       jr2_name:
-        description: The Instance's name. Required.
+        description: The Instance's name. Required with no folder or pack.
         type: str
       jr2_workspaces:
         description: >-

@@ -8,7 +8,7 @@ argument_specs:
       most here.
     options:
       jr2_name:
-        description: The Instance's name. Required.
+        description: The Instance's name. Required with no folder or pack.
         type: str
       jr2_priority_classes:
         description: Existing classes for the tiers C(control) and C(sandbox), in place of jr2's own.

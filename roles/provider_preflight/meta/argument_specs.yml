@@ -8,7 +8,7 @@ argument_specs:
       C(agentinfra.kube.jr2), of which these matter most here.
     options:
       jr2_name:
-        description: The Instance's name. Required.
+        description: The Instance's name. Required with no folder or pack.
         type: str
       jr2_provider_preflight:
         description: >-

@@ -6,17 +6,21 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 from ..._errors import Failure
+from ..._kube.comparison import quantity
 from . import ustar
 from .hashes import assembly_hash
 from .tree import Entry, holds_credentials
 from .ustar import Malformed
 
 _MAX_LINK_HOPS = 40
-# It is held in memory here, and two versions must fit on the Orchestrator's volume of 1Gi.
-_LARGEST_MIB = 480
+# Whatever the volume's size, it is held in memory here.
+_LARGEST_MIB = 1000
+# A publish holds the old Assembly, the upload and its unpacked copy at once. A tenth is left for the database.
+_SHARE_OF_THE_VOLUME = Decimal("0.3")
 # Bytes that are not UTF-8 are decoded as surrogates.
 _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
@@ -51,6 +55,17 @@ def write_assembly(entries: Sequence[Entry], archive: Path) -> Assembly:
     ustar.write(entries, archive)
     _check_size(archive)
     return _describe(entries, archive)
+
+
+def size_problem(size: int, volume: str) -> str:
+    """Empty if an Assembly of this size can be published to a volume of that one."""
+    limit = (quantity(volume) or Decimal("Infinity")) * _SHARE_OF_THE_VOLUME
+    if size <= limit:
+        return ""
+    return (
+        f"The Assembly has {size >> 20} MiB, and the limit is {int(limit) >> 20} MiB on a volume of {volume}, since a "
+        "publish holds three copies. Move build output and data out of the Instance's folder, or raise jr2_storage_size"
+    )
 
 
 def _check_size(archive: Path) -> None:

@@ -29,7 +29,6 @@ class Walk:
     config: dict[str, Any]
     # For each Workspace, the images that it names as `sandbox` and `effector`: None, a `path` or a `ref`.
     workspace_images: list[dict[str, Any]] = field(default_factory=list)
-    charts: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def to_json(self) -> str:

@@ -7,12 +7,12 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..._errors import Failure
-from .source import sources, stays_behind
+from .source import stays_behind
 
 _TIMEOUT = 900
 _LOCKFILES = {
@@ -63,19 +63,6 @@ def workspace_files(workspace: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(workspace):
         folders[:] = sorted(name for name in folders if not stays_behind(Path(name)))
         yield from (Path(parent, name) for name in sorted(files) if not stays_behind(Path(name)))
-
-
-def copy_sources(folder: Path, copy: Path, private: Collection[Path]) -> None:
-    copy.mkdir()
-    for entry in sources(folder, private):
-        path = copy / entry.path
-        if entry.kind == "directory":
-            path.mkdir()
-        elif entry.kind == "link":
-            path.symlink_to(os.fsdecode(entry.read()))
-        else:
-            path.write_bytes(entry.read())
-            path.chmod(entry.mode | 0o600)
 
 
 def install(manager: Manager, folder: Path, copy: Path) -> None:

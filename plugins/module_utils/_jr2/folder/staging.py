@@ -5,8 +5,9 @@ from __future__ import annotations
 import filecmp
 import os
 import platform
+import re
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,17 +15,19 @@ from ..._errors import Failure
 from . import managers, store
 from .archive import Assembly, write_assembly
 from .closure import check_kit_version, without_kit
-from .source import fingerprint, instance_folder, stamp
-from .tree import Entry, holds_credentials, scan
+from .source import fingerprint, instance_folder, sources, stamp
+from .tree import Entry, holds_credentials, scan, write_tree
 
 # Raise this whenever the same folder would be staged differently.
-_FORMAT = "1"
+_FORMAT = "2"
+# What the Orchestrator loads by its place: the config, the Workflows and their Chart files.
+_LOADED = re.compile(r"jr2\.config\.ts|workflows/[^/_][^/]*(?<!\.d)\.ts|workflows/[^/_.][^/]*/[^/]+\.chart\.json")
 # Nothing runs from `.bin`. pnpm's records hold the time and the place of the install, so no two hashes would agree.
 _INSTALL_LITTER = (".bin", ".modules.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json")
 
 
 def stage(folder: str | os.PathLike[str], kit_version: str, private: Collection[Path] = ()) -> Assembly:
-    """The folder's Assembly, without the `private` files. Its archive belongs to the cache: read or copy it, and never move it."""
+    """The folder's Assembly, without the `private` files. Its archive belongs to the cache: never move it."""
     try:
         return _cached(instance_folder(folder), kit_version, private)
     except OSError as error:
@@ -60,10 +63,11 @@ def _build(
         if manager.workspace:
             managers.deploy(folder, root)
         else:
-            managers.copy_sources(folder, root, private)
+            write_tree(sources(folder, private), root)
             managers.install(manager, folder, root)
         check_kit_version(root, kit_version)
         entries = without_kit(list(scan(root, lambda path: _is_left_out(path) or _is_copy_of(private, path))), root)
+        _check_same_code(folder, entries, private)
         _check_relocatable(entries, Path(scratch).name)
         return write_assembly(entries, archive)
 
@@ -75,6 +79,19 @@ def _is_left_out(path: Path) -> bool:
 
 def _is_copy_of(private: Collection[Path], path: Path) -> bool:
     return any(path.name == each.name and path.is_file() and filecmp.cmp(path, each, shallow=False) for each in private)
+
+
+def _check_same_code(folder: Path, staged: list[Entry], private: Collection[Path]) -> None:
+    """`pnpm deploy` copies only what the package would publish, and the walk has read the folder itself."""
+
+    def loaded(entries: Iterable[Entry]) -> set[str]:
+        return {entry.path for entry in entries if _LOADED.fullmatch(entry.path)}
+
+    if differing := loaded(sources(folder, private)) ^ loaded(staged):
+        raise Failure(
+            f"The staged Assembly and {folder} must hold the same Workflows and config, and only one has "
+            f"{', '.join(sorted(differing))}. Check `files` in package.json, .npmignore and .gitignore."
+        )
 
 
 def _check_relocatable(entries: list[Entry], scratch_name: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -47,6 +47,19 @@ def scan(root: Path, leave_out: Callable[[Path], bool] = lambda _: False) -> Ite
                 yield from below(path, entry.path + "/")
 
     return below(root, "")
+
+
+def write_tree(entries: Iterable[Entry], root: Path) -> None:
+    root.mkdir()
+    for entry in entries:
+        path = root / entry.path
+        if entry.kind == "directory":
+            path.mkdir()
+        elif entry.kind == "link":
+            path.symlink_to(os.fsdecode(entry.read()))
+        else:
+            path.write_bytes(entry.read())
+            path.chmod(entry.mode | 0o600)
 
 
 def _entry(path: Path, relative: str) -> Entry:

@@ -76,7 +76,6 @@ async function runChecks(jr2, config, workflows) {
     note(refusals, await jr2.assemblyRefusals({ config, workflows, charts, runtimeCharts, root: folder }));
   });
 
-  const chartNames = charts.map(({ wrapper, name }) => `${wrapper}/${name}`);
-  return { refusals: [...refusals], warnings: [...warnings], charts: chartNames };
+  return { refusals: [...refusals], warnings: [...warnings] };
 }
 """

@@ -47,7 +47,6 @@ def read_report(report: dict[str, Any], folder: Path) -> Walk:
         image_contexts=[{"name": name, "path": path} for path, name in context_names.items()],
         config=_config(_get(report, "config", dict)),
         workspace_images=[_workspace_images(_get(placed, "pod", dict), paths) for placed in workspaces],
-        charts=_names(checks, "charts"),
         warnings=_names(checks, "warnings"),
     )
 

@@ -9,11 +9,11 @@ from ..._errors import Failure
 from .builder import Builder
 from .builder_containers import Buildah, Podman
 from .builder_docker import Docker
+from .catalog import BUILDERS
 
 __all__ = ["BUILDERS", "Builder", "NoBuilder", "find_builder"]
 
 _CLASSES: dict[str, type[Builder]] = {"docker": Docker, "podman": Podman, "buildah": Buildah}
-BUILDERS = tuple(_CLASSES)
 
 
 class NoBuilder(Failure):

@@ -33,6 +33,7 @@ def read_harness(source: Input) -> Harness:
         if variables.setdefault(variable.name, variable) is not variable:
             item["name"].complain(f"{variable.name} is listed twice")
     return Harness(
+        path=source.path,
         provider=_provider(provider) if provider.given else {},
         api_key=provider["apiKey"].secret() if "apiKey" in provider else "",
         catalog=catalog if source["catalog"].given else None,

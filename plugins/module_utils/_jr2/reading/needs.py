@@ -36,6 +36,11 @@ def read_needs(variables: Input) -> Needs:
     )
 
 
+def walked_needs(walk: Mapping[str, Any], problems: list[str]) -> Needs:
+    keys = ("workspaces", "menu_models", "effects", "instance_harness")
+    return read_needs(Input({f"jr2_{key}": walk[key] for key in keys}, "", problems))
+
+
 def _workspace(source: Input) -> Workspace:
     source.fields("workflow", "route", "models", "secrets", "effects", "repos")
     effects = (_effect(item, _SANDBOX_EFFECTS) for item in source["effects"].items())

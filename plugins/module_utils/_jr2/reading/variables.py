@@ -8,12 +8,17 @@ from ..._inputs import Input
 from ..._kube.comparison import QUANTITY
 from ..._kube.objects import DNS_LABEL, Object
 from ..._pki.certificates import holds_certificates
-from ..._variables import JR2_WALKED
+from ..._task import Task
+from ..._variables import JR2_CREDENTIALS, JR2_WALKED
+from ..config.source import Config
 from ..release import INSTANCE_LABEL, OPERATOR_NAMESPACE, VERSION, Images
 from ..settings import Instance, Settings
 from .agreement import disagreements_with_config, disagreements_with_walk
 from .harness import read_harness
-from .needs import read_needs
+from .images import read_images
+from .needs import read_needs, walked_needs
+from .overlay import overlay
+from .sandbox import read_limits, read_placement
 from .secrets import read_git_credentials, read_secrets
 from .shapes import image_reference, object_name, present
 
@@ -35,36 +40,46 @@ def read_instance(variables: Input) -> Instance:
     return Instance(name, namespace or name)
 
 
-def read_settings(variables: Input, controller: Object) -> Settings:
-    """Mistakes are added to `variables.problems`."""
+def read_identity(task: Task) -> Input:
+    """A task's variables, over what the controller found of the config."""
+    variables, controller = Input(task.params["variables"]), task.params["controller"]
+    task.hide(controller.get("hidden", []))
+    for warning in controller.get("warnings", []):
+        task.warn(warning)
+    variables.problems += controller.get("problems", [])
+    return overlay(variables, Config.found_by(controller))
+
+
+def read_settings(given: Input, controller: Object) -> Settings:
+    """Mistakes are added to `given.problems`."""
+    given.problems += controller.get("problems", [])
+    config = Config.found_by(controller)
+    variables = overlay(given, config)
     needs = read_needs(variables)
     from_walk = {*JR2_WALKED, "jr2_instance_harness"}
-    unset = {
-        name for name in (*from_walk, "jr2_secrets", "jr2_harness", "jr2_git_credentials") if not variables[name].given
-    }
+    unset = {name for name in (*from_walk, *JR2_CREDENTIALS) if not given[name].given}
     if walk := controller.get("walk"):
-        keys = ("workspaces", "menu_models", "effects", "instance_harness")
-        walked = read_needs(Input({f"jr2_{key}": walk[key] for key in keys}, "", variables.problems))
+        walked = walked_needs(walk, variables.problems)
         variables.problems += disagreements_with_walk(variables, needs, walked)
         needs, unset = walked, unset - from_walk
-    sandbox = variables["jr2_sandbox"].fields("nodeSelector", "tolerations", "resources")
+    instance = read_instance(variables)
+    git = read_git_credentials(variables["jr2_git_credentials"], controller.get("environment") or {})
+    image_settings = read_images(variables, Input(controller.get("images")), instance.name, needs, git)
     classes = variables["jr2_priority_classes"].fields("control", "sandbox")
     settings = Settings(
-        instance=read_instance(variables),
+        instance=instance,
         needs=needs,
         secrets=read_secrets(variables["jr2_secrets"]),
         harness=read_harness(variables["jr2_harness"]),
-        git=read_git_credentials(variables["jr2_git_credentials"], controller.get("environment") or {}),
-        ca_bundle=_ca_bundle(variables["jr2_ca_bundle"]),
+        git=git,
+        ca_bundle=read_ca_text(variables["jr2_ca_bundle"]),
         images=Images.at(
             image_reference(variables["jr2_kit_registry"]), image_reference(variables["jr2_custodian_image"])
         ),
-        sandbox_images=_sandbox_images(variables["jr2_sandbox_images"]),
-        sandbox_placement=present(
-            nodeSelector=sandbox["nodeSelector"].text_map() or None,
-            tolerations=[_toleration(item) for item in sandbox["tolerations"].items()] or None,
-        ),
-        sandbox_resources=_limits(sandbox["resources"]),
+        image_settings=image_settings,
+        sandbox_images=image_settings.ready_made,
+        sandbox_placement=read_placement(variables["jr2_sandbox"]),
+        sandbox_resources=read_limits(variables["jr2_sandbox"]),
         named_classes=present(**{tier: object_name(classes[tier]) for tier in ("control", "sandbox")}),
         manage_operator=variables["jr2_operator_manage"].flag(True),
         preflight=variables["jr2_provider_preflight"].flag(True),
@@ -75,55 +90,23 @@ def read_settings(variables: Input, controller: Object) -> Settings:
         ca_rotation=variables["jr2_held_ca_rotation"].text(),
         force_rotation=variables["jr2_force_rotation"].flag(),
         unset=frozenset(unset),
+        has_config=config is not None,
     )
-    packed = dict(variables["jr2_assembly_config"].entries())
-    config = walk["config"] if walk else {key: entry.value for key, entry in packed.items()}
-    if config:
-        variables.problems += disagreements_with_config(settings, config)
-    for context in (walk or {}).get("image_contexts", []):
-        if context["digest"] not in settings.sandbox_images:
-            variables["jr2_sandbox_images"].complain(
-                f"needs the key {context['digest']}, for the image built from {context['path']}"
-            )
+    packed = {key: entry.value for key, entry in variables["jr2_assembly_config"].entries()}
+    if seen := walk["config"] if walk else packed:
+        variables.problems += disagreements_with_config(given, settings, seen, config)
     return settings
 
 
-def _ca_bundle(source: Input) -> str:
+def read_ca_text(source: Input) -> str:
     pem = source.text().removeprefix("\ufeff")
     if "PRIVATE KEY" in pem:
         source.complain("holds a private key, and would be stored in a ConfigMap. Give only certificates")
     elif pem and not holds_certificates(pem):
-        source.complain("must be the PEM text of certificates, not a path; lookup('file', ...) reads one")
+        is_path = source.path == "jr2_ca_bundle"
+        advice = ", not a path; lookup('file', ...) reads one" if is_path else ""
+        source.complain(f"must be the PEM text of certificates{advice}")
     return pem
-
-
-def _sandbox_images(source: Input) -> dict[str, Object]:
-    images = {}
-    for key, entry in sorted(source.entries(), key=lambda pair: pair[0] != "default"):
-        if not re.fullmatch("default|[0-9a-f]{12}", key):
-            entry.complain(
-                "must be keyed by default or by a context's 12-digit digest, in quotes if it looks like a number"
-            )
-        entry.fields("ref", "user")
-        user = {} if entry["user"].value is None else {"user": entry["user"].text()}
-        images[key] = {"ref": image_reference(entry["ref"], required=True), **user}
-    return images
-
-
-def _toleration(source: Input) -> Object:
-    source.fields("key", "operator", "value", "effect", "tolerationSeconds")
-    return present(
-        key=source["key"].text(),
-        operator=source["operator"].choice(("Equal", "Exists")),
-        value=source["value"].text(),
-        effect=source["effect"].choice(("NoSchedule", "PreferNoSchedule", "NoExecute")),
-        tolerationSeconds=source["tolerationSeconds"].integer(),
-    )
-
-
-def _limits(source: Input) -> Object:
-    limits = source.fields("limits")["limits"].fields("memory", "cpu")
-    return {key: str(value.value) for key, value in limits.entries() if value.given}
 
 
 def _pull_secret(source: Input) -> str:

@@ -118,5 +118,5 @@ def _deployment(context: Context, images: str) -> Object:
     body = parts.workload(
         context, "Deployment", release.ORCHESTRATOR, digest, pod, replicas=1, strategy={"type": "Recreate"}
     )
-    body["metadata"]["annotations"] = {"jr2.dev/images": images}
+    body["metadata"]["annotations"] = {release.IMAGES_ANNOTATION: images}
     return body
