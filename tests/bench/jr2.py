@@ -4,7 +4,9 @@ import tempfile
 
 from tests.cluster import ControlPlane
 from tests.jr2.cases import OFFLINE, case_objects, case_variables
+from tests.jr2.folders import MODEL, make_folder
 from tests.support.kube import Kube
+from tests.tools.registry import running_registry
 
 from .timing import Bench
 
@@ -35,6 +37,36 @@ def beside_peers(bench):
     bench.goal("site.yml / the list task", ours.seconds / listed.seconds, at_most=1)
     bench.goal("a task for each object / site.yml", each.seconds / ours.seconds, at_least=15)
     print(f"         site.yml / an empty playbook: {ours.seconds / empty.seconds:.2f}")
+
+
+def from_a_folder(bench):
+    """The image is in the registry from the start, so no builder is needed."""
+    folder = make_folder(bench.scratch / "support", files={"images/default/Dockerfile": "FROM scratch\n"})
+    name, tag = "jr2-sandbox-support-default", "cba99f355e7b-amd64"
+    with running_registry(bench.scratch / "registry") as registry:
+        registry.push_image(name, tag)
+        by_folder = {
+            "jr2_instance_path": str(folder),
+            "jr2_env": {"ANTHROPIC_API_KEY": "a-model-key"},
+            "jr2_registry": registry.address,
+            "jr2_platforms": ["linux/amd64"],
+        }
+        by_variables = {
+            "jr2_name": "support",
+            "jr2_secrets": [{"name": "ANTHROPIC_API_KEY", "value": "a-model-key"}],
+            "jr2_git_credentials": [{"match": "*", "token": "JR2_GIT_TOKEN", "sshKey": "jr2-git-ssh"}],
+            "jr2_menu_models": [MODEL],
+            "jr2_workspaces": [{"workflow": "task", "models": [MODEL], "repos": []}],
+            "jr2_sandbox_images": {"default": {"ref": f"{registry.address}/{name}:{tag}", "user": ""}},
+        }
+        ours, plain = bench.medians(
+            "A folder like the scaffold, unchanged",
+            {
+                "from the folder": bench.site("folder", OFFLINE | by_folder),
+                "the same Instance from variables": bench.site("variables", OFFLINE | by_variables),
+            },
+        )
+    bench.goal("the folder / the variables", ours.seconds / plain.seconds, at_most=1.3)
 
 
 def with_size(bench):
@@ -71,6 +103,6 @@ def with_a_fleet(bench):
 def main():
     with ControlPlane() as cluster, tempfile.TemporaryDirectory() as scratch:
         bench = Bench(cluster, scratch)
-        for measure in (beside_peers, with_size, with_a_fleet):
+        for measure in (beside_peers, from_a_folder, with_size, with_a_fleet):
             measure(bench)
     return bench.missed

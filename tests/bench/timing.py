@@ -13,6 +13,7 @@ import yaml
 
 from tests.cluster import program
 from tests.support.playbooks import ROOT, Ansible
+from tests.tools.node import node_environment
 
 RUNS = 5
 
@@ -26,7 +27,8 @@ class Timing:
 class Bench:
     def __init__(self, cluster, scratch):
         self.cluster, self.scratch = cluster, Path(scratch)
-        self._environment = {**Ansible(scratch, cluster.kubeconfig).environment, "TMPDIR": str(scratch)}
+        playbooks = Ansible(scratch, cluster.kubeconfig).environment
+        self._environment = {**playbooks, **node_environment(self.scratch), "TMPDIR": str(scratch)}
         del self._environment["ANSIBLE_CALLBACK_PLUGINS"]
         self.missed = False
 

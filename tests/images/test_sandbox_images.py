@@ -36,8 +36,12 @@ def builder(by_folder, tmp_path):
     return working
 
 
-def node(name, architecture, labels=None, **spec):
-    return manifest("Node", name, labels=labels, spec=spec, status={"nodeInfo": {"architecture": architecture}})
+def add_node(kube, name, architecture, labels=None, **spec):
+    """With no kubelet, a new node is tainted as not ready."""
+    kube.create(manifest("Node", name, labels=labels))
+    status = {"nodeInfo": {"architecture": architecture}, "conditions": [{"type": "Ready", "status": "True"}]}
+    kube.patch("node", name, {"status": status}, "--subresource=status")
+    kube.patch("node", name, {"spec": {"taints": None, **spec}})
 
 
 def test_contexts_are_built_once_under_jr2s_names(by_folder, builder, registry, kube, tmp_path, no_writes):
@@ -119,18 +123,10 @@ def test_with_nothing_to_build_no_platform_rule_applies(by_folder, tmp_path):
 
 
 def test_the_platforms_are_those_of_the_nodes_that_jr2_can_use(empty_cluster, by_folder, registry, kube, tmp_path):
-    taint = {"taints": [{"key": "agents", "effect": "NoSchedule"}]}
-    kube.create(
-        node("plain", "amd64"),
-        node("odd", "s390x"),
-        node("cordoned", "arm64", unschedulable=True),
-        node("pool", "arm64", {"pool": "agents"}, **taint),
-    )
-    # With no kubelet, each is tainted as not ready.
-    for name in ("plain", "odd", "pool"):
-        ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": "2999-01-01T00:00:00Z"}
-        kube.patch("node", name, {"status": {"conditions": [ready]}}, "--subresource=status")
-        kube.patch("node", name, {"spec": taint if name == "pool" else {"taints": None}})
+    add_node(kube, "plain", "amd64")
+    add_node(kube, "odd", "s390x")
+    add_node(kube, "cordoned", "arm64", unschedulable=True)
+    add_node(kube, "pool", "arm64", {"pool": "agents"}, taints=[{"key": "agents", "effect": "NoSchedule"}])
     for tag in ("amd64", "amd64-arm64"):
         registry.push_image("jr2-sandbox-support-default", f"{DIGEST}-{tag}", user="7")
     name = f"{registry.address}/jr2-sandbox-support-default:{DIGEST}"

@@ -1,6 +1,7 @@
 """An Instance folder converges as it is, and so does its pack."""
 
 import json
+import shutil
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.support.kube import manifest
 from tests.support.operations import failure, succeeded
 
 from .folders import MODEL, MODEL_SECRET, SCAFFOLD, chat, everything_under, make_folder, task
-from .instance import MODEL_KEY, changes
+from .instance import ALL_PARTS, MODEL_KEY, changes
 
 CA = Authority("a private CA").cert_pem
 GATEWAY = """{
@@ -210,6 +211,16 @@ def test_a_pack_asks_for_what_it_cannot_hold(by_folder, kube, tmp_path):
     given = {"catalog": {"anthropic": {"baseUrl": "https://gateway.example.com"}}}
     succeeded(by_folder.converge(**packed["variables"], jr2_harness=given))
     assert held(kube)[0]["hosts"][0]["host"] == "gateway.example.com"
+
+
+def test_a_folder_that_cannot_be_read_at_all_is_no_reason_to_remove_anything(by_folder, tmp_path):
+    folder = make_folder(tmp_path / "support", files={"jr2.config.ts": 'import "zod";\nexport default {};\n'})
+    by_folder.variables.update(ALL_PARTS, jr2_name="support")
+    succeeded(by_folder.converge(jr2_git_credentials=[{"match": "*", "tokenValue": "a token"}]))
+    shutil.rmtree(folder / "node_modules")
+    assert "jr2_git_credentials: is unset" in failure(by_folder.converge(jr2_instance_path=folder))
+    result = succeeded(by_folder.converge(jr2_instance_path=folder, jr2_git_credentials=[]))
+    assert "jr2.config.ts cannot be read either" in result["warnings"]
 
 
 def test_a_newer_instance_is_never_moved_backwards(instance, kube, no_writes):

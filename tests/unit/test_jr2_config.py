@@ -12,6 +12,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.evalua
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.probing import make_template
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.source import Config
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.template import Template
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.node import NodeUnavailable
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.reading.overlay import overlay
 from ansible_collections.agentinfra.kube.plugins.module_utils._task import Task
 
@@ -84,6 +85,14 @@ def test_the_config_sees_only_what_it_is_given(folder, monkeypatch):
     found = evaluate(path, {"GIVEN": "a\n'b\" é", "UNREAD": "c"})
     assert found.config == {"platforms": ["a\n'b\" é", None, None, None, None]}
     assert found.read == ("GIVEN", "AMBIENT", "HOME", "PATH", "IN_FILE")
+
+
+def test_jr2_is_loaded_only_for_a_config_that_takes_more_from_it_than_define_config(folder):
+    path = folder('defineConfig({ name: "a" })', 'import { defineConfig, type JR2Config } from "@jr2/orchestrator";')
+    assert evaluate(path, {}).config == {"name": "a"}
+    path = folder("defineConfig({})", 'import { defineConfig, secret } from "@jr2/orchestrator";')
+    with pytest.raises(NodeUnavailable, match="dependencies installed"):
+        evaluate(path, {})
 
 
 def test_an_error_that_could_quote_a_value_is_shown_only_by_its_place(folder):

@@ -136,8 +136,12 @@ class Controller:
             if with_assembly or has_contexts(folder, walked):
                 with self._keeping_failures():
                     assembly = stage(folder, VERSION, self.private)
-            with self._keeping_failures(), contextlib.suppress(*[NodeUnavailable] if walked is None else []):
-                self._take_config(config.result())
+            if walked is None and isinstance(config.exception(), NodeUnavailable):
+                del self.found["config"]
+                self.found["warnings"].append(f"{FILE} cannot be read either, so only the variables' settings count.")
+            else:
+                with self._keeping_failures():
+                    self._take_config(config.result())
         if assembly and with_assembly:
             self._take_assembly(assembly)
         if assembly or not has_contexts(folder, walked):

@@ -25,6 +25,17 @@ process.env = new Proxy(variables, {
 });
 loader.syncBuiltinESMExports();
 
+// jr2's defineConfig returns its argument, and importing it would load the whole engine, on every run.
+const ONLY_DEFINE_CONFIG = /^import\s*\{\s*defineConfig[\s,]*\}\s*from\s*["']@jr2\/orchestrator["']/m;
+loader.registerHooks({
+  load(url, context, next) {
+    const found = next(url, context);
+    if (!url.endsWith("/jr2.config.ts")) return found;
+    const standIn = (line) => `function defineConfig(config) { return config; }${line.replace(/[^\n]/g, "")}`;
+    return { ...found, source: found.source.replace(ONLY_DEFINE_CONFIG, standIn) };
+  },
+});
+
 try {
   const config = (await import(pathToFileURL("jr2.config.ts"))).default;
   if (typeof config !== "object" || !config || Array.isArray(config)) throw new Error("it exports no config");
@@ -32,6 +43,9 @@ try {
 } catch (error) {
   // Its message may quote a value, or a piece of one that no masking would recognise.
   const given = [...read].some((name) => variables[name]);
+  if (error?.code === "ERR_MODULE_NOT_FOUND" && !given) {
+    await finish({ unavailable: `${reason(error)}; are the folder's dependencies installed?` });
+  }
   await finish({ refused: given ? `it threw${placeOf(error)}` : refusal(error), read: [...read] });
 }
 """

@@ -18,8 +18,9 @@ def run_with_images(task: Task, run_step: Callable[[], object]) -> None:
     if errands := task.result.get(RESULT_KEY):
         from .supply import supply  # Most runs have no errand, and need not load the builders.
 
+        warnings = task.result.get("warnings", [])
         task.result.clear()
-        task.result.update(before)
+        task.result.update(before, warnings=warnings)
         controller = task.params["controller"]
         settings = Request.read(task.params["variables"], controller).settings.image_settings
         archive = Path(controller.get("archive") or "")
