@@ -4,10 +4,12 @@ import json
 import shutil
 
 import pytest
+import yaml
 
 from tests.cluster.pki import Authority
 from tests.support.kube import manifest
 from tests.support.operations import failure, succeeded
+from tests.support.playbooks import ROOT
 
 from .folders import MODEL, MODEL_SECRET, SCAFFOLD, chat, everything_under, make_folder, task
 from .instance import ALL_PARTS, MODEL_KEY, changes
@@ -211,6 +213,19 @@ def test_a_pack_asks_for_what_it_cannot_hold(by_folder, kube, tmp_path):
     given = {"catalog": {"anthropic": {"baseUrl": "https://gateway.example.com"}}}
     succeeded(by_folder.converge(**packed["variables"], jr2_harness=given))
     assert held(kube)[0]["hosts"][0]["host"] == "gateway.example.com"
+
+
+def test_a_pack_of_format_1_converges_with_everything_repeated(instance, kube):
+    released = ROOT / "tests/released/format-1"
+    packed = yaml.safe_load((released / "pack/vars.yml").read_text())
+    instance.variables.update(packed, **{name: released / packed[name] for name in ("jr2_assembly", "jr2_kit_path")})
+    assert "jr2_sandbox.nodeSelector: disagrees" in failure(instance.converge())
+    repeated = {
+        "jr2_sandbox": {"nodeSelector": {"pool": "agents"}},
+        "jr2_git_credentials": [{"match": "*", "sshKey": "deploy-key"}],
+    }
+    assert succeeded(instance.converge(**repeated))["instance"] == kube.namespace
+    assert kube.names("daemonset,statefulset") == {"jr2-repo-cache", "jr2-instance-harness"}
 
 
 def test_a_folder_that_cannot_be_read_at_all_is_no_reason_to_remove_anything(by_folder, tmp_path):
