@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -213,6 +214,35 @@ def test_a_pack_made_with_none_of_the_image_variables_leaves_them_to_the_converg
     given = {DIGEST: {"ref": "registry.example.com/box:1", "user": "5"}}
     succeeded(by_folder.converge(**packed["variables"], jr2_sandbox_images=given))
     assert by_folder.images() == {DIGEST: ("registry.example.com/box:1", "5")}
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "options", "warning"),
+    [(make_scaffold, "Capitals", {}, "name in lower case"), (make_folder, "support", SSH_PUSH, "stock image")],
+)
+def test_such_a_pack_only_warns_of_what_a_given_image_would_mend(make, name, options, warning, by_folder, tmp_path):
+    folder = make(tmp_path / name, task=task(**options))
+    assert (
+        warning in succeeded(by_folder.pack(tmp_path / "pack", jr2_instance_path=folder, jr2_env=None))["warnings"][0]
+    )
+
+
+def test_a_pack_names_the_variable_for_a_computed_registry(by_folder, registry, tmp_path):
+    settings = f"{{ ...{SCAFFOLD}, registry: `{registry.address}/${{process.env.TEAM}}` }}"
+    registry.push_image("team/jr2-sandbox-support-default", f"{DIGEST}-amd64")
+    by_folder.variables["jr2_env"] |= {"TEAM": "team"}
+    folder = make_folder(tmp_path / "support", settings, SCRATCH)
+    packed = succeeded(by_folder.pack(tmp_path / "pack", jr2_instance_path=folder, **AMD64))["variables"]
+    assert "jr2_registry: must be given in full" in failure(by_folder.converge(**packed, check_mode=True))
+    succeeded(by_folder.converge(**packed, jr2_registry=f"{registry.address}/team", check_mode=True))
+
+
+def test_runs_at_once_build_an_image_once(by_folder, builder, registry, tmp_path):
+    variables = {"jr2_instance_path": make_scaffold(tmp_path / "support"), "jr2_registry": registry.address}
+    variables["jr2_platforms"] = ["linux/amd64", "linux/arm64"]
+    with builder(), ThreadPoolExecutor(3) as pool:
+        packs = list(pool.map(lambda name: succeeded(by_folder.pack(tmp_path / name, **variables)), "abc"))
+    assert sorted(pack["built_images"] for pack in packs) == [[], [], ["images/default"]]
 
 
 def test_a_given_image_overrides_its_context_and_is_not_erased_by_omission(by_folder, tmp_path):

@@ -133,6 +133,17 @@ def test_a_key_that_is_listed_only_while_it_is_set_is_accepted_and_not_erased_by
     assert held(kube) == []
 
 
+def test_a_blank_value_does_not_erase_a_providers_key(by_folder, kube, tmp_path):
+    settings, workflows, environment, _ = SHAPES["local model"]
+    folder = make_folder(tmp_path / "support", settings, {"certs/ca.crt": CA}, **workflows)
+    by_folder.variables.update(jr2_instance_path=folder, jr2_env=environment, jr2_harness={"env": []})
+    succeeded(by_folder.converge())
+    by_folder.variables["jr2_env"] = environment | {"KEY": ""}
+    assert "gives no JR2_PROVIDER_API_KEY" in failure(by_folder.converge())
+    succeeded(by_folder.converge(jr2_harness={"provider": {"id": "local"}}))
+    assert held(kube) == []
+
+
 def test_a_git_token_comes_from_jr2_env_and_then_from_the_controller(by_folder, kube, tmp_path, monkeypatch):
     def stored():
         (name,) = kube.names("secret", "--selector=jr2.dev/git-clone")

@@ -18,10 +18,12 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images import
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry import (
     Unanswered,
     image_user,
-    is_insecure,
 )
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry_logins import Login, logins_for
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry_names import parse_reference
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry_names import (
+    is_insecure_registry,
+    parse_reference,
+)
 
 from tests.cluster.debian_packages import write_launcher
 from tests.cluster.pki import Authority
@@ -264,7 +266,7 @@ def test_a_malformed_reference_is_refused_without_its_login(reference):
 def test_only_listed_and_loopback_registries_are_insecure():
     insecure = ["r.test:5000", "localhost:1", "127.0.0.9", "[::1]:5000"]
     secure = ["r.test", "r.test:5001", "localhost.test", "127.0.0.1.test", "team"]
-    assert [host for host in insecure + secure if is_insecure(f"{host}/app:1", ["r.test:5000"])] == insecure
+    assert [host for host in insecure + secure if is_insecure_registry(host, ["r.test:5000"])] == insecure
 
 
 def test_an_index_is_judged_by_the_platforms_that_nodes_run(server):

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-from functools import partial
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
@@ -10,12 +9,13 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._inputs import Inp
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.environment import read_environment
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.evaluation import evaluate
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.probing import make_template
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.source import Config
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.source import Config, config_of_folder
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.template import Template
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.node import NodeUnavailable
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.reading.overlay import overlay
 from ansible_collections.agentinfra.kube.plugins.module_utils._task import Task
 
+from tests.doubles.orchestrator_package import library, write_files
 from tests.tools.node import node_environment
 
 CANARY = "canary-value"
@@ -155,9 +155,22 @@ def test_what_came_from_the_environment_is_masked_wherever_it_shows():
     assert (shown, result["diff"]) == (["to ********:443"], [{"after": "******** debug example"}])
 
 
+def test_a_value_is_masked_as_a_key_and_when_a_package_reads_it(folder):
+    path = folder("{ harness: { provider: { models: { [model]: {} } } } }", 'import { model } from "shared";')
+    write_files(path / "node_modules/shared", library("shared", "export const model = process.env.MODEL;").contents())
+    config = config_of_folder(path, {"MODEL": CANARY}, with_ca_bundle=False)
+    assert set(config.values_on_show(Input({}), {"MODEL": CANARY})) == {CANARY}
+
+
+def test_a_text_made_of_an_unset_variable_is_no_key_and_no_address(folder):
+    path = folder('{ secrets: [{ name: "K", value: `B ${env.A}` }], harness: { provider: { baseUrl: `//${env.A}` } } }')
+    assert config_of_folder(path, {}, False).values == {"secrets": [{"name": "K"}], "harness": {"provider": {}}}
+    assert config_of_folder(path, {"A": "a"}, False).values["secrets"] == [{"name": "K", "value": "B a"}]
+
+
 def packed(path, real):
     """As it is read back from a pack."""
-    text = json.dumps(make_template(partial(evaluate, path), real).to_record())
+    text = json.dumps(make_template(path, real).to_record())
     assert "canary" not in text
     assert ".invalid" not in text
     return Template.from_record(Input(json.loads(text)))
@@ -206,9 +219,15 @@ def test_any_other_dependence_names_the_variable_that_must_supply_it(folder, exp
 
 
 def test_a_variable_whose_effect_was_not_seen_is_refused_once_it_is_set(folder):
-    template = packed(folder('{ name: env.STAGE === "prod" ? "a" : "b" }'), {})
+    template = packed(folder('{ name: { prod: "a" }[env.STAGE] ?? "b" }'), {})
     assert list(template.refusals({})) == []
     assert [line.partition(":")[0] for line in template.refusals({"STAGE": "prod"})] == ["jr2_env.STAGE"]
+
+
+def test_a_variable_that_is_a_value_and_also_chooses_a_setting_is_followed_in_both(folder):
+    harness = '{ env: [{ name: "S", value: stage }], catalog: stage === "prod" ? { a: { baseUrl: "b" } } : undefined }'
+    template = packed(folder(f"{{ harness: {harness} }}", "const stage = process.env.STAGE;"), {})
+    assert [gap.place for gap in template.open_gaps(Input({}), {"STAGE": "prod"})] == [("harness", "catalog")]
 
 
 def test_an_optional_setting_that_is_computed_is_needed_only_while_its_variable_is_set(folder):

@@ -55,10 +55,11 @@ def _keys_of_running_models(settings: Settings, placement: Placement, files: dic
             variable = "jr2_secrets" if provider in PROVIDERS else "jr2_harness"
             is_kept = any(secret.name in names for secret in pod.secrets)
             if names & stored and not is_kept and variable in settings.unset:
+                consent = "jr2_secrets to what remains" if provider in PROVIDERS else "jr2_harness.provider.id"
                 yield (
-                    f"{variable}: is unset, and jr2.config.ts gives no {' or '.join(sorted(names & stored))}, which "
-                    f"the Instance holds for its {provider} models. Give its value in jr2_env or {variable}. If those "
-                    f"models need no key any more, say so for one run by setting {variable} to what remains"
+                    f"jr2.config.ts gives no {' or '.join(sorted(names & stored))}, which the Instance holds for its "
+                    f"{provider} models. Give its value in jr2_env or {variable}. If those models need no key any "
+                    f"more, remove it from the config, and say so for one run by setting {consent}"
                 )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -12,11 +12,10 @@ from .._errors import Failure
 from .._inputs import Input
 from .._kube.objects import Object
 from .._task import Task
-from .config.evaluation import evaluate
 from .config.probing import make_template
 from .config.shape import FILE
 from .config.source import config_of_folder, read_ca_bundle
-from .config.template import Environment
+from .config.template import Template
 from .folder.archive import size_problem
 from .folder.node import NodeUnavailable
 from .folder.source import instance_folder
@@ -61,15 +60,18 @@ def pack(task: Task) -> None:
     try:
         config = config_of_folder(folder, environment, with_ca_bundle=False)
         task.hide(config.values_on_show(variables, environment))
-        source = _source(task, variables, folder, environment)
+        template = make_template(folder, environment)
     except NodeUnavailable as why:
         raise Failure(f"Cannot read {FILE} in {folder}: {why}") from None
     for warning in (*found.warnings, *config.warnings):
         task.warn(warning)
     if problem := size_problem(assembly.archive.stat().st_size, DEFAULT_VOLUME):
         task.warn(f"{problem}.")
+    ca_bundle = _ca_bundle(task, variables, folder, template)
     images = describe_images(folder, found, assembly)
     images["built"], built = build_for_pack(task, variables, config, found, images, assembly.archive)
+    template = _for_a_converge(task, template, images["built"])
+    source = {"folder": folder.name, **template.to_record(), "caBundle": ca_bundle}
     values = {
         "jr2_assembly": str(Path(given, "assembly.tar")),
         "jr2_kit_path": str(Path(given, "kit")),
@@ -95,13 +97,20 @@ def pack(task: Task) -> None:
     )
 
 
-def _source(task: Task, variables: Input, folder: Path, environment: Environment) -> Object:
-    """The config, with nothing in it that came from the environment."""
-    template = make_template(partial(evaluate, folder), environment)
-    for gap in template.gaps_in_a_run:
+def _for_a_converge(task: Task, template: Template, built: dict[str, Object]) -> Template:
+    """What only a build uses need not be supplied, but a reference that was recorded without its registry needs it."""
+    needless = (
+        {"jr2_platforms"} if any("ref" not in each for each in built.values()) else {"jr2_platforms", "jr2_registry"}
+    )
+    gaps = [gap for gap in template.gaps if gap.variable not in needless]
+    for gap in gaps:
         task.note(f"{gap.advice}.")
     if template.lists_all:
         task.warn(f"{FILE} goes through all of process.env, so the pack follows only the variables that are set now.")
+    return replace(template, gaps=gaps)
+
+
+def _ca_bundle(task: Task, variables: Input, folder: Path, template: Template) -> str:
     try:
         text = read_ca_bundle(folder, template.config)
     except Failure as failure:  # The file need not be there, if jr2_ca_bundle comes with the pack.
@@ -109,7 +118,7 @@ def _source(task: Task, variables: Input, folder: Path, environment: Environment
         text = ""
     ca_bundle = read_ca_text(Input(text, f"{FILE} harness.caBundle", variables.problems))
     variables.finish()
-    return {"folder": folder.name, **template.to_record(), "caBundle": ca_bundle}
+    return ca_bundle
 
 
 def _store(path: Path, content: bytes, check_mode: bool) -> bool:

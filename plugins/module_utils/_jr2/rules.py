@@ -93,7 +93,8 @@ def _literal(secret: Secret) -> Iterator[str]:
     if secret.source and secret.value:
         yield f"{secret.path}: {secret.name} has both value and valueFrom; keep one"
     elif not secret.source and not secret.value:
-        yield f"{secret.path}.value ({secret.name}): is empty, and it needs a value or a valueFrom"
+        where = "" if secret.path.startswith("jr2_") else ". Give it through jr2_env, or in jr2_secrets"
+        yield f"{secret.path}.value ({secret.name}): is empty, and it needs a value or a valueFrom{where}"
     elif not secret.source and not re.fullmatch(r"[!-~]([ -~]*[!-~])?", secret.value):
         yield (
             f"{secret.path}: the value of {secret.name} must be printable ASCII with no space at either end. "

@@ -12,10 +12,11 @@ from ..folder.node import ask_node
 from .shape import FILE, known_part
 
 _SCRIPT = r"""
-// Node and the libraries read variables of their own as they load. Those reads have no frame of the Instance's code.
+// Node and jr2's engine read variables of their own as they load. Those reads have no frame of any other code.
 const read = new Set();
 let listsAll = false;
-const isTheInstance = () => /file:\/\/(?![^\n]*(?:\/node_modules\/|\[eval))/.test(new Error().stack);
+const NOT_THE_INSTANCE = /node:|\[eval|\/node_modules\/(@jr2|@hono|hono|xstate|zod|typescript|ts-blank-space)\//;
+const isTheInstance = () => new Error().stack.split("\n").some((at) => at.includes("/") && !NOT_THE_INSTANCE.test(at));
 const note = (name) => typeof name === "string" && !(name in {}) && isTheInstance() && read.add(name);
 Error.stackTraceLimit = 100;
 process.env = new Proxy(variables, {

@@ -6,17 +6,24 @@ them. Each place where it fails becomes a gap.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 from ..._errors import Failure
 from ..._kube.cluster import concurrently
 from ..._kube.objects import Object
-from .evaluation import Evaluation
+from .evaluation import evaluate
 from .places import CA_BUNDLE, SECRETS, Place, children, is_secret, leaves, value_at, variable_for
-from .shape import KEYS
+from .shape import FILE, KEYS
 from .template import ELSE, ENV, THEN, WHEN, Environment, Gap, Template, fill
+
+_WORD = r"""["'`]([\w.:/-]+)["'`]"""
+_COMPARED = re.compile(rf"(?:[!=]=|\bcase|\.(?:includes|startsWith|endsWith)\()\s*{_WORD}|{_WORD}\s*[!=]=")
 
 
 @dataclass(frozen=True)
@@ -30,16 +37,16 @@ def made_up(name: str, series: int = 1) -> str:
     return f" https://{name.encode().hex()[:60]}.s{series}.invalid/{name}/Aa,{'b' * series} /"
 
 
-def make_template(evaluate: Callable[[Environment], Evaluation], environment: Environment) -> Template:
+def make_template(folder: Path, environment: Environment) -> Template:
     """The real `environment` only shows where the guess fails. Nothing is taken from its answer."""
     real = {name: value for name, value in environment.items() if value}
-    bare, actual = concurrently(evaluate, [{}, real])
+    bare, actual = concurrently(partial(evaluate, folder), [{}, real])
     names = list(dict.fromkeys([*bare.read, *actual.read]))
 
-    def attempt(chosen: list[str], series: int = 1) -> _Trial | None:
-        values = {name: made_up(name, series) for name in chosen}
+    def attempt(chosen: list[str], series: int = 1, word: str = "") -> _Trial | None:
+        values = {name: word or made_up(name, series) for name in chosen}
         try:
-            answer = evaluate(values)
+            answer = evaluate(folder, values)
         except Failure:  # It checks its variables, so only their real values will do.
             return None
         names.extend(answer.read)
@@ -52,10 +59,12 @@ def make_template(evaluate: Callable[[Environment], Evaluation], environment: En
         together = attempt([name for name, trial in tried.items() if trial]) or together
     alone = {name: trial for name, trial in tried.items() if trial}
     again = attempt(list(together.environment), series=2) or base
+    pairs = product(tried, _words_compared(folder))
+    by_word = filter(None, concurrently(lambda pair: attempt([pair[0]], word=pair[1]), pairs))
     guess = _Guess(base.config, alone).at((), together.config)
     check = _Check(guess, base.config, together.config, again.config)
     as_given = _Trial({name: real[name] for name in actual.read if name in real}, actual.config)
-    for trial in (base, *alone.values(), together, again, as_given):
+    for trial in (base, *alone.values(), *by_word, together, again, as_given):
         check.hold_to(trial)
     gaps = [
         Gap(place, causes, any(value_at(each.config, place) is not None for each in (base, as_given)))
@@ -64,6 +73,12 @@ def make_template(evaluate: Callable[[Environment], Evaluation], environment: En
     followed = {*_names_in(guess), *(name for gap in gaps for name in gap.causes)}
     config = _without(guess, (), check.misleading)
     return Template(config, gaps, sorted(tried), sorted(tried.keys() - followed), bare.lists_all)
+
+
+def _words_compared(folder: Path) -> list[str]:
+    """No made-up value would take the branch of `STAGE === "prod"`, so each such word is tried as a value too."""
+    source = (folder / FILE).read_text(encoding="utf-8", errors="replace") if (folder / FILE).exists() else ""
+    return sorted({before or after for before, after in _COMPARED.findall(source)})
 
 
 class _Guess:

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from ..._errors import Failure
 from ..._inputs import Input
 from ..._kube.objects import Object
 from .evaluation import evaluate
-from .places import CA_BUNDLE, Place, is_secret, leaves, value_at, variable_for
-from .shape import FILE
+from .places import CA_BUNDLE, Place, children, is_secret, leaves, value_at, variable_for
+from .shape import FILE, KEYS
 from .template import Environment, Template
 
 
@@ -41,6 +42,7 @@ class Config:
             for place, text in leaves(self.values)
             if isinstance(text, str) and not _goes_into_a_secret(place) and not _is_overridden(place, variables)
         ]
+        texts += [key.lower() for key in _own_keys(self.values)]
         for value in filter(None, map(environment.get, self.read)):
             for piece in {value, *re.split(r"[,\s]+", value)}:
                 for form in filter(None, {piece, piece.rstrip("/"), _host_in(piece)}):
@@ -51,9 +53,9 @@ class Config:
 def config_of_folder(folder: Path, environment: Environment, with_ca_bundle: bool) -> Config:
     found = evaluate(folder, environment)
     ca_bundle = read_ca_bundle(folder, found.config) if with_ca_bundle else ""
-    return Config(
-        found.config, folder.name, ca_bundle, list(found.read), _unset(found.read, environment), found.warnings
-    )
+    unset = _unset(found.read, environment)
+    values = _without_undefined(found.config) if unset else found.config
+    return Config(values, folder.name, ca_bundle, list(found.read), unset, found.warnings)
 
 
 def config_of_pack(record: Input, environment: Environment) -> Config:
@@ -80,8 +82,28 @@ def read_ca_bundle(folder: Path, config: Object) -> str:
     return text
 
 
+def _without_undefined(value: Any, place: Place = ()) -> Any:
+    """JavaScript writes an unset variable into a text as `undefined`. Such a key or address is one that is missing."""
+    if isinstance(value, list):
+        return [_without_undefined(item, (*place, str(index))) for index, item in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _without_undefined(item, (*place, key))
+        for key, item in value.items()
+        if not ((is_secret((*place, key)) or key == "baseUrl") and re.search(r"\bundefined\b", str(item)))
+    }
+
+
 def _unset(read: Iterable[str], environment: Environment) -> list[str]:
     return [name for name in read if not environment.get(name)]
+
+
+def _own_keys(value: Any) -> Iterator[str]:
+    """The keys that the config's author chose, such as the names of models."""
+    yield from (key for key in value if key not in KEYS) if isinstance(value, dict) else ()
+    for item in children(value, ()).values():
+        yield from _own_keys(item)
 
 
 def _goes_into_a_secret(place: Place) -> bool:

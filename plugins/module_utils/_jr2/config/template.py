@@ -15,7 +15,6 @@ Environment = Mapping[str, str]
 
 # `{$env: [NAME], $else: default}` is the first of these that is set. `{$when: [NAME], $then: part}` needs one to be.
 ENV, ELSE, WHEN, THEN = "$env", "$else", "$when", "$then"
-_ONLY_FOR_BUILDS = ("registry", "platforms")
 
 
 @dataclass(frozen=True)
@@ -79,16 +78,12 @@ class Template:
     def fill(self, environment: Environment) -> Object:
         return fill(self.config, environment) or {}
 
-    @property
-    def gaps_in_a_run(self) -> list[Gap]:
-        return [gap for gap in self.gaps if gap.place[0] not in _ONLY_FOR_BUILDS]
-
     def open_gaps(self, variables: Input, environment: Environment) -> Iterator[Gap]:
         filled = self.fill(environment)
-        for gap in self.gaps_in_a_run:
-            # A secret with no value is refused only if something needs it, which the rules decide.
+        for gap in self.gaps:
+            # A secret that nobody gives a value is refused only if something needs it, which the rules decide.
             left_to_the_rules = gap.place[0] == "secrets" and is_secret(gap.place)
-            matters = not left_to_the_rules and (gap.always or any(map(environment.get, gap.causes)))
+            matters = (gap.always and not left_to_the_rules) or any(map(environment.get, gap.causes))
             if matters and value_at(filled, gap.place) in (None, "") and not gap.is_filled_by(variables):
                 yield gap
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from pathlib import Path
 
-from ..._errors import Failure, refuse
+from ..._errors import Failure
 from ..._inputs import Input
 from ..._kube.objects import Object
 from ..._run_options import RunOptions
@@ -25,7 +25,6 @@ from .supply import CannotBuild, supply
 
 # A playbook that sets none of these may be one that has its images built elsewhere, after the pack is made.
 _ASK_FOR_A_BUILD = ("jr2_registry", "jr2_platforms", "jr2_builder", "jr2_env", "jr2_env_file")
-_REFUSED = "The Instance's Sandbox images cannot be packed:"
 
 
 def build_for_pack(
@@ -41,16 +40,16 @@ def build_for_pack(
     given = dict(settings.given or {})
     if not needs.workspaces:
         return {}, []
-    refuse(_REFUSED, rules.stock_image_refusals(settings, {*given, *(each["key"] for each in found["contexts"])}))
-    if not settings.to_build:
-        return given, []
+    keys = {*given, *(each["key"] for each in found["contexts"])}
     try:
+        if unfit := list(rules.stock_image_refusals(settings, keys)):
+            raise CannotBuild(unfit)
         errands = Errands(_platforms(task, merged, settings), obtain=[each.key for each in settings.to_build])
         supplied = supply(task, settings, errands, archive)
     except CannotBuild as lack:
         if any(variables[name].given for name in _ASK_FOR_A_BUILD):
             raise
-        reasons = " ".join(f"{line}." for line in str(lack).split("\n- ")[1:])
+        reasons = " ".join(f"{reason}." for reason in lack.reasons)
         task.warn(f"The pack has no images, so site.yml must build them or be given them. {reasons}")
         return given, []
     platforms = settings.platforms or errands.platforms
@@ -65,14 +64,14 @@ def build_for_pack(
 def _platforms(task: Task, variables: Input, settings: ImageSettings) -> list[str]:
     """The nodes', where the settings name none."""
     paths = [each.path for each in settings.to_build]
-    if settings.platforms is not None or not settings.registry:
+    if settings.platforms is not None or not (settings.registry and paths):
         return []
     try:
         with RunOptions.read(variables).connect(task) as cluster:
             platforms, warnings = node_platforms(cluster, read_placement(variables["jr2_sandbox"]))
     except Failure as failure:
         advice = f"set jr2_platforms, such as [linux/amd64], or give a cluster whose nodes can tell. {failure}"
-        raise CannotBuild("\n- ".join([_REFUSED, *(f"{path}: {advice}" for path in paths)])) from None
+        raise CannotBuild(f"{path}: {advice}" for path in paths) from None
     for warning in warnings:
         task.warn(warning)
     task.note(f"The images are for {' and '.join(platforms)}, as the nodes of {cluster.client.access.server} are.")

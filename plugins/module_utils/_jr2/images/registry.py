@@ -9,10 +9,10 @@ from collections.abc import Collection
 from typing import Any
 
 from .registry_http import Reply, Transport, Unanswered
-from .registry_names import DIGEST, ImageName, is_insecure_registry, parse_reference
+from .registry_names import DIGEST, ImageName, parse_reference
 from .registry_session import DENIED, Session, json_object
 
-__all__ = ["Unanswered", "image_user", "is_insecure"]
+__all__ = ["Unanswered", "image_user"]
 
 _MANIFESTS = (
     "application/vnd.oci.image.index.v1+json, application/vnd.docker.distribution.manifest.list.v2+json, "
@@ -33,11 +33,6 @@ def image_user(reference: str, insecure: Collection[str]) -> str | None:
             return _Lookup(image, Session(image, transport)).user()
     except Unanswered as error:
         raise Unanswered(f"Cannot look up {reference}: {error}") from None
-
-
-def is_insecure(reference: str, insecure: Collection[str]) -> bool:
-    """Whether the image's registry is listed as host:port, or is on loopback, which Docker never verifies."""
-    return is_insecure_registry(parse_reference(reference).registry, insecure)
 
 
 class _Lookup:

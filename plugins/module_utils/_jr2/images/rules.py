@@ -30,7 +30,8 @@ def stock_image_refusals(settings: ImageSettings, keys: Collection[str]) -> Iter
     for tool in () if DEFAULT in keys else settings.tools.get(DEFAULT, ()):
         yield (
             f"{tool.push} needs {tool.program}, and would run in jr2's stock image, which has only git. Add "
-            f"images/default/Dockerfile with {tool.program} in it, or give the Workspace an image that has it"
+            f"images/default/Dockerfile with {tool.program} in it, or give an image that has it to the Workspace or "
+            "as default in jr2_sandbox_images"
         )
 
 

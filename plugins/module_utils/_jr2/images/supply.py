@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 from ..._errors import Failure, refuse
 from ..._kube.cluster import concurrently
 from ..._task import Task
+from ..folder import store
 from . import registry, rules
 from .builders import Builder, NoBuilder, find_builder
 from .catalog import Image, ImageSettings, PushTool, wanted_images
@@ -25,6 +26,15 @@ _ELSEWHERE = "give an image that is built elsewhere in jr2_sandbox_images, under
 
 class CannotBuild(Failure):
     """Something is lacking that no build can start without."""
+
+    def __init__(self, reasons: Iterable[str]) -> None:
+        self.reasons = list(dict.fromkeys(reasons))
+        super().__init__("\n- ".join([_REFUSED, *self.reasons]))
+
+
+def _require(lacks: Iterable[str]) -> None:
+    if reasons := list(lacks):
+        raise CannotBuild(reasons)
 
 
 def supply(task: Task, settings: ImageSettings, errands: Errands, archive: Path) -> Supplied:
@@ -40,20 +50,25 @@ class _Supply:
 
     def run(self) -> Supplied:
         asked = [image for image in self._images if image.key in self._errands.obtain]
-        refuse(_REFUSED, filter(None, (self._flaw(image) for image in asked if image.context)))
+        _require(filter(None, (self._flaw(image) for image in asked if image.context)))
         # `images/default` can be named by a URL too, and is then one image under two keys.
         distinct = list({image.id: image for image in reversed(asked)}.values())[::-1]
         refuse(_REFUSED, filter(None, concurrently(self._look_up, distinct)))
         missing = [image for image in distinct if image.id not in self._supplied.users]
-        if lacks := list(self._lacks(missing)):
-            raise CannotBuild("\n- ".join([_REFUSED, *lacks]))
+        _require(self._lacks(missing))
         for image in self._images:
             if image.key in self._errands.inspect:
                 self._supplied.users[image.id] = self._errands.inspect[image.key]
             if image.id in self._supplied.users:
                 self._judge(image, self._supplied.users[image.id])
         for image in missing:
-            self._build(image)
+            # A fleet's hosts often want the same image, and builders trip over their own twins.
+            with store.slot("builds"):
+                self._look_up(image)
+                if image.id in self._supplied.users:
+                    self._judge_all(image)
+                else:
+                    self._build(image)
         return self._supplied
 
     @cached_property
@@ -133,7 +148,7 @@ class _Supply:
         what = f"{image.label} as {image.reference}, with {builder.name}"
         if self._task.check_mode:
             self._supplied.users[image.id] = ""
-            self._task.note(f"Would build {what}.")
+            self._task.note(f"Would build {what}. Its user and its tools can be checked only then.")
             return
         self._task.progress(f"Building {what}")
         try:
@@ -143,8 +158,7 @@ class _Supply:
         except (Failure, OSError) as failure:
             raise Failure(f"{image.label}: was not built, and nothing was changed in the cluster. {failure}") from None
         self._supplied.users[image.id] = user
-        for twin in (each for each in self._images if each.id == image.id):
-            self._judge(twin, user)
+        self._judge_all(image)
         self._deliver(image, builder)
 
     def _deliver(self, image: Image, builder: Builder) -> None:
@@ -159,6 +173,10 @@ class _Supply:
             ) from None
         way = "pushed" if self._settings.registry else f"loaded into the kind cluster {self._errands.kind}"
         self._task.note(f"{image.label}: built {image.reference}, and {way}.")
+
+    def _judge_all(self, image: Image) -> None:
+        for twin in (each for each in self._images if each.id == image.id):
+            self._judge(twin, self._supplied.users[image.id])
 
     def _judge(self, image: Image, user: str | None) -> None:
         """A user that was given is trusted, and the plan has judged it."""

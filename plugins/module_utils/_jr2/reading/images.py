@@ -42,7 +42,9 @@ def read_images(
         builder=variables["jr2_builder"].choice(BUILDERS),
         insecure=tuple(item.text() for item in variables["jr2_insecure_registries"].words()),
     )
-    variables.problems += [f"{each.path}: {each.problem}" for each in settings.to_build if each.problem]
+    # With no Workspace nothing is built, and jr2 still refuses a context that is there and has no Dockerfile.
+    flawed = (each for each in settings.to_build if each.problem and (needs.workspaces or each.staged))
+    variables.problems += [f"{each.path}: {each.problem}" for each in flawed]
     return settings
 
 

@@ -58,6 +58,8 @@ def read_settings(given: Input, controller: Object) -> Settings:
     needs = read_needs(variables)
     from_walk = {*JR2_WALKED, "jr2_instance_harness"}
     unset = {name for name in (*from_walk, *JR2_CREDENTIALS) if not given[name].given}
+    if config:
+        unset |= _silent_about_keys(given, config)
     if walk := controller.get("walk"):
         walked = walked_needs(walk, variables.problems)
         variables.problems += disagreements_with_walk(variables, needs, walked)
@@ -96,6 +98,16 @@ def read_settings(given: Input, controller: Object) -> Settings:
     if seen := walk["config"] if walk else packed:
         variables.problems += disagreements_with_config(given, settings, seen, config)
     return settings
+
+
+def _silent_about_keys(given: Input, config: Config) -> set[str]:
+    """Over a config, a variable that is set for something else does not say that a model's key should go."""
+    harness, secrets = given["jr2_harness"], given["jr2_secrets"]
+    is_silent = {
+        "jr2_harness": harness.parsed() != {} and not harness["provider"].given,
+        "jr2_secrets": secrets.parsed() != [] and bool(config.unset),
+    }
+    return {name for name, silent in is_silent.items() if silent}
 
 
 def read_ca_text(source: Input) -> str:
