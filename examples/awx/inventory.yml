@@ -3,6 +3,9 @@
 all:
   hosts:
     localhost:
-      jr2_env:
-        ANTHROPIC_API_KEY: "{{ lookup('ansible.builtin.env', 'ANTHROPIC_API_KEY') }}"
-        CHAT_TOKEN: "{{ lookup('ansible.builtin.env', 'CHAT_TOKEN') }}"
+      jr2_name: support
+      jr2_secrets:
+        - name: ANTHROPIC_API_KEY
+          value: "{{ lookup('ansible.builtin.env', 'ANTHROPIC_API_KEY') }}"
+        - name: CHAT_TOKEN
+          value: "{{ lookup('ansible.builtin.env', 'CHAT_TOKEN') }}"

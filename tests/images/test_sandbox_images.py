@@ -144,6 +144,18 @@ def test_the_platforms_are_those_of_the_nodes_that_jr2_can_use(empty_cluster, by
     assert changes(by_folder.converge(jr2_instance_path=folder)) == {}
 
 
+def test_only_the_orchestrators_layer_obtains_images_when_it_runs_alone(by_folder, registry, tmp_path):
+    folder = make_folder(tmp_path / "support", task=task())
+    by_folder.variables.update(jr2_instance_path=folder, jr2_registry=registry.address, **AMD64)
+    succeeded(by_folder.converge())
+    write_files(folder, SCRATCH)
+    succeeded(by_folder.step("held_pki"))
+    assert "depends on orchestrator" in failure(by_folder.step("effector"))
+    registry.push_image("jr2-sandbox-support-default", f"{DIGEST}-amd64", user="7")
+    succeeded(by_folder.step("orchestrator"))
+    assert by_folder.images()["default"][1] == "7"
+
+
 def test_on_kind_with_no_registry_the_image_is_loaded(by_folder, builder, cluster, tmp_path):
     kind, kubeconfig = recording_kind(tmp_path), shutil.copy(cluster.kubeconfig, tmp_path / "kubeconfig")
     current = cluster.kubectl("config", "current-context", f"--kubeconfig={kubeconfig}").stdout.strip()
