@@ -1,7 +1,7 @@
 # Everything here stays inside the clone and the user's cache folder.
 PYTHON ?= python3
 # The newest ansible-core needs a newer Python than the oldest does.
-NEWEST_PYTHON ?= $$($(BIN)/python -c 'from tests.cluster import program; print(program("python3.13"))')
+NEWEST_PYTHON ?= $$($(BIN)/python -c 'from tests.harness.cluster import program; print(program("python3.13"))')
 QUIETLY := --quiet --disable-pip-version-check
 BIN := $(CURDIR)/.venv/bin
 export PYTHONPATH := $(CURDIR)/collections
@@ -41,13 +41,13 @@ quick: setup
 	$(BIN)/pytest tests/unit $(ARGS)
 
 demo: setup
-	$(BIN)/python -m tests.demo $(ARGS)
+	$(BIN)/python -m tools.demo $(ARGS)
 
 bench: setup
-	$(BIN)/python -m tests.bench $(ARGS)
+	$(BIN)/python -m tools.bench $(ARGS)
 
 faults: setup
-	$(BIN)/python -m tests.operations.faults $(ARGS)
+	$(BIN)/python -m tools.faults $(ARGS)
 
 docs: setup
-	$(BIN)/python -m tests.reference
+	$(BIN)/python -m tools.reference

@@ -33,3 +33,4 @@ build_ignore:
   - substrate_*.yml
   - teardown.yml
   - tests
+  - tools

@@ -5,11 +5,10 @@ import secrets
 
 import pytest
 
-from tests.cluster import ControlPlane, NodeCluster, why_no_nodes
-from tests.doubles import build_images
-from tests.support.kube import Kube
-from tests.support.playbooks import Ansible
-from tests.support.proxy import FaultProxy
+from tests.harness.cluster import ControlPlane, NodeCluster, why_no_nodes
+from tests.harness.kube import Kube
+from tests.harness.playbooks import Ansible
+from tests.harness.proxy import FaultProxy
 
 
 @pytest.fixture(scope="session")
@@ -22,15 +21,6 @@ def control_plane():
 def empty_cluster():
     """A control plane that no other test has touched."""
     with ControlPlane() as cluster:
-        yield cluster
-
-
-@pytest.fixture(scope="session")
-def nodes():
-    if reason := why_no_nodes():
-        pytest.skip(f"the tier with real nodes cannot run: {reason}")
-    with NodeCluster() as cluster:
-        cluster.load_images(*build_images())
         yield cluster
 
 
@@ -78,7 +68,7 @@ def no_writes(cluster):
 def pytest_collection_modifyitems(items):
     """A folder's tests share clusters and installs, so under xdist they stay on one worker."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        item.add_marker(pytest.mark.xdist_group("-".join(item.path.parent.parts[-2:])))
 
 
 def pytest_terminal_summary(terminalreporter):

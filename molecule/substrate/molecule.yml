@@ -1,6 +1,6 @@
 ---
 # Installs Substrate on the cluster of MOLECULE_KUBECONFIG, with the variables in the file MOLECULE_VARS.
-# tests/substrate/test_install.py runs it on the test cluster. The usual kubeconfig is never used.
+# tests/nodes/substrate/test_install.py runs it on the test cluster. The usual kubeconfig is never used.
 prerun: false
 driver:
   name: default

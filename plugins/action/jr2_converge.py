@@ -4,15 +4,15 @@ import contextlib
 from functools import partial
 from typing import Any
 
-from ..module_utils import _variables
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.task import Task
 from ..modules.jr2_converge import OPERATION
 from ..plugin_utils._role_action import RoleAction
 
 # Before the fork, like the operation itself.
 with contextlib.suppress(ImportError):
-    from ..module_utils._jr2 import controller  # noqa: F401
     from ..module_utils._jr2.images import two_passes  # noqa: F401
+    from ..module_utils._jr2.inputs import controller  # noqa: F401
 
 
 class ActionModule(RoleAction):
@@ -20,7 +20,7 @@ class ActionModule(RoleAction):
     variable_names = (*_variables.CONVERGE, *_variables.JR2_CONVERGE)
 
     def prepare(self, task: Task) -> None:
-        from ..module_utils._jr2.controller import Controller
+        from ..module_utils._jr2.inputs.controller import Controller
 
         step, run = task.params["step"], task.params["run"]
         if step == "finish" and not (run.get("locked") or run.get("prunable")):

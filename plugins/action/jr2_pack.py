@@ -1,7 +1,7 @@
 from __future__ import annotations
 
-from ..module_utils import _variables
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.task import Task
 from ..modules.jr2_pack import OPERATION
 from ..plugin_utils._role_action import RoleAction
 
@@ -11,7 +11,7 @@ class ActionModule(RoleAction):
     variable_names = (*_variables.CLUSTER, *_variables.JR2_PACK)
 
     def prepare(self, task: Task) -> None:
-        from ..module_utils._jr2.controller import Controller
+        from ..module_utils._jr2.inputs.controller import Controller
 
         super().prepare(task)
         task.params["controller"] = Controller(task.params["variables"], self.find_path).for_pack()

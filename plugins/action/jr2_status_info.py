@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils import _variables
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.task import Task
 from ..modules.jr2_status_info import OPERATION
 from ..plugin_utils._jr2_action import IdentityAction
 

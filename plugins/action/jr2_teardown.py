@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils import _variables
-from ..module_utils._inputs import Input
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.inputs import Input
+from ..module_utils._core.task import Task
 from ..modules.jr2_teardown import OPERATION
 from ..plugin_utils._jr2_action import IdentityAction
 
@@ -14,7 +14,7 @@ class ActionModule(IdentityAction):
     variable_names = (*_variables.TEARDOWN, *_variables.JR2_TEARDOWN)
 
     def prepare(self, task: Task) -> None:
-        from ..module_utils._jr2.controller import Controller
+        from ..module_utils._jr2.inputs.controller import Controller
 
         super().prepare(task)
         variables = task.params["variables"]

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ..module_utils import _variables
+from ..module_utils._core import variables as _variables
 from ..modules.registration_teardown import OPERATION
 from ..plugin_utils._registration_action import RegistrationAction
 

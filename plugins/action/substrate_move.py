@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from ..module_utils import _variables
-from ..module_utils._errors import Failure
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.errors import Failure
+from ..module_utils._core.task import Task
 from ..modules.substrate_move import OPERATION
 from ..plugin_utils._substrate_action import SubstrateAction
 

@@ -87,13 +87,13 @@ server:
 
 from collections.abc import Callable
 
-from ..module_utils._operation import Operation
-from ..module_utils._specs import CLUSTER_OPTIONS
-from ..module_utils._task import Task
+from ..module_utils._core.operation import Operation
+from ..module_utils._core.specs import CLUSTER_OPTIONS
+from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:
-    from ..module_utils._kube.apply_set import apply_set
+    from ..module_utils._sets.apply import apply_set
 
     return apply_set
 

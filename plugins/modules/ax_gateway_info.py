@@ -41,13 +41,13 @@ protos:
 from collections.abc import Callable
 from functools import partial
 
-from ..module_utils._operation import Operation
-from ..module_utils._registration.specs import INFO_OPTIONS
-from ..module_utils._task import Task
+from ..module_utils._core.operation import Operation
+from ..module_utils._core.task import Task
+from ..module_utils._registration.inputs.specs import INFO_OPTIONS
 
 
 def load() -> Callable[[Task], None]:
-    from ..module_utils._registration.one_kind import look_up
+    from ..module_utils._registration.record_modules import look_up
 
     return partial(look_up, "Gateway")
 

@@ -99,9 +99,9 @@ server:
 
 from collections.abc import Callable
 
-from ..module_utils._operation import Operation
-from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
-from ..module_utils._task import Task
+from ..module_utils._core.operation import Operation
+from ..module_utils._core.specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:

@@ -43,9 +43,9 @@ vars_file:
 
 from collections.abc import Callable
 
-from ..module_utils._operation import Operation
-from ..module_utils._specs import ROLE_OPTIONS
-from ..module_utils._task import Task
+from ..module_utils._core.operation import Operation
+from ..module_utils._core.specs import ROLE_OPTIONS
+from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:

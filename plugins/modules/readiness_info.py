@@ -59,13 +59,13 @@ server:
 
 from collections.abc import Callable
 
-from ..module_utils._operation import Operation
-from ..module_utils._specs import CLUSTER_OPTIONS
-from ..module_utils._task import Task
+from ..module_utils._core.operation import Operation
+from ..module_utils._core.specs import CLUSTER_OPTIONS
+from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:
-    from ..module_utils._kube.readiness_info import readiness_info
+    from ..module_utils._sets.readiness_info import readiness_info
 
     return readiness_info
 

@@ -71,14 +71,14 @@ records:
 
 from collections.abc import Callable
 
-from ..module_utils._operation import Operation
-from ..module_utils._specs import CONNECTION_OPTIONS, ROLE_OPTIONS
-from ..module_utils._task import Task
+from ..module_utils._core.operation import Operation
+from ..module_utils._core.specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:
-    from ..module_utils._substrate.move.rollback import rollback
-    from ..module_utils._substrate.move.upgrade import upgrade
+    from ..module_utils._substrate.rollback import rollback
+    from ..module_utils._substrate.upgrade import upgrade
 
     return lambda task: (upgrade if task.params["direction"] == "upgrade" else rollback)(task)
 

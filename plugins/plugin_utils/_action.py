@@ -16,9 +16,9 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import Failure
-from ..module_utils._operation import Operation, naming_missing_libraries
-from ..module_utils._task import Task
+from ..module_utils._core.errors import Failure
+from ..module_utils._core.operation import Operation, naming_missing_libraries
+from ..module_utils._core.task import Task
 from ._plain import plain
 
 _LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local")

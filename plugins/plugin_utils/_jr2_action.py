@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils import _variables
-from ..module_utils._errors import Failure
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.errors import Failure
+from ..module_utils._core.task import Task
 from ._role_action import RoleAction
 
 
 class IdentityAction(RoleAction):
     def find_in_config(self, task: Task, *wanted: str) -> dict[str, Any]:
         """What the controller finds of the config's counterparts of these variables, where they are unset."""
-        from ..module_utils._jr2.controller import Controller
+        from ..module_utils._jr2.inputs.controller import Controller
 
         variables = task.params["variables"]
         if all(variables.get(name) not in (None, "") for name in wanted):

@@ -16,8 +16,8 @@ import threading
 import time
 from typing import IO, cast
 
-from ..module_utils._errors import Failure
-from ..module_utils._task import Task
+from ..module_utils._core.errors import Failure
+from ..module_utils._core.task import Task
 
 # The parent's search path finds Ansible, and the last folder finds this collection.
 _START = "import importlib, json, sys; sys.path[:] = json.loads(input()); importlib.import_module(sys.argv[1]).serve()"

@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._errors import Failure
+from ..module_utils._core.errors import Failure
 
 _DEEPEST = 100
 _ENCRYPTED = ("AnsibleVaultEncryptedUnicode", "EncryptedString")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils import _variables
-from ..module_utils._grpc.source import is_remote
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.task import Task
+from ..module_utils._upstream.source import is_remote
 from ._action import OperationAction
 from ._own_process import run_in_own_process
 from ._role_action import RoleAction

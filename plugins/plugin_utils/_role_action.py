@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-from ..module_utils._errors import Failure, refuse
-from ..module_utils._task import Task
+from ..module_utils._core.errors import Failure, refuse
+from ..module_utils._core.task import Task
 from ._action import OperationAction
 
 _TYPO = 0.9

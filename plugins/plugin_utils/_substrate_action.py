@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils import _variables
-from ..module_utils._task import Task
+from ..module_utils._core import variables as _variables
+from ..module_utils._core.task import Task
 from ._registration_action import RecordAction
 from ._role_action import RoleAction
 

@@ -2,18 +2,18 @@
 
 import time
 
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.layers import LAYERS
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.observation import Observation, inventory_ref
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.planning import Request
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.live.observation import Observation, inventory_ref
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render.context import Context
-from ansible_collections.agentinfra.kube.plugins.module_utils._kube.inventory import Inventory
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.layers import LAYERS
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.planning import InstanceRequest
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.inventory import Inventory
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import Ref, encode_data, secret_data
 
 MODEL = "anthropic/claude"
 
 
 def request(**variables):
-    return Request.read({"jr2_name": "demo", **variables}, {"kit": {"manifest": "", "program": "-- program"}})
+    return InstanceRequest.read({"jr2_name": "demo", **variables}, {"kit": {"manifest": "", "program": "-- program"}})
 
 
 def context(secrets=None, **variables):

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.agentinfra.kube.plugins.module_utils import _variables
-from ansible_collections.agentinfra.kube.plugins.module_utils._specs import CONNECTION_OPTIONS
+from ansible_collections.agentinfra.kube.plugins.module_utils._core import variables as _variables
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.specs import CONNECTION_OPTIONS
 
-from tests import reference
-from tests.cluster.processes import run
-from tests.support.playbooks import ROOT, Ansible
+from tests.harness.cluster.processes import run
+from tests.harness.playbooks import ROOT, Ansible
+from tools import reference
 
 
 @pytest.fixture(scope="module")

@@ -4,11 +4,11 @@ import os
 import tarfile
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.archive import read_assembly, write_assembly
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.tree import scan
 
-from tests.doubles.orchestrator_package import write_files
+from tests.harness.doubles.orchestrator_package import write_files
 
 
 def member(name, content=b"", **fields):

@@ -3,14 +3,14 @@ import shutil
 import subprocess
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder import typecheck as compiler
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.source import fingerprint
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.typecheck import typecheck
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.walk import WalkUnavailable, walk
 
-from tests.doubles.orchestrator_package import make_instance, write_files
-from tests.tools.node import node_environment, npm_package
+from tests.harness.doubles.orchestrator_package import make_instance, write_files
+from tests.harness.programs.node import node_environment, npm_package
 
 SECRET = "never-shown"
 LIBRARY = "node_modules/@jr2/orchestrator/src"

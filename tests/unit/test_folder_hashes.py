@@ -3,7 +3,7 @@ import json
 import os
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder import hashes
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.tree import scan
 

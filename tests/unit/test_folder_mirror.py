@@ -2,10 +2,10 @@ import uuid
 from functools import partial
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.mirror import mirror_images
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.upstream.mirror import mirror_images
 
-from tests.tools.registry import running_registry, skopeo_environment
+from tests.harness.programs.registry import running_registry, skopeo_environment
 
 BOTH_PLATFORMS = {"amd64": "hello on amd64", "arm64": "hello on arm64"}
 mirror = partial(mirror_images, check=False, source_tls_verify=False, target_tls_verify=False)

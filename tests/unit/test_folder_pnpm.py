@@ -5,14 +5,14 @@ import subprocess
 import tarfile
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder import managers
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.facts import Walk
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.staging import stage
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.contexts import describe_images
 
-from tests.doubles.orchestrator_package import library, make_instance, write_files
-from tests.tools.node import node_environment, npm_package
+from tests.harness.doubles.orchestrator_package import library, make_instance, write_files
+from tests.harness.programs.node import node_environment, npm_package
 
 RELEASES = {9: "9.15.9", 10: "10.34.10", 11: "11.29.1"}
 

@@ -7,12 +7,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.archive import read_assembly
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.staging import stage
 
-from tests.doubles.orchestrator_package import library, make_instance, write_files
-from tests.tools.node import node_environment
+from tests.harness.doubles.orchestrator_package import library, make_instance, write_files
+from tests.harness.programs.node import node_environment
 
 SECRET = "never-in-the-archive"
 TOOL = library("@acme/tool", "export {};\n", bin={"tool": "index.js"})

@@ -1,11 +1,11 @@
 import os
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.walk import Walk, WalkUnavailable, walk
 
-from tests.doubles.orchestrator_package import library, make_instance, write_files
-from tests.tools.node import node_environment
+from tests.harness.doubles.orchestrator_package import library, make_instance, write_files
+from tests.harness.programs.node import node_environment
 
 SECRET = "never-in-the-walk"
 INTERNAL = "node_modules/@jr2/orchestrator/src/internal.ts"

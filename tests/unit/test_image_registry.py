@@ -13,21 +13,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images import registry_http
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry import (
-    Unanswered,
-    image_user,
-)
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry import Unanswered, image_user
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry_logins import Login, logins_for
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.registry_names import (
     is_insecure_registry,
     parse_reference,
 )
 
-from tests.cluster.debian_packages import write_launcher
-from tests.cluster.pki import Authority
-from tests.tools.registry import LOGIN, running_registry
+from tests.harness.cluster.debian_packages import write_launcher
+from tests.harness.cluster.pki import Authority
+from tests.harness.programs.registry import LOGIN, running_registry
 
 CANARY = "canary-7f3a"
 AUTH = base64.b64encode(f"me:{CANARY}".encode()).decode()

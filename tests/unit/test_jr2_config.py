@@ -4,19 +4,19 @@ import codecs
 import json
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
-from ansible_collections.agentinfra.kube.plugins.module_utils._inputs import Input
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.environment import read_environment
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.evaluation import evaluate
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.probing import make_template
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.source import Config, config_of_folder
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.config.template import Template
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.node import NodeUnavailable
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.reading.overlay import overlay
-from ansible_collections.agentinfra.kube.plugins.module_utils._task import Task
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.overlay import overlay
 
-from tests.doubles.orchestrator_package import library, write_files
-from tests.tools.node import node_environment
+from tests.harness.doubles.orchestrator_package import library, write_files
+from tests.harness.programs.node import node_environment
 
 CANARY = "canary-value"
 

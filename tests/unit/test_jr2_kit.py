@@ -3,10 +3,10 @@ import shutil
 import tarfile
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.kit import load_kit
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.upstream.kit import load_kit
 
-from tests.doubles import KIT
+from tests.harness.doubles import KIT
 
 
 @pytest.fixture

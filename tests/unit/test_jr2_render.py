@@ -6,8 +6,8 @@ import subprocess
 
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render import check_pod
 
-from tests.cluster import program
-from tests.cluster.pki import Authority
+from tests.harness.cluster import program
+from tests.harness.cluster.pki import Authority
 from tests.unit.jr2_samples import MODEL, context, reference, rendered, texts
 
 PERSON = {"name": "Bot", "email": "bot@example.com"}

@@ -1,9 +1,9 @@
 """Every refusal that the variables decide, by the path that it names."""
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._errors import Failure
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.git_rules import Repo
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.hosts import parse_host
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.git_rules import Repo
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.hosts import parse_host
 
 from tests.unit.jr2_samples import MODEL, reference, request
 

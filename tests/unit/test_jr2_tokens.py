@@ -3,10 +3,10 @@
 import itertools
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.hosts import Host
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.release import Images, version_order
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.settings import KeyRef
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.tokens import Keys
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.hosts import Host
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.settings import KeyRef
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.keys.tokens import Keys
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.upstream.release import Images, version_order
 
 from tests.unit.jr2_samples import context, reference, rendered, request
 

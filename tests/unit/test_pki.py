@@ -3,12 +3,12 @@ import ssl
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.held_pki import HeldPki
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.hosts import Host
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.hosts import Host
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.keys.held_pki import HeldPki
 from ansible_collections.agentinfra.kube.plugins.module_utils._pki.certificates import Identity, ca_misfit, leaf_fits
 from cryptography import x509
 
-from tests.cluster.pki import Authority
+from tests.harness.cluster.pki import Authority
 
 NOW = datetime.now(UTC)
 HOSTS = [Host("api.example.com"), Host("2001:db8::1"), Host(f"{'long' * 15}.example.com", 8443)]
@@ -20,7 +20,7 @@ def after(days, ca=None):
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_n4_leaves_pass_strict_verification(host, tmp_path):
+def test_leaves_pass_strict_verification(host, tmp_path):
     leaf = PKI.leaves[host.stem]
     (tmp_path / "leaf.pem").write_bytes(leaf.certificate_pem + leaf.key_pem)
     serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

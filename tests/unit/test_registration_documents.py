@@ -6,25 +6,31 @@ import random
 
 import pytest
 import yaml
-from ansible_collections.agentinfra.kube.plugins.module_utils._grpc.schema import Schema
-from ansible_collections.agentinfra.kube.plugins.module_utils._inputs import Input
-from ansible_collections.agentinfra.kube.plugins.module_utils._registration.ax_documents import (
-    ax_record,
-    read_ax_record,
-)
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
 from ansible_collections.agentinfra.kube.plugins.module_utils._registration.canonical import (
     differing_fields,
     digest_of,
     shown,
 )
-from ansible_collections.agentinfra.kube.plugins.module_utils._registration.documents import read_documents
-from ansible_collections.agentinfra.kube.plugins.module_utils._registration.parsing import fill, is_map, is_repeated
-from ansible_collections.agentinfra.kube.plugins.module_utils._registration.template_documents import read_template
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.inputs.ax_documents import (
+    ax_record,
+    read_ax_record,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.inputs.documents import read_documents
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.inputs.parsing import (
+    fill,
+    is_map,
+    is_repeated,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._registration.inputs.template_documents import (
+    read_template,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.schema import Schema
 from google.protobuf import json_format
 
-from tests.doubles.ateapi import compile_proto
-from tests.doubles.ax import AX_PROTO
-from tests.registration.documents import CANARY, IMAGE, ax, model, template, workspace
+from tests.harness.doubles.ateapi import compile_proto
+from tests.harness.doubles.ax import AX_PROTO
+from tests.harness.registration.documents import CANARY, IMAGE, ax, model, template, workspace
 
 SUBSTRATE, AX = Schema(compile_proto()), Schema(compile_proto(AX_PROTO, "ax.proto"))
 KINDS = [

@@ -3,37 +3,44 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._grpc.substrate_records import Worker
 from ansible_collections.agentinfra.kube.plugins.module_utils._readiness.simple_kinds import definition_verdict
 from ansible_collections.agentinfra.kube.plugins.module_utils._readiness.verdict import Observed, Verdict
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate import keys
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.api_server import (
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live import keys
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.api_server import (
     ApiProbe,
     api_verdict,
 )
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.assets import (
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.assets import (
     Sighting,
     assets_verdict,
     first_sights,
 )
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.atelet import atelet_verdict
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.common import workload_verdict
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.gateways import (
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.atelet import (
+    atelet_verdict,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.common import (
+    workload_verdict,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.gateways import (
     Answer,
     egress_verdict,
     router_verdict,
 )
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.migration import (
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.migration import (
     MigrationEvidence,
     migration_verdict,
 )
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.pool import PoolView, pool_verdict
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.evaluators.trust import (
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.pool import (
+    PoolView,
+    pool_verdict,
+)
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.trust import (
     key_pool_verdict,
     signer_verdict,
 )
+from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.substrate_records import Worker
 
-from tests.support.kube import workload
+from tests.harness.kube import workload
 
 LABEL = "ate.dev/substrate-version"
 ROLLED, ROLLING = Verdict("ready", "rolled out", {"wanted": 1}), Verdict("pending", "rolling")

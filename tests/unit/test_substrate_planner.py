@@ -3,15 +3,15 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._readiness.verdict import Verdict
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.guards.busy_pools import Blocker
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.move.planner import (
     NodeState,
     State,
     WorkerPod,
     plan,
 )
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.occupancy import Blocker
 
-from tests.substrate.model import Model, Node, Pod
+from tests.harness.substrate.model import Model, Node, Pod
 
 READY = Verdict("ready", "")
 OLD_POD = WorkerPod("w/old", "pool", is_target=False, worker="1")

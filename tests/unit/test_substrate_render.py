@@ -4,16 +4,16 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.agentinfra.kube.plugins.module_utils import _variables
-from ansible_collections.agentinfra.kube.plugins.module_utils._inputs import Input
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate import keys
+from ansible_collections.agentinfra.kube.plugins.module_utils._core import variables as _variables
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.inputs.settings import Settings
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live import keys
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.names import version_suffix
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.install import Facts, render
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.pools import live_name
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.settings import Settings
 
-from tests.doubles.substrate import IMAGE_NAMES, MANIFESTS, source_files
-from tests.support.kube import workload
+from tests.harness.doubles.substrate import IMAGE_NAMES, MANIFESTS, source_files
+from tests.harness.kube import workload
 
 ROOT = Path(__file__).parents[2]
 FILES = {path.removeprefix(f"{MANIFESTS}/"): text for path, text in source_files().items() if MANIFESTS in path}

@@ -9,25 +9,26 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 
-from .._errors import Failure
-from .._kube.cluster import Cluster, concurrently
-from .._kube.lock import Lock, new_holder
+from .._core.errors import Failure
+from .._core.task import Task
+from .._kube.apply.lock import Lock, new_holder
+from .._kube.apply.plan import Change
+from .._kube.apply.report import Report, describe, tally
+from .._kube.apply.writer import Writer, despite_races, stage
+from .._kube.client.cluster import Cluster, concurrently
 from .._kube.objects import Object, secret_data
-from .._kube.plan import Change
-from .._kube.report import Report, describe, tally
-from .._kube.wait import Waiter
-from .._kube.writer import Writer, despite_races, stage
-from .._task import Task
-from . import preflight, publishing, release, rollout
-from .checks import check_cluster
-from .forgotten import old_git_tokens
-from .git_rules import deploy_key_names
+from .._kube.waiting import Waiter
+from .guards.cluster import check_cluster
+from .guards.forgotten_variables import old_git_tokens
+from .guards.rights import require_rights
 from .images.errands import RESULT_KEY, ErrandsFirst
-from .layers import FOUNDATION, LAYERS
-from .leftovers import spare_what_workloads_mount
-from .observation import inventory_ref, local_ref, owner_name
-from .planning import Plan, Request, make_plan
-from .rights import require_rights
+from .inputs.git_rules import deploy_key_names
+from .live.belongings import spare_what_workloads_mount
+from .live.observation import inventory_ref, local_ref, owner_name
+from .steps import preflight, publishing, rollout
+from .steps.layers import FOUNDATION, LAYERS
+from .steps.planning import InstancePlan, InstanceRequest, make_plan
+from .upstream import release
 
 TORN_DOWN = "tornDown"
 
@@ -63,7 +64,7 @@ def converge(task: Task) -> None:
     if step != "finish" or run.locked or run.prunable:
         controller = task.params["controller"]
         task.hide(controller.get("hidden", []))
-        request = Request.read(task.params["variables"], {"supplied": run.supplied, **controller})
+        request = InstanceRequest.read(task.params["variables"], {"supplied": run.supplied, **controller})
         run.supplied, run.summary["built_images"] = asdict(request.supplied), request.supplied.built
         run.summary["instance"] = request.settings.instance.name
         with request.options.connect(task) as cluster:
@@ -79,7 +80,7 @@ def converge(task: Task) -> None:
 
 
 class _Step:
-    def __init__(self, task: Task, cluster: Cluster, request: Request, run: Run) -> None:
+    def __init__(self, task: Task, cluster: Cluster, request: InstanceRequest, run: Run) -> None:
         self._task, self._cluster, self._request, self._run = task, cluster, request, run
         self._options, self._instance = request.options, request.settings.instance
         self._lock = Lock(cluster, inventory_ref(self._instance.namespace), run.holder)
@@ -126,7 +127,7 @@ class _Step:
         if plan.must_write(*layers) and not self._task.check_mode:
             self._take_lock()
 
-    def _is_settled(self, plan: Plan, layer: str) -> bool:
+    def _is_settled(self, plan: InstancePlan, layer: str) -> bool:
         """Whether a layer has nothing to write, prune, wait for or do."""
         if plan.must_write(layer) or plan.must_prune(layer):
             return False
@@ -158,10 +159,10 @@ class _Step:
         elif self._options.wait and not self._task.check_mode:
             self._await(plan, layer)
 
-    def _plan(self, layers: Collection[str]) -> Plan:
+    def _plan(self, layers: Collection[str]) -> InstancePlan:
         return despite_races(lambda: make_plan(self._cluster, self._request, layers))
 
-    def _first_plan(self, layers: Collection[str]) -> Plan:
+    def _first_plan(self, layers: Collection[str]) -> InstancePlan:
         """With the checks and warnings that a run needs only once."""
         try:
             plan = self._plan(layers)
@@ -178,18 +179,18 @@ class _Step:
         check_cluster(self._task, self._cluster, plan.context.settings, plan.context.seen, self._options.skip_checks)
         return plan
 
-    def _require_images(self, plan: Plan) -> None:
+    def _require_images(self, plan: InstancePlan) -> None:
         """After every other refusal, since a build takes long, and before the first write."""
         if plan.images.errands:
             self._task.result[RESULT_KEY] = asdict(plan.images.errands)
             raise ErrandsFirst
         self._run.supplied["platforms"] = self._request.supplied.platforms = plan.images.errands.platforms
 
-    def _warn_of_unchecked_keys(self, plan: Plan, layer: str) -> None:
+    def _warn_of_unchecked_keys(self, plan: InstancePlan, layer: str) -> None:
         if layer == "orchestrator" and self._options.wait and plan.outdated(layer) and preflight.is_due(plan.context):
             self._task.warn("These keys and models have not passed the role provider_preflight.")
 
-    def _require_dependencies(self, plan: Plan, layer: str, alone: bool) -> None:
+    def _require_dependencies(self, plan: InstancePlan, layer: str, alone: bool) -> None:
         stale = [name for name in LAYERS[layer].depends_on if plan.outdated(name)]
         if not stale:
             return
@@ -211,7 +212,7 @@ class _Step:
             )
             self._lock.acquire(self._options.timeout, self._task.progress)
 
-    def _write(self, first: Plan, scope: Collection[str], layers: list[str]) -> Plan:
+    def _write(self, first: InstancePlan, scope: Collection[str], layers: list[str]) -> InstancePlan:
         """Returns the plan that was carried out."""
         if self._task.check_mode or not first.must_write(*layers):
             self._report.add(first.changes_of(*layers))
@@ -220,7 +221,7 @@ class _Step:
         unspoiled = [first] if self._lock.held else []
         self._take_lock()
 
-        def attempt() -> Plan:
+        def attempt() -> InstancePlan:
             plan = unspoiled.pop() if unspoiled else make_plan(self._cluster, self._request, scope)
             inventory = plan.context.seen.inventory
             if any(change.unvalidated for change in plan.changes_of(*layers)):
@@ -233,7 +234,7 @@ class _Step:
 
         return despite_races(attempt)
 
-    def _write_layer(self, plan: Plan, layer: str) -> None:
+    def _write_layer(self, plan: InstancePlan, layer: str) -> None:
         changes, inventory = plan.changes_of(layer), plan.context.seen.inventory
         if layer == "orchestrator" and plan.images.unbuilt:
             raise Failure(f"{', '.join(plan.images.unbuilt)} changed during the run, and is not built. Run again.")
@@ -252,7 +253,7 @@ class _Step:
             )
             self._task.note(f"Made the deploy key in {change.ref}. Give its public half to your git host: {public}")
 
-    def _await(self, plan: Plan, layer: str) -> None:
+    def _await(self, plan: InstancePlan, layer: str) -> None:
         def unblock(pod: Object) -> None:
             self._take_lock()
             self._writer.unblock(pod, layer)
@@ -269,7 +270,7 @@ class _Step:
             self._task.note(f"Skipped {step}: it needs a running pod, and agentinfra_wait is off.")
         return not self._options.wait
 
-    def _preflight(self, plan: Plan) -> None:
+    def _preflight(self, plan: InstancePlan) -> None:
         if not preflight.is_due(plan.context) or self._skipped_for_want_of_pods("provider_preflight"):
             return
         if self._task.check_mode:
@@ -282,7 +283,7 @@ class _Step:
         if preflight.is_due(plan.context):
             preflight.run_preflight(plan.context, self._writer)
 
-    def _assembly_is_settled(self, plan: Plan) -> bool:
+    def _assembly_is_settled(self, plan: InstancePlan) -> bool:
         assembly = self._request.assembly
         if assembly is None:
             self._task.note("No Assembly was published, since neither jr2_instance_path nor jr2_assembly is set.")
@@ -301,7 +302,7 @@ class _Step:
             self._run.summary["assembly"] = publishing.summary(current, "unchanged")
         return bool(current)
 
-    def _publish(self, plan: Plan) -> None:
+    def _publish(self, plan: InstancePlan) -> None:
         assembly = self._request.assembly
         if self._assembly_is_settled(plan) or assembly is None:
             return

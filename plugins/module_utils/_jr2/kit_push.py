@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from .._inputs import Input
-from .._task import Task
-from .mirror import mirror_images
-from .reading.shapes import image_reference
-from .reading.variables import read_version
-from .release import VERSION, Images
+from .._core.inputs import Input
+from .._core.task import Task
+from .inputs.shapes import image_reference
+from .inputs.variables import read_version
+from .upstream.mirror import mirror_images
+from .upstream.release import VERSION, Images
 
 
 def kit_push(task: Task) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import yaml
 
-from .._errors import Failure
-from .._inputs import Input
+from .._core.errors import Failure
+from .._core.inputs import Input
+from .._core.task import Task
 from .._kube.objects import Object
-from .._task import Task
 from .config.probing import make_template
 from .config.shape import FILE
 from .config.source import config_of_folder, read_ca_bundle
@@ -23,9 +23,9 @@ from .folder.staging import stage
 from .folder.walk import walk
 from .images.contexts import describe_images
 from .images.packing import build_for_pack
-from .kit import kit_files, load_kit
-from .reading.variables import read_ca_text, read_version
-from .release import DEFAULT_VOLUME, VERSION
+from .inputs.variables import read_ca_text, read_version
+from .upstream.kit import kit_files, load_kit
+from .upstream.release import DEFAULT_VOLUME, VERSION
 
 _HEADING = "# Written by jr2_pack.yml. It holds no secret's value.\n"
 _FORMAT = 2

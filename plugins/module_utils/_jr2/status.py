@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from .._errors import Failure
-from .._kube.cluster import Cluster
+from .._core.errors import Failure
+from .._core.task import Task
+from .._kube.client.cluster import Cluster
 from .._kube.objects import Object, Ref
-from .._kube.wait import Waiter
+from .._kube.run_options import RunOptions
+from .._kube.waiting import Waiter
 from .._pki.certificates import expiry
-from .._run_options import RunOptions
-from .._task import Task
-from . import release, rollout
-from .fit import newer_version
-from .held_pki import RENEWAL_MARGIN
-from .leftovers import belongings
-from .observation import OPERATOR, Observation, local_ref, observe
-from .publishing import Orchestrator, summary
-from .reading.variables import read_identity, read_instance
+from .guards.version_and_size import newer_version
+from .inputs.variables import read_identity, read_instance
+from .keys.held_pki import RENEWAL_MARGIN
+from .live.belongings import belongings
+from .live.observation import OPERATOR, Observation, local_ref, observe
+from .steps import rollout
+from .steps.publishing import Orchestrator, summary
+from .upstream import release
 
 _COMPONENTS = {
     release.OPERATOR: "operator",

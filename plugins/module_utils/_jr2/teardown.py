@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._errors import Failure
-from .._kube.cluster import Cluster
-from .._kube.inventory import Inventory
-from .._kube.lock import Lock, new_holder
+from .._core.errors import Failure
+from .._core.task import Task
+from .._kube.apply.inventory import Inventory
+from .._kube.apply.lock import Lock, new_holder
+from .._kube.apply.plan import Change
+from .._kube.apply.prune import plan_removal
+from .._kube.apply.report import Report
+from .._kube.apply.writer import CREATED_BY, Writer
+from .._kube.client.cluster import Cluster
 from .._kube.objects import Object, Ref, annotations_of, dig, is_terminating, labels_of, skeleton
-from .._kube.plan import Change
-from .._kube.prune import plan_removal
-from .._kube.report import Report
-from .._kube.writer import CREATED_BY, Writer
-from .._run_options import PARTS, RunOptions
-from .._task import Task
-from . import preflight, release
+from .._kube.run_options import PARTS, RunOptions
 from .converge import TORN_DOWN
-from .kit import Kit
-from .layers import FOUNDATION
-from .leftovers import DATA_AND_KEYS, belongings
-from .observation import CLASSES, Observation, inventory_ref, local_ref, observe, owner_name, owner_of
-from .reading.variables import read_identity, read_instance, read_version
+from .inputs.settings import Instance
+from .inputs.variables import read_identity, read_instance, read_version
+from .live.belongings import DATA_AND_KEYS, belongings
+from .live.observation import CLASSES, Observation, inventory_ref, local_ref, observe, owner_name, owner_of
+from .live.sandboxes import sandbox_names
 from .render.foundation import MANAGER, default_account
-from .sandboxes import sandbox_names
-from .settings import Instance
+from .steps import preflight
+from .steps.layers import FOUNDATION
+from .upstream import release
+from .upstream.kit import Kit
 
 
 def teardown(task: Task) -> None:

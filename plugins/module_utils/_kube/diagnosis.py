@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._readiness.pods import container_statuses, is_ready
 from .._readiness.verdict import Observed
-from .cluster import Cluster
+from .client.cluster import Cluster
 from .objects import Object, Ref, dig, is_terminating
 
 _PODS, _EVENTS, _LOG_LINES = 3, 4, 20

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from .._inputs import Input
+from .._core.inputs import Input
 from .objects import LAST_APPLIED, Object, Ref, encode_data
 
 MAX_DATA_BYTES = 1 << 20

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .cluster import Cluster, concurrently
+from .apply.plan import Change
+from .client.cluster import Cluster, concurrently
 from .objects import dig
-from .plan import Change
 
 _VERBS = {"created": ("create", "patch"), "updated": ("patch",), "deleted": ("delete",)}
 

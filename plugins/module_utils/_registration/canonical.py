@@ -10,8 +10,8 @@ from typing import Any
 
 from google.protobuf import json_format
 
-from .._grpc.schema import Message
-from .parsing import is_map, is_repeated
+from .._upstream.schema import Message
+from .inputs.parsing import is_map, is_repeated
 
 # Empty, these say the same as left out. For any other, such as a volume's source or an allowlist, presence can matter.
 _ONLY_CONTAINERS = (

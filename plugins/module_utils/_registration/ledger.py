@@ -7,12 +7,12 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .._errors import Failure
-from .._kube.client import Conflict
-from .._kube.cluster import Cluster
-from .._kube.lock import Lock, new_holder
+from .._core.errors import Failure
+from .._core.task import Task
+from .._kube.apply.lock import Lock, new_holder
+from .._kube.client.cluster import Cluster
+from .._kube.client.http import Conflict
 from .._kube.objects import DOMAIN, Object, Ref, dig, namespace_ref, skeleton
-from .._task import Task
 from .records import Key
 
 LEDGER = Ref("v1", "ConfigMap", "ledger", "agentinfra-registration")

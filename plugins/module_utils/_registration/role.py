@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .._inputs import Input
-from .._run_options import RunOptions
-from .._task import Task
+from .._core.inputs import Input
+from .._core.task import Task
+from .._kube.run_options import RunOptions
+from .inputs.request import LISTS, RecordsRequest, Target, read_owner, read_targets
 from .ledger import Ledger
 from .records import Side
-from .request import LISTS, Request, Target, read_owner, read_targets
 
 if TYPE_CHECKING:
-    from .backend import Backend
+    from .servers.backend import Backend
 
 
 def converge(task: Task) -> None:
@@ -31,7 +31,7 @@ def converge(task: Task) -> None:
         task.result["msg"] = f"{sum(len(backend.wanted) for backend in backends)} documents are valid"
     if task.params["step"] == "check" or not owner:
         return
-    request = Request(owner, options.adopt, options.wait, options.timeout, (), False, installs, atespaces)
+    request = RecordsRequest(owner, options.adopt, options.wait, options.timeout, (), False, installs, atespaces)
     with options.connect(task) as cluster:
         ledger = Ledger.read(cluster)
         unlisted = [target for target in _recorded(targets, ledger, owner) if not target.documents]
@@ -39,9 +39,9 @@ def converge(task: Task) -> None:
             if not target.complete:
                 task.note(f"{LISTS[target.side]} is unset, so its records are left alone. Set it to [] to remove them.")
         if backends := backends + _backends(target for target in unlisted if target.complete):
-            from .converge import Converge
+            from .steps.registrar import Registrar
 
-            Converge(task, cluster, request, backends).run(ledger)
+            Registrar(task, cluster, request, backends).run(ledger)
 
 
 def status(task: Task) -> None:
@@ -56,7 +56,7 @@ def status(task: Task) -> None:
         ledger = Ledger.read(cluster)
         backends += _backends(target for target in _recorded(targets, ledger, owner) if not target.documents)
         for backend in backends:
-            from .status import survey
+            from .steps.survey import survey
 
             components += survey(task, cluster, backend, ledger, owner)
     lines = [f"{each['name']}: {each['state']}: {each['reason']}" for each in components]
@@ -80,10 +80,10 @@ def teardown(task: Task) -> None:
         ledger = Ledger.read(cluster)
         emptied = (replace(target, documents=[], complete=True) for target in _recorded(targets, ledger, owner))
         if backends := _backends(emptied):
-            from .converge import Converge
+            from .steps.registrar import Registrar
 
-            request = Request(owner, wait=False, timeout=options.timeout)
-            Converge(task, cluster, request, backends).run(ledger, tearing_down=True)
+            request = RecordsRequest(owner, wait=False, timeout=options.timeout)
+            Registrar(task, cluster, request, backends).run(ledger, tearing_down=True)
     task.result["kept"] = [entry for entry in task.result["records"] if entry["outcome"] == "kept"]
 
 
@@ -95,6 +95,6 @@ def _recorded(targets: Iterable[Target], ledger: Ledger, owner: str) -> list[Tar
 def _backends(targets: Iterable[Target]) -> list[Backend]:
     if not (needed := list(targets)):
         return []
-    from .backend import Backend
+    from .servers.backend import Backend
 
     return [Backend(target) for target in needed]

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._errors import Failure, refuse
-from .._inputs import Input
+from .._core.errors import Failure, refuse
+from .._core.inputs import Input
+from .._core.task import Task
+from .._kube.apply.plan import Change, refuse_problems
 from .._kube.objects import Object, labels_of
-from .._kube.plan import Change, refuse_problems
-from .._run_options import RunOptions
-from .._task import Task
-from .api import require_grpc
-from .checks import POD_SECURITY, check_cluster, privileged_namespaces
+from .._kube.run_options import RunOptions
+from .guards.cluster import POD_SECURITY, check_cluster, privileged_namespaces
+from .guards.versions import refuse_new_images, refuse_unfit_successor
+from .inputs.request import InstallRequest
+from .live.api import require_grpc
+from .live.nodes import eligible, name_of, version_of
 from .names import COMPONENTS, NAMESPACE, OWNER, STAGES, VERSION_LABEL, some
-from .nodes import eligible, name_of, version_of
-from .release import Release
 from .render.manifests import Item
-from .request import Request
-from .run import Run, open_run
-from .stages import guard_controller, guard_pools, relabel, remove_objects, write_labels, write_stage
-from .succession import refuse_new_images, refuse_unfit_successor
+from .steps.run import Run, open_run
+from .steps.stages import guard_controller, guard_pools, relabel, remove_objects, write_labels, write_stage
+from .stored.release import Release
 
 # No later pod can start until these work.
 _GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api", "migration")}
@@ -28,7 +28,7 @@ _GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api"
 def converge(task: Task) -> None:
     variables = Input(task.params["variables"])
     options, verify_assets = RunOptions.read(variables), variables["substrate_verify_assets"].flag()
-    request = Request.read(variables)
+    request = InstallRequest.read(variables)
     require_grpc()
     with open_run(task, options) as run:
         install = _Install(run, request, verify_assets)
@@ -37,7 +37,7 @@ def converge(task: Task) -> None:
 
 
 @dataclass
-class _Plan:
+class _InstallPlan:
     release: Release
     items: list[Item]
     changes: list[Change]
@@ -55,7 +55,7 @@ class _Plan:
 
 
 class _Install:
-    def __init__(self, run: Run, request: Request, verify_assets: bool) -> None:
+    def __init__(self, run: Run, request: InstallRequest, verify_assets: bool) -> None:
         self._run, self._task, self._request, self._verify_assets = run, run.task, request, verify_assets
 
     def converge(self) -> None:
@@ -76,7 +76,7 @@ class _Install:
             self._note_proven(plan.release)
         self._make_atespaces(plan.release)
 
-    def _plan(self, *, checks: bool = False) -> _Plan:
+    def _plan(self, *, checks: bool = False) -> _InstallPlan:
         run, record = self._run, self._run.record
         self._refuse_other_version()
         release, key_items = self._request.render(run, record.current.pool_suffix if record.current else "")
@@ -104,9 +104,11 @@ class _Install:
         guard_pools(run, [*changes, *removals])
         guard_controller(run, changes)
         labels = [relabel(node, {VERSION_LABEL: release.version}) for node in nodes if not version_of(node)]
-        return _Plan(release, items, changes, labels, removals, record.stage() or record.inventory.lacks(changes))
+        return _InstallPlan(
+            release, items, changes, labels, removals, record.stage() or record.inventory.lacks(changes)
+        )
 
-    def _write(self, first: _Plan) -> _Plan:
+    def _write(self, first: _InstallPlan) -> _InstallPlan:
         run = self._run
         privileged = privileged_namespaces(first.release)
         for namespace in sorted(first.release.of_kind("Namespace"), key=lambda body: name_of(body) != NAMESPACE):

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from .._inputs import Input
+from .._core.inputs import Input
+from .._core.task import Task
 from .._kube.objects import Ref, annotations_of
+from .._kube.run_options import RunOptions
 from .._readiness.verdict import Verdict
-from .._run_options import RunOptions
-from .._task import Task
-from .api import require_grpc
-from .inspector import Finding, Inspector
+from .live.api import require_grpc
+from .live.nodes import name_of, version_of
+from .live.workloads import images
 from .names import COMPONENTS, INVENTORY, MOVING, VERSION_LABEL, some
-from .nodes import name_of, version_of
-from .record import Move
-from .release import Release
-from .run import Run, open_run
-from .workloads import images
+from .readiness.inspector import Finding, Inspector
+from .steps.run import Run, open_run
+from .stored.record import Move
+from .stored.release import Release
 
 
 def status(task: Task) -> None:

@@ -5,23 +5,24 @@ from __future__ import annotations
 import contextlib
 from dataclasses import replace
 
-from .._errors import Failure, refuse
-from .._inputs import Input
+from .._core.errors import Failure, refuse
+from .._core.inputs import Input
+from .._core.task import Task
+from .._kube.apply.plan import Change, defined_kind
 from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, namespace_ref
-from .._kube.plan import Change, defined_kind
-from .._run_options import RunOptions
-from .._task import Task
-from . import asset_check, keys
-from .api import require_grpc
-from .inspector import trust_bundles
+from .._kube.run_options import RunOptions
+from .guards.busy_pools import emptied, foreign_pools, refuse_if_occupied
+from .live import keys
+from .live.api import require_grpc
+from .live.retained import Retained, read_retained
+from .live.workloads import pod_spec
 from .move.census import CENSUS
 from .names import FENCE_LABEL, MOVING, NAMESPACE, SIGNERS, VERSION_LABEL, some
-from .occupancy import emptied, foreign_pools, refuse_if_occupied
-from .retained import Retained, read_retained
-from .revocation import await_pods_gone, verify_revoked
-from .run import Run, open_run
-from .stages import deployment_of, relabel, write_labels
-from .workloads import pod_spec
+from .readiness import asset_check
+from .readiness.inspector import trust_bundles
+from .steps.revocation import await_pods_gone, verify_revoked
+from .steps.run import Run, open_run
+from .steps.stages import deployment_of, relabel, write_labels
 
 _DEED = "The teardown"
 

@@ -6,7 +6,7 @@ import io
 import re
 from pathlib import Path
 
-from ..._inputs import Input
+from ..._core.inputs import Input
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_.-]*"
 

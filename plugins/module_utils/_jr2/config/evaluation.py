@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from ..._kube.objects import Object
 from ..folder.node import ask_node
 from .shape import FILE, known_part

@@ -14,8 +14,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..._errors import Failure
-from ..._kube.cluster import concurrently
+from ..._core.errors import Failure
+from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object
 from .evaluation import evaluate
 from .places import CA_BUNDLE, SECRETS, Place, children, is_secret, leaves, value_at, variable_for

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..._inputs import suggestion
+from ..._core.inputs import suggestion
 from ..._kube.objects import Object
 
 FILE = "jr2.config.ts"

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..._errors import Failure
-from ..._inputs import Input
+from ..._core.errors import Failure
+from ..._core.inputs import Input
 from ..._kube.objects import Object
 from .evaluation import evaluate
 from .places import CA_BUNDLE, Place, children, is_secret, leaves, value_at, variable_for

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..._inputs import Input
+from ..._core.inputs import Input
 from ..._kube.objects import Object
 from .places import Place, is_secret, value_at, variable_for
 from .shape import FILE

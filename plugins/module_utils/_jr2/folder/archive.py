@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from ..._kube.comparison import quantity
 from . import ustar
 from .hashes import assembly_hash

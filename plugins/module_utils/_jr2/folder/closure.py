@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .tree import Entry
 
 _ORCHESTRATOR = "@jr2/orchestrator"

@@ -6,7 +6,7 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 
 _FORMAT = 1
 

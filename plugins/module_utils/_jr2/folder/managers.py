@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .source import stays_behind
 
 _TIMEOUT = 900

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 
 _TIMEOUT = 120
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .tree import Entry, holds_credentials, scan
 
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from . import managers, store
 from .archive import Assembly, write_assembly
 from .closure import check_kit_version, without_kit

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..._cache import cache_dir
+from ..._core.cache import cache_dir
 
 _KEEP_SECONDS = 14 * 24 * 3600
 

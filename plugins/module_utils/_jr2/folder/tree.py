@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 
 Kind = Literal["directory", "file", "link"]
 

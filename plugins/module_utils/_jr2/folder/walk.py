@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from . import store
 from .facts import Walk
 from .node import PRELUDE, NodeUnavailable, ask_node

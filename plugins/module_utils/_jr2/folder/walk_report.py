@@ -11,7 +11,7 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .facts import Walk
 
 _T = TypeVar("_T")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .builder_commands import QUICK, SLOW, Outcome, run_command
 
 _DENIED = re.compile(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeAlias
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 
 _WHITEOUT = ".wh."
 _OPAQUE = ".wh..wh..opq"

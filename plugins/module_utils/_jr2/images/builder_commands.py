@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, cast
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 
 QUICK = 60
 SLOW = 3600

@@ -10,7 +10,7 @@ import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .builder import Builder, common_user, find_kind, label_options, user_in
 from .registry_names import parse_reference
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Callable, Collection
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .builder import Builder
 from .builder_containers import Buildah, Podman
 from .builder_docker import Docker

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..._kube.objects import Object
-from ..release import INSTANCE_LABEL, short_hash
+from ..upstream.release import INSTANCE_LABEL, short_hash
 
 DEFAULT = "default"
 DEFAULT_PATH = "images/default"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field, replace
 
-from ..._kube.cluster import Cluster
+from ..._kube.client.cluster import Cluster
 from ..._kube.objects import Object, annotations_of, dig
-from .. import release
-from ..observation import Observation
-from ..settings import Settings
+from ..inputs.settings import Settings
+from ..live.observation import Observation
+from ..upstream import release
 from . import rules
 from .catalog import DEFAULT, PLATFORMS, Image, ImageSettings, architectures, wanted_images
 from .errands import Errands, Supplied

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from ..._kube.objects import Object
 from ..folder import store, ustar
 from ..folder.archive import Assembly

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 
 RESULT_KEY = "image_errands"
 

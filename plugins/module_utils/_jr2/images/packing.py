@@ -5,18 +5,18 @@ from __future__ import annotations
 from dataclasses import asdict
 from pathlib import Path
 
-from ..._errors import Failure
-from ..._inputs import Input
+from ..._core.errors import Failure
+from ..._core.inputs import Input
+from ..._core.task import Task
 from ..._kube.objects import Object
-from ..._run_options import RunOptions
-from ..._task import Task
+from ..._kube.run_options import RunOptions
 from ..config.source import Config
 from ..folder.facts import Walk
-from ..reading.images import read_images
-from ..reading.needs import walked_needs
-from ..reading.overlay import overlay
-from ..reading.sandbox import read_placement
-from ..reading.secrets import read_git_credentials
+from ..inputs.images import read_images
+from ..inputs.needs import walked_needs
+from ..inputs.overlay import overlay
+from ..inputs.sandbox import read_placement
+from ..inputs.secrets import read_git_credentials
 from . import rules
 from .catalog import ImageSettings, architectures, wanted_images
 from .errands import Errands

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..._errors import Failure
-from ..._kube.cluster import Cluster
+from ..._core.errors import Failure
+from ..._kube.client.cluster import Cluster
 from ..._kube.objects import Object, dig
 from ..nodes import is_open, is_selected
 from .catalog import PLATFORMS

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 import urllib3
 from urllib3 import exceptions
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 from .registry_logins import Login, config_home, docker_home
 from .registry_names import is_insecure_registry, is_loopback
 

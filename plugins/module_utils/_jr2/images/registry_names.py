@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..._errors import Failure
+from ..._core.errors import Failure
 
 DOCKER_HUB = "docker.io"
 DIGEST = r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from ..git_rules import Repo
-from ..settings import GitCredential, Workspace
+from ..inputs.git_rules import Repo
+from ..inputs.settings import GitCredential, Workspace
 from .catalog import DEFAULT, PLATFORMS, Image, ImageSettings, PushTool
 
 _PASSWD = "/etc/passwd"

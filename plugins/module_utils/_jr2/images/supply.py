@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ..._errors import Failure, refuse
-from ..._kube.cluster import concurrently
-from ..._task import Task
+from ..._core.errors import Failure, refuse
+from ..._core.task import Task
+from ..._kube.client.cluster import concurrently
 from ..folder import store
 from . import registry, rules
 from .builders import Builder, NoBuilder, find_builder

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from ..._task import Task
-from ..planning import Request
+from ..._core.task import Task
+from ..steps.planning import InstanceRequest
 from .errands import RESULT_KEY, Errands
 
 
@@ -22,7 +22,7 @@ def run_with_images(task: Task, run_step: Callable[[], object]) -> None:
         task.result.clear()
         task.result.update(before, warnings=warnings)
         controller = task.params["controller"]
-        settings = Request.read(task.params["variables"], controller).settings.image_settings
+        settings = InstanceRequest.read(task.params["variables"], controller).settings.image_settings
         archive = Path(controller.get("archive") or "")
         controller["supplied"] = asdict(supply(task, settings, Errands(**errands), archive))
         run_step()

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._kube.objects import Object
-from .. import release
-from ..held_pki import HeldPki, trust_bundles
-from ..model_keys import provider_of_model
-from ..placement import HarnessPod, claims, literals
-from ..settings import KeyRef
-from . import parts
+from ..inputs.model_keys import provider_of_model
+from ..inputs.placement import HarnessPod, claims, literals
+from ..inputs.settings import KeyRef
+from ..keys.held_pki import HeldPki, trust_bundles
+from ..upstream import release
+from . import blocks
 from .context import Context
 from .custodian import Sidecar, Sources, custodian_files, harness_json
 from .instance_harness import harness_inputs
@@ -88,7 +88,7 @@ def _merged(context: Context, pods: list[HarnessPod]) -> HarnessPod:
 
 
 def _spec(context: Context, check: Check, sidecar: Sidecar) -> Object:
-    container = parts.container(
+    container = blocks.container(
         "check",
         context.settings.images.harness,
         "100m",
@@ -103,13 +103,13 @@ def _spec(context: Context, check: Check, sidecar: Sidecar) -> Object:
         env=sidecar.harness_env(),
         envFrom=sidecar.harness_env_from(),
         volumeMounts=sidecar.harness_mounts(),
-        securityContext=parts.HARDENED,
+        securityContext=blocks.HARDENED,
     )
-    started = parts.probe(release.HEALTH_PORT, periodSeconds=1, failureThreshold=60)
-    return parts.pod_spec(
+    started = blocks.probe(release.HEALTH_PORT, periodSeconds=1, failureThreshold=60)
+    return blocks.pod_spec(
         context,
         "sandbox",
-        **parts.UNPRIVILEGED_POD,
+        **blocks.UNPRIVILEGED_POD,
         **check.placement,
         restartPolicy="Never",
         activeDeadlineSeconds=START_SECONDS + 90 + MODEL_SECONDS * len(check.pod.models),

@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import Any
 
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, encode_data, skeleton
-from .. import release
-from ..held_pki import HeldPki
-from ..kit import Kit
-from ..observation import Observation, local_ref
-from ..placement import Placement, literals
-from ..settings import Secret, Settings
-from ..tokens import Keys
+from ..inputs.placement import Placement, literals
+from ..inputs.settings import Secret, Settings
+from ..keys.held_pki import HeldPki
+from ..keys.tokens import Keys
+from ..live.observation import Observation, local_ref
+from ..upstream import release
+from ..upstream.kit import Kit
 
 ROTATION_ANNOTATION = f"{DOMAIN}/rotation"
 

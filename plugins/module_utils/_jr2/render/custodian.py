@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..._kube.objects import Object
-from .. import release
-from ..placement import HarnessPod
-from ..settings import Harness, KeyRef
-from . import parts
+from ..inputs.placement import HarnessPod
+from ..inputs.settings import Harness, KeyRef
+from ..upstream import release
+from . import blocks
 from .context import Context
 from .envoy import bootstrap
 
@@ -46,13 +46,13 @@ class Sidecar:
 
     def container(self) -> Object:
         folder = release.CUSTODIAN_FOLDER
-        mounts = [parts.mount(f"custodian-{name}", f"{folder}/{name}") for name in ("values", "config")]
+        mounts = [blocks.mount(f"custodian-{name}", f"{folder}/{name}") for name in ("values", "config")]
         if self._pod.held:
             mounts += [
-                parts.mount("custodian-tls", f"{folder}/tls"),
-                parts.mount("custodian-trust", release.TRUST_MOUNT),
+                blocks.mount("custodian-tls", f"{folder}/tls"),
+                blocks.mount("custodian-trust", release.TRUST_MOUNT),
             ]
-        return parts.container(
+        return blocks.container(
             "custodian",
             self._settings.images.custodian,
             "50m",
@@ -62,20 +62,20 @@ class Sidecar:
                 *("--file-flush-interval-msec", "500", "--log-level", "warning"),
             ],
             volumeMounts=mounts,
-            readinessProbe=parts.probe(release.HEALTH_PORT, **parts.STARTS_QUICKLY),
-            securityContext={**parts.HARDENED, **parts.READ_ONLY_ROOT},
+            readinessProbe=blocks.probe(release.HEALTH_PORT, **blocks.STARTS_QUICKLY),
+            securityContext={**blocks.HARDENED, **blocks.READ_ONLY_ROOT},
             restartPolicy="Always",
         )
 
     def volumes(self) -> list[Object]:
         sources = self._sources
         values = [
-            parts.projection("secret", sources.token.secret, [(sources.token.key, _TOKEN)]),
-            *parts.secret_projections(sources.values, "", self._pod.secrets),
+            blocks.projection("secret", sources.token.secret, [(sources.token.key, _TOKEN)]),
+            *blocks.secret_projections(sources.values, "", self._pod.secrets),
         ]
         config = [
-            parts.projection("configMap", sources.config, _same_names("envoy.json", "custodian.lua")),
-            parts.projection("configMap", sources.program, _same_names("program.lua")),
+            blocks.projection("configMap", sources.config, _same_names("envoy.json", "custodian.lua")),
+            blocks.projection("configMap", sources.program, _same_names("program.lua")),
         ]
         volumes: list[Object] = [
             {"name": "custodian-values", "projected": {"defaultMode": 0o440, "sources": values}},
@@ -86,7 +86,7 @@ class Sidecar:
                 {"name": "custodian-tls", "secret": {"secretName": sources.tls, "defaultMode": 0o440}},
                 {
                     "name": "custodian-trust",
-                    **parts.projection("configMap", sources.trust, _same_names("upstream.crt")),
+                    **blocks.projection("configMap", sources.trust, _same_names("upstream.crt")),
                 },
             ]
         if self._harness_needs_trust:
@@ -94,7 +94,7 @@ class Sidecar:
         return volumes
 
     def harness_mounts(self) -> list[Object]:
-        return [parts.mount("ca", release.TRUST_MOUNT)] if self._harness_needs_trust else []
+        return [blocks.mount("ca", release.TRUST_MOUNT)] if self._harness_needs_trust else []
 
     def harness_env_from(self) -> list[Object]:
         return [{"secretRef": {"name": self._sources.harness_env}}, *self._settings.harness.env_from]
@@ -103,9 +103,9 @@ class Sidecar:
         config = {"configMapKeyRef": {"name": self._sources.harness_config, "key": "harness.json"}}
         return [
             {"name": "JR2_HARNESS_JSON", "valueFrom": config},
-            *parts.env(**first),
+            *blocks.env(**first),
             *self._settings.harness.referenced_env,
-            *parts.env(**self._routing()),
+            *blocks.env(**self._routing()),
         ]
 
     def _routing(self) -> dict[str, str]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
+from ..._kube.apply.plan import Wanted
 from ..._kube.objects import Object
-from ..._kube.plan import Wanted
-from .. import release
-from ..placement import Effector, literals
-from . import parts
+from ..inputs.placement import Effector, literals
+from ..upstream import release
+from . import blocks
 from .context import Context
 
 _PORT = 8082
@@ -21,7 +21,7 @@ def render(context: Context) -> list[Wanted]:
     if effector is None:
         return []
     name, key = release.EFFECTOR, context.keys.effector_key(release.HARNESS_POD_KEY)
-    deployment = parts.workload(
+    deployment = blocks.workload(
         context,
         "Deployment",
         name,
@@ -33,8 +33,8 @@ def render(context: Context) -> list[Wanted]:
     bodies = [
         context.secret(name, {"key": key, **_files(effector, "instance")}),
         deployment,
-        parts.service(context, name, name, _PORT, clusterIP="None", publishNotReadyAddresses=True),
-        parts.only_from_orchestrator(context, name, {"matchLabels": {"app": name}}),
+        blocks.service(context, name, name, _PORT, clusterIP="None", publishNotReadyAddresses=True),
+        blocks.only_from_orchestrator(context, name, {"matchLabels": {"app": name}}),
     ]
     return [Wanted(body) for body in bodies]
 
@@ -45,7 +45,7 @@ def sandbox_effector(context: Context, pod_key: str, effector: Effector) -> tupl
     manifest = {
         "version": 1,
         "secret": name,
-        "sources": parts.secret_projections(name, _PREFIX, effector.secrets, grouped=True),
+        "sources": blocks.secret_projections(name, _PREFIX, effector.secrets, grouped=True),
     }
     if pushes := dict.fromkeys(effect for effect in effector.effects if effect.kind == "push"):
         manifest["pushes"] = [
@@ -82,7 +82,7 @@ def _files(effector: Effector, placement: str) -> dict[str, str]:
 
 def _pod(context: Context, effector: Effector) -> Object:
     grace = math.ceil(_longest_ms(effector) / 1000) + 30
-    env = parts.env_from_fields(POD_NAME="metadata.name", POD_IP="status.podIP") + parts.env(
+    env = blocks.env_from_fields(POD_NAME="metadata.name", POD_IP="status.podIP") + blocks.env(
         JR2_EFFECTOR_PORT=str(_PORT),
         JR2_EFFECTOR_KEY=f"{_RUN}/effector/key",
         JR2_EFFECTOR_CONFIG=f"{_RUN}/effector/effector.json",
@@ -90,19 +90,21 @@ def _pod(context: Context, effector: Effector) -> Object:
         JR2_EFFECTOR_DRAIN_SECONDS=str(grace - 5),
         HOME=f"{_RUN}/scratch",
     )
-    sources = parts.secret_projections(release.EFFECTOR, _PREFIX, effector.secrets)
+    sources = blocks.secret_projections(release.EFFECTOR, _PREFIX, effector.secrets)
     own_files = [{"key": key, "path": key} for key in ("key", "effector.json")]
     volumes: list[Object] = [
         {"name": "secrets", "projected": {"defaultMode": 0o400, "sources": sources}},
         {"name": "effector", "secret": {"secretName": release.EFFECTOR, "defaultMode": 0o400, "items": own_files}},
         {"name": "scratch", "emptyDir": {}},
     ]
-    mounts = [parts.mount(each["name"], f"{_RUN}/{each['name']}", read_only="emptyDir" not in each) for each in volumes]
+    mounts = [
+        blocks.mount(each["name"], f"{_RUN}/{each['name']}", read_only="emptyDir" not in each) for each in volumes
+    ]
     if context.settings.ca_bundle:
-        env += parts.env(JR2_CA_FILE=f"{release.TRUST_MOUNT}/ca.crt")
+        env += blocks.env(JR2_CA_FILE=f"{release.TRUST_MOUNT}/ca.crt")
         volumes.append({"name": "ca", "configMap": {"name": release.TRUST_CONFIG}})
-        mounts.append(parts.mount("ca", release.TRUST_MOUNT))
-    container = parts.container(
+        mounts.append(blocks.mount("ca", release.TRUST_MOUNT))
+    container = blocks.container(
         "effector",
         context.settings.images.harness,
         "50m",
@@ -111,13 +113,13 @@ def _pod(context: Context, effector: Effector) -> Object:
         ports=[{"containerPort": _PORT}],
         env=env,
         volumeMounts=mounts,
-        readinessProbe=parts.probe(_PORT, periodSeconds=2, failureThreshold=3),
-        securityContext={**parts.HARDENED, **parts.READ_ONLY_ROOT},
+        readinessProbe=blocks.probe(_PORT, periodSeconds=2, failureThreshold=3),
+        securityContext={**blocks.HARDENED, **blocks.READ_ONLY_ROOT},
     )
-    return parts.pod_spec(
+    return blocks.pod_spec(
         context,
         "control",
-        **parts.UNPRIVILEGED_POD,
+        **blocks.UNPRIVILEGED_POD,
         terminationGracePeriodSeconds=grace,
         enableServiceLinks=False,
         containers=[container],

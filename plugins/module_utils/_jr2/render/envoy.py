@@ -6,8 +6,8 @@ import ipaddress
 from typing import Any
 
 from ..._kube.objects import Object
-from .. import release
-from ..hosts import Host
+from ..inputs.hosts import Host
+from ..upstream import release
 
 _LUA = "envoy.filters.http.lua"
 _DNS_CACHE = {"name": "tunnel", "dns_lookup_family": "V4_PREFERRED"}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..._kube.managers import Managers
+from ..._kube.apply.managers import Managers
+from ..._kube.apply.plan import Wanted
+from ..._kube.apply.writer import CREATED_BY
 from ..._kube.objects import DOMAIN, annotations_of, dig, labels_of, namespace_ref, skeleton
-from ..._kube.plan import Wanted
-from ..._kube.writer import CREATED_BY
-from .. import release
-from ..observation import Observation, local_ref
+from ..live.observation import Observation, local_ref
+from ..upstream import release
 from .context import Context
 
 MANAGER = f"{DOMAIN}/jr2"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ..._kube.apply.plan import Wanted
 from ..._kube.objects import Object, encode_data, skeleton
-from ..._kube.plan import Wanted
 from ..._pki.ssh import generate_ssh_key
-from .. import release
-from ..git_rules import deploy_key_names, pushes
-from ..settings import GitCredential
+from ..inputs.git_rules import deploy_key_names, pushes
+from ..inputs.settings import GitCredential
+from ..upstream import release
 from .context import Context
 
 _SIGNING_KEYS = {"ssh": "identity", "gpg": "private.asc"}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..._errors import Failure
+from ..._core.errors import Failure
+from ..._kube.apply.plan import Wanted
 from ..._kube.objects import annotations_of
-from ..._kube.plan import Wanted
-from .. import release
-from ..held_pki import trust_bundles
-from ..sandboxes import users_of
+from ..keys.held_pki import trust_bundles
+from ..live.sandboxes import users_of
+from ..upstream import release
 from .context import ROTATION_ANNOTATION, Context
 
 

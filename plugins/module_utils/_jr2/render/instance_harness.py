@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._kube.apply.plan import Wanted
 from ..._kube.objects import Object, dig
-from ..._kube.plan import Wanted
-from .. import release
-from ..placement import HarnessPod
-from ..settings import KeyRef
-from . import parts
+from ..inputs.placement import HarnessPod
+from ..inputs.settings import KeyRef
+from ..upstream import release
+from . import blocks
 from .context import Context
 from .custodian import Sidecar, Sources, custodian_files, harness_json
 
@@ -25,14 +25,14 @@ def render(context: Context) -> list[Wanted]:
     name, instance = release.HARNESS, context.settings.instance
     files = custodian_files(instance.namespace, pod)
     templates = dig(context.seen.named("StatefulSet", name), "spec", "volumeClaimTemplates") or [None]
-    claim = {"metadata": {"name": _VOLUME, "labels": instance.labels}, "spec": parts.claim_spec(context, templates[0])}
+    claim = {"metadata": {"name": _VOLUME, "labels": instance.labels}, "spec": blocks.claim_spec(context, templates[0])}
     existing = context.seen.named("PersistentVolumeClaim", release.HARNESS_CLAIM)
-    if existing and not parts.claim_spec(context, existing).items() <= existing["spec"].items():
+    if existing and not blocks.claim_spec(context, existing).items() <= existing["spec"].items():
         context.warnings.append(
             f"{release.HARNESS_CLAIM} has another class or size than jr2_storage_class and jr2_storage_size. "
             "A StatefulSet never changes a claim that it has made, so that is left to you."
         )
-    stateful_set = parts.workload(
+    stateful_set = blocks.workload(
         context,
         "StatefulSet",
         name,
@@ -46,8 +46,8 @@ def render(context: Context) -> list[Wanted]:
     bodies = [
         context.config_map(release.CUSTODIAN_CONFIG, files),
         stateful_set,
-        parts.service(context, name, name, _PORT),
-        parts.service(context, release.HARNESS_PODS, name, _PORT, clusterIP="None"),
+        blocks.service(context, name, name, _PORT),
+        blocks.service(context, release.HARNESS_PODS, name, _PORT, clusterIP="None"),
     ]
     return [Wanted(body) for body in bodies]
 
@@ -82,10 +82,10 @@ def _pod(context: Context, pod: HarnessPod) -> Object:
         harness_env=release.HARNESS_ENV_SECRET,
     )
     sidecar = Sidecar(context, pod, sources)
-    own = parts.env(
+    own = blocks.env(
         JR2_CONVERSATIONS_DIR=_FOLDER, JR2_HARNESS_TOKEN_SHA256=context.keys.harness_token_digest(release.HARNESS)
     )
-    harness = parts.container(
+    harness = blocks.container(
         "harness",
         context.settings.images.harness,
         "250m",
@@ -93,14 +93,14 @@ def _pod(context: Context, pod: HarnessPod) -> Object:
         ports=[{"containerPort": _PORT}],
         env=sidecar.harness_env(JR2_MENU_ONLY="1") + own,
         envFrom=sidecar.harness_env_from(),
-        volumeMounts=[parts.mount(_VOLUME, _FOLDER, read_only=False), *sidecar.harness_mounts()],
-        readinessProbe=parts.probe(_PORT, **parts.STARTS_QUICKLY),
-        securityContext=parts.HARDENED,
+        volumeMounts=[blocks.mount(_VOLUME, _FOLDER, read_only=False), *sidecar.harness_mounts()],
+        readinessProbe=blocks.probe(_PORT, **blocks.STARTS_QUICKLY),
+        securityContext=blocks.HARDENED,
     )
-    return parts.pod_spec(
+    return blocks.pod_spec(
         context,
         "sandbox",
-        **parts.UNPRIVILEGED_POD,
+        **blocks.UNPRIVILEGED_POD,
         terminationGracePeriodSeconds=release.HARNESS_DRAIN_SECONDS,
         initContainers=[sidecar.container()],
         containers=[harness],

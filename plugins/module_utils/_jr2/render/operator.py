@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..._errors import Failure
+from ..._core.errors import Failure
+from ..._kube.apply.plan import Wanted
+from ..._kube.apply.writer import CREATED_BY
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
-from ..._kube.plan import Wanted
-from ..._kube.writer import CREATED_BY
-from .. import release
-from ..observation import OPERATOR
+from ..live.observation import OPERATOR
+from ..upstream import release
 from .context import Context
 
 INSTALLED_BY = f"{DOMAIN}/installed-by"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from ..._kube.apply.plan import Wanted
 from ..._kube.objects import Object, dig
-from ..._kube.plan import Wanted
-from .. import release
-from ..placement import literals
-from ..sandboxes import users_of
-from ..settings import Settings
-from . import parts
+from ..inputs.placement import literals
+from ..inputs.settings import Settings
+from ..live.sandboxes import users_of
+from ..upstream import release
+from . import blocks
 from .context import Context
 from .custodian import harness_json
 from .effector import sandbox_effector
@@ -25,20 +25,20 @@ def render(context: Context) -> list[Wanted]:
     settings, name = context.settings, release.ORCHESTRATOR
     images = images_json(settings)
     held, secrets = _held_material(context)
-    claim = parts.claim_spec(context, context.seen.named("PersistentVolumeClaim", release.STATE_CLAIM))
+    claim = blocks.claim_spec(context, context.seen.named("PersistentVolumeClaim", release.STATE_CLAIM))
     sandboxes = {"matchExpressions": [{"key": release.SANDBOX_POD_LABEL, "operator": "Exists"}]}
     bodies = [
         context.object("PersistentVolumeClaim", release.STATE_CLAIM, spec=claim),
-        *parts.identity(context, name, _RULES),
+        *blocks.identity(context, name, _RULES),
         context.config_map(release.HARNESS_CONFIG, {"harness.json": harness_json(settings.harness)}),
         context.config_map(release.IMAGES_CONFIG, {"images.json": images}),
         context.config_map(release.HELD_CONFIG, {**_still_mounted(context, held), **held}),
         *secrets,
         context.secret(release.HARNESS_ENV_SECRET, settings.harness.literal_env),
         _deployment(context, images),
-        parts.service(context, name, name, release.ORCHESTRATOR_PORT),
-        parts.only_from_orchestrator(context, "jr2-sandbox-ingress", sandboxes),
-        parts.only_from_orchestrator(context, f"{release.HARNESS}-ingress", {"matchLabels": {"app": release.HARNESS}}),
+        blocks.service(context, name, name, release.ORCHESTRATOR_PORT),
+        blocks.only_from_orchestrator(context, "jr2-sandbox-ingress", sandboxes),
+        blocks.only_from_orchestrator(context, f"{release.HARNESS}-ingress", {"matchLabels": {"app": release.HARNESS}}),
         *(render_repo_cache(context) if settings.sandboxed else ()),
     ]
     return [*map(Wanted, bodies), *missing_deploy_keys(context)]
@@ -87,7 +87,7 @@ def _still_mounted(context: Context, wanted: dict[str, str]) -> dict[str, str]:
 
 def _deployment(context: Context, images: str) -> Object:
     port = release.ORCHESTRATOR_PORT
-    container = parts.container(
+    container = blocks.container(
         "orchestrator",
         context.settings.images.orchestrator,
         "500m",
@@ -95,27 +95,27 @@ def _deployment(context: Context, images: str) -> Object:
         ports=[{"containerPort": port}],
         envFrom=[{"secretRef": {"name": release.INSTANCE_SECRET}}],
         env=[
-            *parts.env_from_fields(JR2_NAMESPACE="metadata.namespace"),
-            *parts.env(NODE_EXTRA_CA_CERTS="/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"),
+            *blocks.env_from_fields(JR2_NAMESPACE="metadata.namespace"),
+            *blocks.env(NODE_EXTRA_CA_CERTS="/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"),
         ],
         volumeMounts=[
-            parts.mount("state", "/instance/.jr2", read_only=False),
-            parts.mount("images", "/etc/jr2/images"),
-            parts.mount("held", "/etc/jr2/held"),
+            blocks.mount("state", "/instance/.jr2", read_only=False),
+            blocks.mount("images", "/etc/jr2/images"),
+            blocks.mount("held", "/etc/jr2/held"),
         ],
-        readinessProbe=parts.probe(port, **parts.STARTS_QUICKLY),
-        livenessProbe=parts.probe(port, periodSeconds=10, failureThreshold=30),
+        readinessProbe=blocks.probe(port, **blocks.STARTS_QUICKLY),
+        livenessProbe=blocks.probe(port, periodSeconds=10, failureThreshold=30),
     )
     volumes = [
         {"name": "state", "persistentVolumeClaim": {"claimName": release.STATE_CLAIM}},
         {"name": "images", "configMap": {"name": release.IMAGES_CONFIG}},
         {"name": "held", "configMap": {"name": release.HELD_CONFIG}},
     ]
-    pod = parts.pod_spec(
+    pod = blocks.pod_spec(
         context, "control", serviceAccountName=release.ORCHESTRATOR, containers=[container], volumes=volumes
     )
     digest = {"jr2.dev/secret-digest": context.keys.instance_secret_digest()}
-    body = parts.workload(
+    body = blocks.workload(
         context, "Deployment", release.ORCHESTRATOR, digest, pod, replicas=1, strategy={"type": "Recreate"}
     )
     body["metadata"]["annotations"] = {release.IMAGES_ANNOTATION: images}

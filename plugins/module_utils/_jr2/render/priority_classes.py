@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ..._kube.apply.plan import Wanted
 from ..._kube.objects import labels_of, skeleton
-from ..._kube.plan import Wanted
-from ..observation import CLASSES
-from ..release import MANAGED_BY
+from ..live.observation import CLASSES
+from ..upstream.release import MANAGED_BY
 from .context import Context
 
 _TIERS = {

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..._kube.objects import Object
-from ..release import REPO_CACHE
-from . import parts
+from ..upstream.release import REPO_CACHE
+from . import blocks
 from .context import Context
 
 _READ = ["get", "list", "watch"]
@@ -19,20 +19,20 @@ _MOUNTS = {"cache": "/cache", "home": "/home/jr2", "tmp": "/tmp"}
 
 def render_repo_cache(context: Context) -> list[Object]:
     settings = context.settings
-    agent = parts.container(
+    agent = blocks.container(
         "agent",
         settings.images.operator,
         "50m",
         "128Mi",
         "1Gi",
         command=["/manager", "repo-cache"],
-        env=parts.env_from_fields(NODE_NAME="spec.nodeName", JR2_NAMESPACE="metadata.namespace")
-        + parts.env(HOME=_MOUNTS["home"]),
-        volumeMounts=[parts.mount(name, path, read_only=False) for name, path in _MOUNTS.items()],
-        securityContext={"runAsUser": 0, "runAsGroup": 0, **parts.CONFINED, **parts.READ_ONLY_ROOT},
+        env=blocks.env_from_fields(NODE_NAME="spec.nodeName", JR2_NAMESPACE="metadata.namespace")
+        + blocks.env(HOME=_MOUNTS["home"]),
+        volumeMounts=[blocks.mount(name, path, read_only=False) for name, path in _MOUNTS.items()],
+        securityContext={"runAsUser": 0, "runAsGroup": 0, **blocks.CONFINED, **blocks.READ_ONLY_ROOT},
     )
     on_node = {"path": f"/var/lib/jr2/{settings.instance.namespace}/repos", "type": "DirectoryOrCreate"}
-    pod = parts.pod_spec(
+    pod = blocks.pod_spec(
         context,
         "control",
         **settings.sandbox_placement,
@@ -45,5 +45,5 @@ def render_repo_cache(context: Context) -> list[Object]:
             {"name": "tmp", "emptyDir": {}},
         ],
     )
-    daemons = parts.workload(context, "DaemonSet", REPO_CACHE, {}, pod, updateStrategy={"type": "RollingUpdate"})
-    return [*parts.identity(context, REPO_CACHE, _RULES), daemons]
+    daemons = blocks.workload(context, "DaemonSet", REPO_CACHE, {}, pod, updateStrategy={"type": "RollingUpdate"})
+    return [*blocks.identity(context, REPO_CACHE, _RULES), daemons]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ..._errors import Failure
-from ..._grpc.schema import AX_PROTO, field_of, load_schema
-from ..._grpc.source import Pin, open_source
-from ..._grpc.substrate_records import GOLDEN_ATESPACE, Actor, Tag
+from ..._core.errors import Failure
 from ..._kube.objects import Ref, dig, skeleton
+from ..._upstream.schema import AX_PROTO, field_of, load_schema
+from ..._upstream.source import Pin, open_source
+from ..._upstream.substrate_records import GOLDEN_ATESPACE, Actor, Tag
 from ..names import NAMESPACE, some
-from ..release import pack, unpack
-from ..run import Run
+from ..steps.run import Run
+from ..stored.release import pack, unpack
 
 CENSUS = Ref("v1", "ConfigMap", "agentinfra.substrate.census", NAMESPACE)
 KINDS = ("actors", "templates", "workspaces", "snapshots", "volumes")
@@ -117,7 +117,7 @@ def discard(run: Run) -> None:
 def _workspaces(run: Run, ax: Ax) -> dict[str, str]:
     if not ax.endpoint and not run.cluster.get(_AX_SERVER):
         return {}
-    from ..._grpc.ax import connect_ax
+    from ..._upstream.ax import connect_ax
 
     with open_source(ax.pin) as source:
         schema = load_schema(source, AX_PROTO)

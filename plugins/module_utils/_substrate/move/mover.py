@@ -8,24 +8,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from ..._errors import Failure
-from ..._inputs import Input
-from ..._kube.client import ApiError
-from ..._kube.cluster import concurrently
+from ..._core.errors import Failure
+from ..._core.inputs import Input
+from ..._core.task import Task
+from ..._kube.apply.plan import Change
+from ..._kube.client.cluster import concurrently
+from ..._kube.client.http import ApiError
 from ..._kube.objects import Ref, is_terminating
-from ..._kube.plan import Change
 from ..._readiness.pods import container_statuses, is_ready
-from ..._task import Task
+from ..live.nodes import is_up, name_of
+from ..live.workloads import node_of
 from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL, some
-from ..nodes import is_up, name_of
-from ..probes import pods_of
-from ..record import Move
-from ..run import Run
-from ..stages import relabel, remove_objects, write_labels, write_stage
-from ..workloads import node_of
+from ..readiness.probes import pods_of
+from ..steps.run import Run
+from ..steps.stages import relabel, remove_objects, write_labels, write_stage
+from ..stored.record import Move
 from . import census
 from .observer import Observer
-from .planner import NodeState, State, Step, WorkerPod, plan
+from .planner import MoveStep, NodeState, State, WorkerPod, plan
 
 Answer = TypeVar("Answer")
 
@@ -108,7 +108,7 @@ class Mover:
             self._do(step)
         return True
 
-    def _next(self) -> Step:
+    def _next(self) -> MoveStep:
         # A rollback mends the API first, and so cannot need it until then.
         with_nodes = self._move.kind == "upgrade" or "api" in self.observer.verified
         if self._before is None and not with_nodes:
@@ -143,13 +143,13 @@ class Mover:
     def _node(self, name: str) -> NodeState:
         return next(node for node in (self._state.nodes if self._state else ()) if node.name == name)
 
-    def _place(self, step: Step) -> str:
+    def _place(self, step: MoveStep) -> str:
         nodes = [node for node in (self._state.nodes if self._state else ()) if node.wanted or node.unfinished]
         if step.action in ("apply", "verify") or step.subject not in {node.name for node in nodes}:
             return ""
         return f"Node {sum(not node.unfinished for node in nodes) + 1} of {len(nodes)}: "
 
-    def _do(self, step: Step) -> None:
+    def _do(self, step: MoveStep) -> None:
         name = step.subject
         actions: dict[str, Callable[[], None]] = {
             "hold": self._hold,
@@ -248,7 +248,7 @@ class Mover:
         self._task.result.update(drain={"node": name, "actors": actors, "nodes_left": left, "tasks": self._drain.tasks})
         self._task.result["msg"] = f"Node {name} is drained, and {len(actors)} actors are in the way."
 
-    def _stuck(self, step: Step, seconds: int) -> str:
+    def _stuck(self, step: MoveStep, seconds: int) -> str:
         if step.action == "await_actors":
             blockers = self._node(step.subject).in_the_way
             self._task.result["blockers"] = [blocker.as_result() for blocker in blockers]

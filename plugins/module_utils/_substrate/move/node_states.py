@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ..._grpc.substrate_records import Actor, Worker
 from ..._kube.objects import Object, annotations_of, is_terminating, labels_of
 from ..._readiness.pods import is_ready
 from ..._readiness.verdict import Observed
-from ..evaluators.atelet import pod_on_node_verdict
+from ..._upstream.substrate_records import Actor, Worker
+from ..guards.busy_pools import awake_on, paused_on
+from ..live.nodes import eligible, is_up, name_of, version_of
+from ..live.workloads import has_ended, node_of
 from ..names import FENCE_LABEL, MOVING, POOL_LABEL
-from ..nodes import eligible, is_up, name_of, version_of
-from ..occupancy import awake_on, paused_on
-from ..release import Release
+from ..readiness.evaluators.atelet import pod_on_node_verdict
 from ..render.pools import given_name
-from ..workloads import has_ended, node_of
+from ..stored.release import Release
 from .planner import NodeState, WorkerPod
 
 

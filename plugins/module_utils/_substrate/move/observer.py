@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from ..._kube.apply.plan import Change
 from ..._kube.objects import Object, Ref, dig
-from ..._kube.plan import Change
 from ..names import POOL_LABEL, STAGES
-from ..record import Move
 from ..render.manifests import Item
 from ..render.pools import given_name
-from ..run import Run
-from ..stages import deployment_of
+from ..steps.run import Run
+from ..steps.stages import deployment_of
+from ..stored.record import Move
 from .node_states import node_states
 from .planner import NodeState, State
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..._readiness.verdict import Verdict
+from ..guards.busy_pools import Blocker
 from ..names import some
-from ..occupancy import Blocker
 
 InstallAction = Literal["hold", "apply", "verify", "remove", "release", "finish", "stop", "wait"]
 NodeAction = Literal["fence", "drain", "discard", "await_actors", "relabel", "unfence", "replace", "settle"]
@@ -17,7 +17,7 @@ _AFTER_THE_API = ("signer", "sandbox", "database", "router", "egress", "others")
 
 
 @dataclass(frozen=True)
-class Step:
+class MoveStep:
     action: InstallAction | NodeAction
     # A stage, or a node.
     subject: str
@@ -91,17 +91,17 @@ class State:
     source_remains: bool = False
 
 
-def plan(state: State) -> list[Step]:
+def plan(state: State) -> list[MoveStep]:
     steps = [*(_rollback(state) if state.kind == "rollback" else _upgrade(state))]
     if state.target_held:
-        steps.append(Step("release", "", "let the pools' Deployments follow the controller again"))
+        steps.append(MoveStep("release", "", "let the pools' Deployments follow the controller again"))
     steps += _verify(state, "all", "every component", again=bool(steps))
-    return [*steps, Step("finish", "", "compare the records with those from before, and record the version")]
+    return [*steps, MoveStep("finish", "", "compare the records with those from before, and record the version")]
 
 
-def _upgrade(state: State) -> Iterator[Step]:
+def _upgrade(state: State) -> Iterator[MoveStep]:
     if "controller" in state.outdated and not state.source_held:
-        yield Step("hold", "", "pause the serving pools' Deployments, so that the new controller cannot roll them")
+        yield MoveStep("hold", "", "pause the serving pools' Deployments, so that the new controller cannot roll them")
     yield from _apply(state, "definitions", "settings", "controller")
     yield from _verify(state, "controller", "the controller")
     yield from _apply(state, "atelet", "pools")
@@ -111,28 +111,28 @@ def _upgrade(state: State) -> Iterator[Step]:
     yield from _apply(state, *_AFTER_THE_API)
 
 
-def _rollback(state: State) -> Iterator[Step]:
+def _rollback(state: State) -> Iterator[MoveStep]:
     yield from _apply(state, "settings", "api")
     yield from _verify(state, "api", "the API server and the retained schema")
     yield from _apply(state, "atelet", "pools")
     yield from _nodes(state)
     yield from _apply(state, *_AFTER_THE_API)
     if state.source_remains:
-        yield Step("remove", "", "remove the copied pools and the newer atelet")
+        yield MoveStep("remove", "", "remove the copied pools and the newer atelet")
     yield from _apply(state, "definitions", "controller")
     yield from _verify(state, "controller", "the controller")
 
 
-def _apply(state: State, *stages: str) -> Iterator[Step]:
-    return (Step("apply", stage, f"write the stage {stage}") for stage in stages if stage in state.outdated)
+def _apply(state: State, *stages: str) -> Iterator[MoveStep]:
+    return (MoveStep("apply", stage, f"write the stage {stage}") for stage in stages if stage in state.outdated)
 
 
-def _verify(state: State, stage: str, what: str, *, again: bool = False) -> Iterator[Step]:
+def _verify(state: State, stage: str, what: str, *, again: bool = False) -> Iterator[MoveStep]:
     if again or stage in state.outdated or stage not in state.verified:
-        yield Step("verify", stage, f"wait for {what}")
+        yield MoveStep("verify", stage, f"wait for {what}")
 
 
-def _nodes(state: State) -> Iterator[Step]:
+def _nodes(state: State) -> Iterator[MoveStep]:
     """One at a time, and the one that is on its way first."""
     waiting = sorted((node for node in state.nodes if node.unfinished), key=lambda n: (n.moving is None, n.name))
     for node in waiting:
@@ -140,53 +140,53 @@ def _nodes(state: State) -> Iterator[Step]:
         starting = node.moving is None and bool(node.pods)
         for down in (other for other in (waiting if starting else [node]) if not other.up):
             text = f"node {down.name} is NotReady. Repair it, or delete the Node if it is gone for good"
-            yield Step("wait", down.name, text)
+            yield MoveStep("wait", down.name, text)
         if node.version != node.wanted:
             yield from _leave(state, node)
         yield from _arrive(state, node)
 
 
-def _leave(state: State, node: NodeState) -> Iterator[Step]:
+def _leave(state: State, node: NodeState) -> Iterator[MoveStep]:
     if not node.fenced:
         if state.kind == "upgrade" and node.blockers and _no_room(state):
-            yield Step("wait", node.name, f"no new worker is free to take over from node {node.name}; add replicas")
-        yield Step("fence", node.name, f"fence node {node.name}, so that it gets no new worker")
+            yield MoveStep("wait", node.name, f"no new worker is free to take over from node {node.name}; add replicas")
+        yield MoveStep("fence", node.name, f"fence node {node.name}, so that it gets no new worker")
     yield from _empty(node)
     label = f"label it {node.wanted}" if node.wanted else "remove its label, as it is no longer eligible"
-    yield Step("relabel", node.name, f"drain node {node.name} again, and {label}")
+    yield MoveStep("relabel", node.name, f"drain node {node.name} again, and {label}")
 
 
-def _empty(node: NodeState) -> Iterator[Step]:
+def _empty(node: NodeState) -> Iterator[MoveStep]:
     staying = [pod for pod in node.stale if not pod.terminating]
     if any(pod.worker and not pod.draining for pod in staying):
-        yield Step("drain", node.name, f"drain the workers of node {node.name}")
+        yield MoveStep("drain", node.name, f"drain the workers of node {node.name}")
     # Such a pod cannot be drained, and could take an actor at any moment.
     if any(not pod.worker and not pod.ready for pod in staying):
-        yield Step("discard", node.name, f"delete the worker pods on node {node.name} that never started")
+        yield MoveStep("discard", node.name, f"delete the worker pods on node {node.name} that never started")
     if late := [pod.name for pod in staying if not pod.worker and pod.ready]:
-        yield Step("wait", node.name, f"{some(late)} must register as a worker, to be drained")
+        yield MoveStep("wait", node.name, f"{some(late)} must register as a worker, to be drained")
     if node.in_the_way:
         actors = some(list(map(str, node.in_the_way)))
-        yield Step("await_actors", node.name, f"wait for the application to suspend {actors}")
+        yield MoveStep("await_actors", node.name, f"wait for the application to suspend {actors}")
 
 
-def _arrive(state: State, node: NodeState) -> Iterator[Step]:
+def _arrive(state: State, node: NodeState) -> Iterator[MoveStep]:
     name, relabelled = node.name, node.version == node.wanted
     if node.wanted and not (relabelled and node.atelet.state == "ready"):
         failed = relabelled and node.atelet.state == "failed"
         text = node.atelet.reason if relabelled else f"wait for atelet {node.wanted} on node {name}"
-        yield Step("stop" if failed else "wait", name, text)
+        yield MoveStep("stop" if failed else "wait", name, text)
     # Only now, or a new worker could take an actor with no atelet to run it.
     if node.fenced or not relabelled:
-        yield Step("unfence", name, f"lift the fence from node {name}")
+        yield MoveStep("unfence", name, f"lift the fence from node {name}")
     busy = {blocker.pod for blocker in node.blockers} if relabelled else set()
     if any(not pod.terminating and pod.name not in busy and (pod.draining or not relabelled) for pod in node.stale):
-        yield Step("replace", name, f"delete the drained, empty worker pods on node {name}")
+        yield MoveStep("replace", name, f"delete the drained, empty worker pods on node {name}")
     if relabelled:
         yield from _empty(node)
         if trouble := _unproven(state, node):
-            yield Step("wait", name, trouble)
-    yield Step("settle", name, f"node {name} has {node.wanted or 'no version'}, and its workers are verified")
+            yield MoveStep("wait", name, trouble)
+    yield MoveStep("settle", name, f"node {name} has {node.wanted or 'no version'}, and its workers are verified")
 
 
 def _unproven(state: State, node: NodeState) -> str:

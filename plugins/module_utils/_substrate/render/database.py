@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._kube.objects import Object, Ref, dig, encode_data, skeleton
+from ..inputs.settings import Database
+from ..live.workloads import containers, repository
 from ..names import NAMESPACE
-from ..settings import Database
-from ..workloads import containers, repository
 from .manifests import Item
 
 DATABASE_NAME = "atepg"

@@ -8,9 +8,11 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ..._inputs import suggestion
+from ..._core.inputs import suggestion
 from ..._kube.objects import Object, Ref, dig, namespace_ref, skeleton
-from ..keys import JWT_POOL, SIGNER_POOLS
+from ..inputs.settings import Settings
+from ..live.keys import JWT_POOL, SIGNER_POOLS
+from ..live.workloads import Need, needs, pod_spec, projected_sources
 from ..names import (
     API_VERSION,
     ASSET_IMAGE,
@@ -20,8 +22,6 @@ from ..names import (
     version_suffix,
     worker_image_name,
 )
-from ..settings import Settings
-from ..workloads import Need, needs, pod_spec, projected_sources
 from .authentication import authentication
 from .database import connection_objects, network_policy, postgres_container, size_bundled
 from .manifests import Item, load

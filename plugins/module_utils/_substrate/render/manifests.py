@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ..._inputs import Input, suggestion
+from ..._core.inputs import Input, suggestion
 from ..._kube.manifests import parse_documents, read_manifests
 from ..._kube.objects import Object, Ref
+from ..inputs.settings import grpc_kind_advice
+from ..live.workloads import containers, pod_spec, repository
 from ..names import GRPC_KINDS
-from ..settings import grpc_kind_advice
-from ..workloads import containers, pod_spec, repository
 
 KO_PREFIX = "ko://"
 # Every other folder is a kustomize overlay for one kind of cluster.

@@ -6,9 +6,9 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
-from ..._inputs import Input, suggestion
+from ..._core.inputs import Input, suggestion
 from ..._kube.manifests import read_manifests
-from ..settings import Patch
+from ..inputs.settings import Patch
 from .manifests import Item
 
 

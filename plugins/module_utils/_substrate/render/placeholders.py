@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._kube.objects import Object
+from ..live.workloads import containers, digest, repository
 from ..names import version_suffix
-from ..workloads import containers, digest, repository
 from .manifests import KO_PREFIX, Item
 
 SUFFIX = "${SUBSTRATE_VERSION_SUFFIX}"

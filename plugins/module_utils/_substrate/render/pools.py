@@ -6,8 +6,8 @@ import copy
 import hashlib
 
 from ..._kube.objects import Object, Ref, annotations_of, skeleton
+from ..inputs.settings import Pool
 from ..names import API_VERSION, FENCE_LABEL, POOL_NAME, VERSION_LABEL
-from ..settings import Pool
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # The name is also a label's value.

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._kube.objects import Object, Ref, encode_data, skeleton
+from ..inputs.settings import Snapshots
+from ..live.workloads import containers, pod_spec
 from ..names import NAMESPACE
-from ..settings import Snapshots
-from ..workloads import containers, pod_spec
 from .manifests import Item, program_of
 
 _SECRET = Ref("v1", "Secret", "ate-snapshot-storage", NAMESPACE)

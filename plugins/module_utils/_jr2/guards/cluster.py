@@ -1,0 +1,155 @@
+"""Whether a cluster can run an Instance: refusals before the first write, and warnings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ..._core.errors import refuse
+from ..._core.task import Task
+from ..._kube.client.cluster import Cluster, concurrently
+from ..._kube.client.http import ApiError, Unavailable
+from ..._kube.comparison import quantity
+from ..._kube.objects import Object, Ref, annotations_of, dig, labels_of, skeleton
+from ..._readiness.verdict import condition
+from ..inputs.settings import Settings
+from ..live.observation import CLASSES, Observation
+from ..nodes import is_open
+from ..render.blocks import HARDENED
+from ..upstream import release
+
+_ENFORCE = "pod-security.kubernetes.io/enforce"
+_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+_SANDBOX_LIMITS = {"memory": "2Gi", "cpu": "1"}
+
+
+def check_cluster(
+    task: Task, cluster: Cluster, settings: Settings, seen: Observation, skipped: tuple[str, ...]
+) -> None:
+    refusing: dict[str, Callable[[], Iterator[str]]] = {
+        "kubernetes_version": partial(_version, cluster),
+        "pod_resources": partial(_pod_resources, task, cluster, seen),
+    }
+    for name in skipped:
+        if refusing.pop(name, None):
+            task.warn(
+                f"The check {name} is skipped, as agentinfra_skip_checks asks. Sandboxes may not run on this cluster."
+            )
+    warning: list[Callable[[], Iterator[str]]] = [
+        partial(each, cluster, settings, seen) for each in (_storage, _named_objects, _sandbox_nodes)
+    ]
+    found = concurrently(lambda check: list(check()), [*refusing.values(), *warning])
+    for message in [
+        *(text for texts in found[len(refusing) :] for text in texts),
+        *_pod_security(settings, seen),
+        *_old_images(settings, seen),
+    ]:
+        task.warn(message)
+    refuse(
+        "The cluster cannot run jr2, so nothing was changed:",
+        (text for texts in found[: len(refusing)] for text in texts),
+    )
+
+
+def _skip_with(name: str) -> str:
+    return f"To go on anyway, add {name} to agentinfra_skip_checks"
+
+
+def _version(cluster: Cluster) -> Iterator[str]:
+    version = str(cluster.version().get("gitVersion"))
+    match = re.match(r"v?(\d+)\.(\d+)", version)
+    if not match or (int(match[1]), int(match[2])) < release.KUBERNETES_FLOOR:
+        floor = ".".join(map(str, release.KUBERNETES_FLOOR))
+        advice = _skip_with("kubernetes_version")
+        yield f"Kubernetes is {version}, and Sandboxes need {floor} for image volumes. {advice}"
+
+
+def _pod_resources(task: Task, cluster: Cluster, seen: Observation) -> Iterator[str]:
+    size = {"cpu": "10m", "memory": "16Mi"}
+    pause = {
+        "name": "pause",
+        "image": "registry.k8s.io/pause:3.10",
+        "securityContext": {**HARDENED, "runAsUser": 65532},
+    }
+    probe = skeleton(
+        Ref("v1", "Pod", "jr2-pod-resources-probe", seen.instance.namespace if seen.namespace else "default")
+    )
+    probe["spec"] = {"resources": {"requests": size, "limits": size}, "containers": [pause]}
+    try:
+        answer = cluster.create(probe, dry_run=True)
+    except (ApiError, Unavailable) as error:
+        task.warn(f"Could not check that the cluster keeps pod-level resources, which Sandboxes need: {error}")
+        return
+    if not dig(answer, "spec", "resources"):
+        yield (
+            "The API server drops a pod's spec.resources, which caps each Sandbox. Turn on the feature gate "
+            f"PodLevelResources. {_skip_with('pod_resources')}"
+        )
+
+
+def _storage(cluster: Cluster, settings: Settings, seen: Observation) -> Iterator[str]:
+    claims = [release.STATE_CLAIM, *([release.HARNESS_CLAIM] if settings.needs.instance_harness else [])]
+    if all(dig(seen.named("PersistentVolumeClaim", name), "status", "phase") == "Bound" for name in claims):
+        return
+    classes = cluster.find_if_allowed("storage.k8s.io/v1", "StorageClass", brief=True)
+    if classes is None:
+        return
+    if not settings.storage_class and not any(annotations_of(each).get(_DEFAULT_CLASS) == "true" for each in classes):
+        yield "The cluster has no default storage class, so the claims may never bind. Set jr2_storage_class."
+    if settings.storage_class and settings.storage_class not in (each["metadata"]["name"] for each in classes):
+        yield f"The storage class {settings.storage_class}, named by jr2_storage_class, does not exist."
+
+
+def _named_objects(cluster: Cluster, settings: Settings, seen: Observation) -> Iterator[str]:
+    for tier, name in settings.named_classes.items():
+        if cluster.find_if_allowed(CLASSES[tier].api_version, "PriorityClass", fields=f"metadata.name={name}") == []:
+            yield f"The PriorityClass {name} (jr2_priority_classes.{tier}) does not exist, so pods will be refused."
+    for name in settings.pull_secrets:
+        if seen.named("Secret", name) is None:
+            yield f"The Secret {seen.instance.namespace}/{name}, named by jr2_image_pull_secrets, does not exist."
+
+
+def _pod_security(settings: Settings, seen: Observation) -> Iterator[str]:
+    level = {**labels_of(seen.namespace), **settings.namespace_labels}.get(_ENFORCE)
+    refused = ["the Orchestrator, which runs as root"] if level == "restricted" else []
+    if settings.sandboxed and level in ("baseline", "restricted"):
+        refused.append("the repo cache, which mounts a folder of the node")
+    if refused:
+        needed = "privileged" if settings.sandboxed else "baseline"
+        yield (
+            f"Pod Security is {level} in {seen.instance.namespace}, and will refuse {' and '.join(refused)}. "
+            f"Set {_ENFORCE}: {needed} in jr2_namespace_labels."
+        )
+
+
+def _sandbox_nodes(cluster: Cluster, settings: Settings, _seen: Observation) -> Iterator[str]:
+    if not settings.sandboxed:
+        return
+    selector = ",".join(f"{key}={value}" for key, value in settings.sandbox_placement.get("nodeSelector", {}).items())
+    nodes = cluster.find_if_allowed("v1", "Node", labels=selector)
+    if nodes is None:
+        return
+    tolerations = settings.sandbox_placement.get("tolerations", [])
+    open_nodes = [node for node in nodes if condition(node, "Ready") and is_open(node, tolerations)]
+    limits = {**_SANDBOX_LIMITS, **settings.sandbox_resources}
+    if not open_nodes:
+        yield "No node can take a Sandbox: none is ready and fits jr2_sandbox's nodeSelector and tolerations."
+    elif not any(_has_room(node, limits) for node in open_nodes):
+        yield f"No node can take a Sandbox: none is large enough for {limits['memory']} and {limits['cpu']} CPU."
+
+
+def _has_room(node: Object, limits: Object) -> bool:
+    sizes = ((quantity(dig(node, "status", "allocatable", key)), quantity(value)) for key, value in limits.items())
+    return all(has is None or needs is None or has >= needs for has, needs in sizes)
+
+
+def _old_images(settings: Settings, seen: Observation) -> Iterator[str]:
+    current = {None, settings.images.harness, *(image["ref"] for image in settings.sandbox_images.values())}
+    old = [
+        f"{each['metadata']['name']} ({dig(each, 'spec', 'image')})"
+        for each in seen.sandboxes
+        if dig(each, "spec", "image") not in current
+    ]
+    if old:
+        yield f"These Sandboxes run an image that is not current, and keep it until their runs end: {', '.join(old)}."

@@ -1,0 +1,138 @@
+"""What the cluster holds of an Instance, read once for each plan."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ..._kube.apply.inventory import Inventory
+from ..._kube.apply.ownership import Owner
+from ..._kube.client.cluster import Cluster, concurrently
+from ..._kube.objects import Object, Ref, dig, is_terminating, labels_of, namespace_ref, secret_data
+from ..inputs.settings import Instance, KeyRef
+from ..upstream import release
+
+API_VERSIONS = {
+    **dict.fromkeys(("Secret", "ConfigMap", "Service", "ServiceAccount", "PersistentVolumeClaim", "Pod"), "v1"),
+    **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet"), "apps/v1"),
+    **dict.fromkeys(("Role", "RoleBinding"), "rbac.authorization.k8s.io/v1"),
+    "NetworkPolicy": "networking.k8s.io/v1",
+}
+OPERATOR = Ref("apps/v1", "Deployment", release.OPERATOR, release.OPERATOR_NAMESPACE)
+CLASSES = {
+    tier: Ref("scheduling.k8s.io/v1", "PriorityClass", name)
+    for tier, name in (("control", release.CONTROL_CLASS), ("sandbox", release.SANDBOX_CLASS))
+}
+# Before 0.5 the Orchestrator wrote these itself, with no label.
+_OLD_CLONE_SECRET = re.compile(r"jr2-git-[0-9a-f]{8}")
+
+
+def local_ref(instance: Instance, kind: str, name: str) -> Ref:
+    return Ref(API_VERSIONS[kind], kind, name, instance.namespace)
+
+
+def inventory_ref(namespace: str) -> Ref:
+    return Ref("v1", "ConfigMap", "agentinfra.jr2", namespace)
+
+
+def owner_name(instance_name: str) -> str:
+    return f"the jr2 Instance {instance_name}"
+
+
+def is_old_clone_secret(body: Object) -> bool:
+    keys = (body.get("data") or {}).keys()
+    return (
+        body["kind"] == "Secret"
+        and bool(_OLD_CLONE_SECRET.fullmatch(body["metadata"]["name"]))
+        and keys == {"username", "password"}
+    )
+
+
+def owner_of(instance: Instance, adopt: bool = False) -> Owner:
+    def marked_owner(body: Object) -> str | None:
+        name = labels_of(body).get(release.INSTANCE_LABEL) or (is_old_clone_secret(body) and instance.name)
+        return owner_name(name) if name else None
+
+    return Owner(owner_name(instance.name), marked_owner, adopt)
+
+
+@dataclass
+class Observation:
+    instance: Instance
+    inventory: Inventory
+    now: float
+    # None for an object that was looked for and is absent.
+    objects: dict[Ref, Object | None] = field(default_factory=dict)
+    sandbox_pods: list[Object] = field(default_factory=list)
+    sandboxes: list[Object] = field(default_factory=list)
+    # The namespaces of other Instances, or None if we may not list namespaces.
+    neighbours: list[str] | None = None
+
+    @property
+    def namespace(self) -> Object | None:
+        return self.objects.get(namespace_ref(self.instance.namespace))
+
+    @property
+    def present(self) -> list[tuple[Ref, Object]]:
+        return [(ref, body) for ref, body in self.objects.items() if body and ref.namespace == self.instance.namespace]
+
+    def named(self, kind: str, name: str) -> Object | None:
+        return self.objects.get(local_ref(self.instance, kind, name))
+
+    def secret(self, name: str) -> dict[str, bytes]:
+        return secret_data(self.named("Secret", name))
+
+    def stored_value(self, source: KeyRef) -> bytes | None:
+        return self.secret(source.secret).get(source.key)
+
+    def read_also(self, cluster: Cluster, refs: Iterable[Ref]) -> None:
+        missing = [ref for ref in refs if ref not in self.objects]
+        homeless = [ref for ref in missing if ref.namespace == self.instance.namespace and self.namespace is None]
+        self.objects.update(dict.fromkeys(homeless))
+        self.objects.update(cluster.get_many(ref for ref in missing if ref not in self.objects))
+
+    def namespace_problem(self) -> str:
+        claimed = labels_of(self.namespace).get(release.INSTANCE_LABEL, self.instance.name)
+        if claimed == self.instance.name:
+            return ""
+        return (
+            f"The namespace {self.instance.namespace} belongs to {owner_name(claimed)}. Choose another jr2_namespace."
+        )
+
+
+def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = ()) -> Observation:
+    namespace = instance.namespace
+    selector = f"{release.INSTANCE_LABEL}={instance.name},!{release.RUN_TIME_LABEL}"
+    # Keys are read by name: one that has lost its label must not look absent.
+    keys = [local_ref(instance, "Secret", name) for name in (release.INSTANCE_SECRET, release.HELD_CA_SECRET)]
+    named = list(dict.fromkeys([namespace_ref(namespace), *keys, *also]))
+    reads: dict[Any, Callable[[], Any]] = {
+        "inventory": partial(Inventory.read, cluster, inventory_ref(namespace), owner_name(instance.name)),
+        **{
+            kind: partial(cluster.find, version, kind, namespace, labels=selector)
+            for kind, version in API_VERSIONS.items()
+        },
+        "sandbox pods": partial(cluster.find, "v1", "Pod", namespace, labels=release.SANDBOX_POD_LABEL),
+        "sandboxes": partial(cluster.find_if_allowed, release.SANDBOX_API, "Sandbox", namespace),
+        "unlabelled": partial(cluster.find, "v1", "Secret", namespace, labels=f"!{release.INSTANCE_LABEL}", brief=True),
+        "instances": partial(cluster.find_if_allowed, "v1", "Namespace", labels=release.INSTANCE_LABEL, brief=True),
+        **{ref: partial(cluster.get, ref) for ref in named},
+    }
+    found = dict(zip(reads, concurrently(lambda read: read(), reads.values()), strict=True))
+    seen = Observation(instance, found["inventory"], cluster.client.now())
+    seen.objects = {Ref.of(body): body for kind in API_VERSIONS for body in found[kind]} | {
+        ref: found[ref] for ref in named
+    }
+    seen.sandbox_pods = [
+        pod for pod in found["sandbox pods"] if dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+    ]
+    seen.sandboxes = found["sandboxes"] or []
+    if found["instances"] is not None:
+        others = (each["metadata"]["name"] for each in found["instances"] if not is_terminating(each))
+        seen.neighbours = [name for name in others if name != namespace]
+    old = [Ref.of(body) for body in found["unlabelled"] if _OLD_CLONE_SECRET.fullmatch(body["metadata"]["name"])]
+    seen.read_also(cluster, [*old, *seen.inventory.entries])
+    return seen

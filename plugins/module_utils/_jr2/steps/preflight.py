@@ -1,0 +1,126 @@
+"""Runs the provider preflight: one real call for each model, from inside the cluster, along a Turn's path."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import secrets
+import time
+from collections.abc import Iterator
+
+from ..._core.errors import Failure, refuse
+from ..._kube.apply.writer import Writer
+from ..._kube.client.cluster import concurrently
+from ..._kube.client.http import ApiError, Unavailable
+from ..._kube.diagnosis import diagnose
+from ..._kube.evidence import judge
+from ..._kube.objects import Object, Ref, dig
+from ..._readiness.pods import container_statuses
+from ..._readiness.verdict import Observed
+from ..render import check_pod
+from ..render.context import Context
+
+NOTE = "preflight"
+_LINE = re.compile(r"^jr2\.preflight model=(\S+) (ok|busy|warn|fault)(?:=(.*))?$", re.MULTILINE)
+_ACCOUNT_ATTEMPTS = 10
+
+
+def is_due(context: Context) -> bool:
+    wanted = context.settings.preflight and bool(check_pod.checks(context))
+    return wanted and context.seen.inventory.notes.get(NOTE) != check_pod.digest(context)
+
+
+def run_preflight(context: Context, writer: Writer) -> None:
+    run, failures = secrets.token_hex(4), []
+    checks = check_pod.checks(context)
+    for number, check in enumerate(checks):
+        bodies = check_pod.render_check(context, check, run, number, secrets.token_hex(24))
+        try:
+            failures += _CheckRun(writer, check.pod.models).run(bodies)
+        finally:
+            _clean_up(writer, bodies)
+    refuse(
+        "The provider preflight failed, so no running pod was changed. jr2_provider_preflight: false skips it.",
+        failures,
+    )
+    context.seen.inventory.notes[NOTE] = check_pod.digest(context)
+    writer.save(context.seen.inventory)
+    models = dict.fromkeys(model for check in checks for model in check.pod.models)
+    writer.task.note(f"The provider preflight passed for {', '.join(models)}.")
+
+
+def _clean_up(writer: Writer, bodies: list[Object]) -> None:
+    def remove(ref: Ref) -> None:
+        try:
+            if live := writer.cluster.get(ref):
+                writer.cluster.delete(live)
+        except Failure as failure:
+            writer.task.warn(f"{ref} can hold a model key and was not removed; a later run sweeps it. {failure}")
+
+    concurrently(remove, map(Ref.of, bodies))
+
+
+class _CheckRun:
+    def __init__(self, writer: Writer, models: tuple[str, ...]) -> None:
+        self._writer, self._cluster, self._models = writer, writer.cluster, models
+
+    def run(self, bodies: list[Object]) -> list[str]:
+        self._writer.lock.check()
+        concurrently(self._cluster.apply, bodies[:-1])
+        pod = Ref.of(bodies[-1])
+        try:
+            self._start(bodies[-1])
+        except ApiError as error:
+            return [f"{', '.join(self._models)}: the check pod was refused: {error.detail}"]
+        trouble, observed = self._watch(pod)
+        verdicts = {match[1]: match for match in _LINE.finditer(self._cluster.log(pod, "check", lines=1000))}
+        failures = list(self._judge(verdicts))
+        if unheard := [model for model in self._models if model not in verdicts]:
+            said = self._cluster.client.redactor.scrub(trouble or "the check ended with no verdict")
+            failures.append(f"{', '.join(unheard)}: {said}\n{diagnose(self._cluster, observed)}".strip())
+        return failures
+
+    def _start(self, pod: Object) -> None:
+        for _ in range(_ACCOUNT_ATTEMPTS):  # A new namespace gets its default ServiceAccount a moment later.
+            with contextlib.suppress(Failure):
+                if self._cluster.get(Ref("v1", "ServiceAccount", "default", pod["metadata"]["namespace"])):
+                    break
+            time.sleep(1)
+        self._cluster.apply(pod)
+
+    def _watch(self, pod: Ref) -> tuple[str, Observed]:
+        """Until the check has ended, or cannot. Returns the trouble, if there was any."""
+        timeout, running = self._writer.timeout, False
+        deadline = time.monotonic() + (timeout or check_pod.START_SECONDS)
+        self._writer.task.progress(f"Checking {', '.join(self._models)} from {pod}")
+        while True:
+            try:
+                self._writer.lock.check()
+                verdict, observed = judge(self._cluster, pod, self._cluster.get(pod))
+            except Unavailable:
+                if time.monotonic() > deadline:
+                    raise
+                continue
+            statuses = {status["name"]: status for status in container_statuses(observed.body)}
+            if dig(statuses, "check", "state", "terminated"):
+                return "", observed
+            if verdict.state in ("failed", "absent"):
+                return verdict.reason, observed
+            if dig(statuses, "custodian", "restartCount"):
+                return "the Custodian crashed", observed
+            if not running and dig(statuses, "check", "state", "running"):
+                running = True
+                deadline = time.monotonic() + (timeout or check_pod.MODEL_SECONDS * len(self._models) + 30)
+            if time.monotonic() > deadline:
+                return (
+                    "the check ran out of time" if running else f"the check did not start: {verdict.reason}",
+                    observed,
+                )
+            time.sleep(0.5)
+
+    def _judge(self, verdicts: dict[str, re.Match[str]]) -> Iterator[str]:
+        for model, match in verdicts.items():
+            if match[2] == "fault":
+                yield f"{model}: {match[3]}"
+            elif match[2] != "ok":
+                self._writer.task.warn(f"The provider preflight passed {model} with a doubt ({match[2]}): {match[3]}")

@@ -1,0 +1,33 @@
+"""Decides what becomes of objects that are no longer wanted."""
+
+from __future__ import annotations
+
+from ..client.cluster import Cluster
+from ..objects import Object, Ref
+from .inventory import Entry
+from .ownership import Owner
+from .plan import Change
+
+_NEVER_PRUNED = ("Namespace", "CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume")
+
+
+def read_recorded(cluster: Cluster, ref: Ref) -> Object | None:
+    """Read an object, even if the version that it was recorded in is no longer served."""
+    if ref.group and cluster.resource(ref.api_version, ref.kind) is None:
+        version = cluster.preferred_version(ref.group)
+        return cluster.get(Ref(version, ref.kind, ref.name, ref.namespace)) if version else None
+    return cluster.get(ref)
+
+
+def plan_removal(ref: Ref, entry: Entry, live: Object | None, owner: Owner, *, with_data: bool = False) -> Change:
+    """`with_data` lifts the rule that spares the kinds which hold data."""
+    if live is None:
+        return Change(ref, "unchanged", entry.layer, reason="it is already gone")
+    reason = ""
+    if entry.uid and entry.uid != live["metadata"]["uid"]:
+        reason = "someone else has made it anew"
+    elif (current := owner.of(live, entry.uid)) != owner.name:
+        reason = f"it belongs to {current or 'someone else'}"
+    elif ref.is_a(*_NEVER_PRUNED) and not with_data:
+        reason = f"a {ref.kind} can hold data, so it is never pruned"
+    return Change(ref, "kept" if reason else "deleted", entry.layer, live, reason=reason)

@@ -1,0 +1,168 @@
+"""HTTP to the API server: one pool, a deadline for each request, retries, and errors with no secret in them."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import random
+import ssl
+import threading
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+
+from ..._core.errors import Failure
+from ..._core.redaction import Redactor
+from ..objects import DOMAIN
+from .access import Access, Credential, tls_context
+
+CONCURRENCY = 8
+_ATTEMPTS = 7
+_RENEW_EARLY_SECONDS = 10
+# Server-side apply answers 500 to a manifest that does not fit the schema, which no retry will mend.
+_SCHEMA_ERRORS = ("failed to create typed patch object", "failed to create manager for existing fields")
+
+
+class ApiError(Failure):
+    def __init__(self, request: str, status: int, detail: str, causes: list[str]) -> None:
+        super().__init__(f"The API server answered {status} to {request}: {detail}")
+        self.status, self.detail, self.causes = status, detail, causes
+
+
+class Conflict(ApiError):
+    """Someone else wrote first. Reading again and planning again is the cure."""
+
+
+class Unavailable(Failure):
+    """No answer, or only 429 and 5xx, through every retry."""
+
+
+class Client:
+    def __init__(self, access: Access, warn: Callable[[str], None], request_seconds: float = 30) -> None:
+        self.access = access
+        self.redactor = Redactor()
+        self.request_seconds = request_seconds
+        self._warn = warn
+        self._mutex = threading.Lock()
+        self._session: tuple[Credential, urllib3.PoolManager] | None = None
+        self._clock_offset = 0.0
+        if not access.verify:
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+            warn(f"TLS verification is off for {access.server}, so anyone on the path can read the secrets sent to it.")
+
+    def now(self) -> float:
+        """The server's time, to about a second, so that controllers whose clocks differ still agree."""
+        return time.time() + self._clock_offset
+
+    def credential(self, refused: Credential | None = None) -> Credential:
+        return self._authenticated(refused)[0]
+
+    def headers(self, credential: Credential) -> list[tuple[str, str]]:
+        authorization = [("Authorization", credential.authorization)] if credential.authorization else []
+        return [("User-Agent", DOMAIN), *authorization, *self.access.impersonation]
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+        content_type: str = "application/json",
+        accept: str = "application/json, */*",
+    ) -> bytes:
+        url = self.access.server + path + (f"?{urlencode(query)}" if query else "")
+        payload = None if body is None else json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode()
+        headers = [("Accept", accept), ("Accept-Encoding", "gzip"), ("Content-Type", content_type)]
+        give_up = time.monotonic() + 2 * self.request_seconds
+        refused, trouble = None, ""
+        for attempt in range(_ATTEMPTS):
+            pause = 0.1 * 2**attempt * random.uniform(1, 1.5)
+            credential, pool = self._authenticated(refused)
+            try:
+                reply = self._send(pool, method, url, payload, self.headers(credential) + headers)
+            except (urllib3.exceptions.HTTPError, OSError) as error:
+                trouble = self._describe(error)
+            else:
+                if reply.status < 300:
+                    return reply.data
+                refusal = self._refusal(f"{method} {path}", reply)
+                if reply.status == 401 and refused is None:
+                    refused = credential
+                    continue
+                if (reply.status < 500 and reply.status != 429) or refusal.detail.startswith(_SCHEMA_ERRORS):
+                    raise refusal
+                trouble = f"it answered {reply.status}: {refusal.detail}"
+                asked = reply.headers.get("Retry-After", "")
+                pause = max(pause, int(asked)) if asked.isdecimal() else pause
+            if attempt == _ATTEMPTS - 1 or time.monotonic() + pause > give_up:
+                break
+            time.sleep(pause)
+        raise Unavailable(f"The API server {self.access.server} did not serve {method} {path}: {trouble}")
+
+    def close(self) -> None:
+        if self._session:
+            self._session[1].clear()
+
+    def _send(
+        self, pool: urllib3.PoolManager, method: str, url: str, payload: bytes | None, pairs: list[tuple[str, str]]
+    ) -> urllib3.BaseHTTPResponse:
+        headers = urllib3.HTTPHeaderDict(pairs)
+        timeout = urllib3.Timeout(connect=min(10, self.request_seconds), read=self.request_seconds)
+        reply = pool.urlopen(method, url, body=payload, headers=headers, timeout=timeout, retries=False, redirect=False)
+        with contextlib.suppress(ValueError):
+            # The header is rounded down to a second.
+            self._clock_offset = parsedate_to_datetime(reply.headers.get("Date", "")).timestamp() + 0.5 - time.time()
+        for warning in reply.headers.getlist("Warning"):
+            text = warning.removeprefix("299 - ").strip('"').replace('\\"', '"')
+            self._warn(f"The API server warns: {self.redactor.scrub(text)}")
+        return reply
+
+    def _authenticated(self, refused: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
+        with self._mutex:
+            if self._session:
+                held = self._session[0]
+                if held is not refused and (held.expires is None or time.time() < held.expires - _RENEW_EARLY_SECONDS):
+                    return self._session
+            credential = self.access.credential()
+            self.redactor.learn(credential.authorization.partition(" ")[2])
+            if self._session and self._session[0].certificate == credential.certificate:
+                self._session = (credential, self._session[1])
+            else:
+                self._session = (credential, self._new_pool(credential))
+            return self._session
+
+    def _new_pool(self, credential: Credential) -> urllib3.PoolManager:
+        access = self.access
+        settings: dict[str, Any] = {"maxsize": CONCURRENCY + 1}
+        if access.server.startswith("https:"):
+            settings["ssl_context"] = tls_context(access, credential)
+            settings["cert_reqs"] = ssl.CERT_REQUIRED if access.verify else ssl.CERT_NONE
+            settings["server_hostname"] = access.server_name or None
+        if access.proxy:
+            return urllib3.ProxyManager(access.proxy, proxy_headers=access.proxy_headers, **settings)
+        return urllib3.PoolManager(**settings)
+
+    def _describe(self, error: Exception) -> str:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise Failure(f"The certificate of {self.access.server} is not trusted; check the CA given for it. {error}")
+        if isinstance(error, urllib3.exceptions.ReadTimeoutError):
+            return f"the request timed out after {self.request_seconds:g} s"
+        return self.redactor.scrub(str(error.__cause__ or error))
+
+    def _refusal(self, request: str, reply: urllib3.BaseHTTPResponse) -> ApiError:
+        detail, causes = reply.data.decode(errors="replace"), []
+        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+            status = json.loads(detail)
+            detail = str(status["message"])
+            causes = [self.redactor.scrub(cause["message"]) for cause in status["details"]["causes"]]
+        detail = self.redactor.scrub(detail).strip()
+        if len(detail) > 900:  # The server quotes whole specs, and ends with the reason.
+            detail = f"{detail[:450]} ... {detail[-450:]}"
+        if reply.status == 401:
+            detail += f". {self.access.server} does not accept the credential; it may have expired"
+        return (Conflict if reply.status == 409 else ApiError)(request, reply.status, detail, causes)

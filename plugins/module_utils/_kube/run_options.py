@@ -1,0 +1,49 @@
+"""The `agentinfra_*` variables, which every role shares."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._core.inputs import Input
+from .._core.task import Task
+from .client.cluster import Cluster, connect
+from .client.connection import BOUND_TO_A_SERVER
+
+CHECKS = ("kubernetes_version", "pod_resources", "certificate_apis")
+PARTS = ("jr2", "operator", "registration", "substrate")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    kubeconfig: Any = field(repr=False)
+    context: str
+    cluster_uid: str
+    wait: bool
+    timeout: int | None
+    adopt: bool
+    skip_checks: tuple[str, ...]
+    teardown: tuple[str, ...]
+    purge: bool
+
+    @classmethod
+    def read(cls, variables: Input) -> RunOptions:
+        kubeconfig = variables["agentinfra_kubeconfig"]
+        return cls(
+            kubeconfig=kubeconfig.value if isinstance(kubeconfig.value, dict) else kubeconfig.text(),
+            context=variables["agentinfra_context"].text(),
+            cluster_uid=variables["agentinfra_cluster_uid"].text(),
+            wait=variables["agentinfra_wait"].flag(True),
+            timeout=variables["agentinfra_timeout"].integer(minimum=1),
+            adopt=variables["agentinfra_adopt"].flag(),
+            skip_checks=tuple(item.choice(CHECKS) for item in variables["agentinfra_skip_checks"].words()),
+            teardown=tuple(item.choice(PARTS) for item in variables["agentinfra_teardown"].words()),
+            purge=variables["agentinfra_purge"].flag(),
+        )
+
+    def connect(self, task: Task) -> AbstractContextManager[Cluster]:
+        """The variables win over connection options that reach the task from `module_defaults`."""
+        named = {key: value for key, value in (("kubeconfig", self.kubeconfig), ("context", self.context)) if value}
+        others = {key: value for key, value in task.params.items() if not (named and key in BOUND_TO_A_SERVER)}
+        return connect(task, {**others, **named}, self.cluster_uid, self.timeout)

@@ -1,0 +1,110 @@
+"""Waits for objects to be ready, and stops as soon as a failure is certain."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from .._core.errors import Failure
+from .._core.task import Task
+from .._readiness.evaluate import Rule
+from .._readiness.verdict import Observed, Verdict
+from .._readiness.workloads import backing_off, stuck_pods
+from .client.cluster import Cluster, concurrently
+from .client.http import Unavailable
+from .diagnosis import diagnose
+from .evidence import judge
+from .objects import Object, Ref
+
+_REMIND_SECONDS = 20
+_QUIET_SECONDS = 5
+
+
+@dataclass
+class Waiter:
+    task: Task
+    cluster: Cluster
+    rules: Mapping[Ref, Rule] = field(default_factory=dict)
+    # When something was last written that could mend the objects. Older troubles are given time to clear.
+    since: float = 0
+    # Deletes an unready pod that blocks a rollout. Without it, nothing is written.
+    unblock: Callable[[Object], None] | None = None
+    # Called on each round; it may raise to end the wait.
+    tick: Callable[[], None] = lambda: None
+    verdicts: dict[Ref, Verdict] = field(default_factory=dict)
+    _observed: dict[Ref, Observed] = field(default_factory=dict)
+
+    def look(self, refs: Iterable[Ref], known: Mapping[Ref, Object | None] | None = None) -> list[Ref]:
+        """Judge once, and return the objects that are not ready."""
+        bodies = known or {}
+
+        def look_at(ref: Ref) -> None:
+            body = bodies[ref] if ref in bodies else self.cluster.get(ref)
+            self.verdicts[ref], self._observed[ref] = judge(self.cluster, ref, body, self.rules.get(ref), self.since)
+
+        subjects = list(refs)
+        concurrently(look_at, subjects)
+        return [ref for ref in subjects if self.verdicts[ref].state != "ready"]
+
+    def wait(
+        self,
+        refs: Iterable[Ref],
+        seconds: int,
+        known: Mapping[Ref, Object | None] | None = None,
+        excused: Callable[[Object], bool] = lambda _body: False,
+    ) -> None:
+        """An object that is `excused` is not waited for, whatever its verdict."""
+        started = time.monotonic()
+        remind_at, pause = started + _QUIET_SECONDS, 0.1
+        waiting = self.look(refs, known)
+        self._pull_again(waiting)
+        while waiting := [ref for ref in waiting if not ((body := self._observed[ref].body) and excused(body))]:
+            self._unblock(waiting)
+            if hopeless := [ref for ref in waiting if self.verdicts[ref].state in ("failed", "unknown")]:
+                raise Failure(self.explain(hopeless, "will not become ready"))
+            if time.monotonic() - started >= seconds:
+                raise Failure(self.explain(waiting, f"is not ready after {seconds} s"))
+            if time.monotonic() >= remind_at:
+                remind_at = time.monotonic() + _REMIND_SECONDS
+                more = f" (and {len(waiting) - 1} more)" if len(waiting) > 1 else ""
+                self.task.progress(f"Waiting for {waiting[0]}{more}: {self.reason(waiting[0])}")
+            time.sleep(pause)
+            pause = min(1, pause * 1.5)
+            try:
+                self.tick()
+                waiting = self.look(waiting)
+            except Unavailable:
+                if time.monotonic() - started >= seconds:
+                    raise
+
+    def reason(self, ref: Ref) -> str:
+        return self.cluster.client.redactor.scrub(self.verdicts[ref].reason)
+
+    def results(self) -> list[dict[str, object]]:
+        return [self.result(ref) for ref in self.verdicts]
+
+    def result(self, ref: Ref) -> dict[str, object]:
+        verdict = self.verdicts[ref]
+        return {**ref.as_result(), "state": verdict.state, "reason": self.reason(ref), "evidence": verdict.evidence}
+
+    def explain(self, refs: list[Ref], predicate: str) -> str:
+        parts = [
+            f"{ref} {predicate}: {self.reason(ref)}\n{diagnose(self.cluster, self._observed[ref])}" for ref in refs
+        ]
+        return "\n".join(part.strip() for part in parts)
+
+    def _pull_again(self, refs: list[Ref]) -> None:
+        """The image may have been pushed since it last failed, and the kubelet can take five minutes to try again."""
+        for ref in refs:
+            pods = backing_off(self._observed[ref]) if self.verdicts[ref].state == "failed" else []
+            if self.unblock and pods and ref.is_a("Deployment", "StatefulSet", "DaemonSet"):
+                for pod in pods:
+                    self.unblock(pod)
+                self.look([ref])
+
+    def _unblock(self, refs: list[Ref]) -> None:
+        for ref in refs:
+            if self.unblock and ref.is_a("StatefulSet"):
+                for pod in stuck_pods(self._observed[ref]):
+                    self.unblock(pod)

@@ -1,0 +1,159 @@
+"""One run over both servers: plan, refuse early, write under the lock, remove, and wait."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+
+from ..._core.errors import Failure, refuse
+from ..._core.task import Task
+from ..._kube.client.cluster import Cluster
+from ..._upstream.channel import RpcError, Unreachable
+from ..inputs.request import RecordsRequest
+from ..ledger import Ledger, locked
+from ..records import Key, Side
+from ..servers.backend import Backend
+from ..servers.server import Server
+from ..servers.template_server import missing_atespace
+from .batch import Batch
+from .decisions import Claimant, Decision, Outcome, decide_absent, decide_present
+from .report import report
+from .waiting import wait_until_ready
+
+_RACE_ATTEMPTS = 4
+_REFUSED = "Registration was refused, so no record was changed:"
+
+
+class Registrar:
+    def __init__(self, task: Task, cluster: Cluster, request: RecordsRequest, backends: list[Backend]) -> None:
+        self._task, self._cluster, self._request = task, cluster, request
+        self._backends = {backend.target.side: backend for backend in backends}
+        self._protos: dict[str, str] = {side: backend.schema.identity for side, backend in self._backends.items()}
+        self._servers: dict[Side, Server] = {}
+        # Steps that were decided with no server to ask.
+        self._unasked: list[Decision] = []
+
+    def run(self, ledger: Ledger, tearing_down: bool = False) -> list[Decision]:
+        task = self._task
+        with contextlib.ExitStack() as connections:
+            for backend in self._backends.values():
+                self._connect(connections, backend, ledger, tearing_down)
+            steps = self._plan_unlocked(ledger)
+            if task.check_mode:
+                task.result["changed"] = any(step.writes for step in (*steps, *self._unasked))
+            failed: dict[Key, str] = {}
+            if not task.check_mode and any(step.writes for step in steps):
+                steps, failed = self._write()
+            report(task, [*steps, *self._unasked], self._protos)
+            refuse("These records were not removed:", (f"{key}: {reason}" for key, reason in failed.items()))
+            if self._request.wait and not task.check_mode:
+                wanted = [step for step in steps if step.wanted]
+                wait_until_ready(task, self._servers, wanted, self._request.timeout)
+        return [*steps, *self._unasked]
+
+    def _connect(self, connections: contextlib.ExitStack, backend: Backend, ledger: Ledger, tearing_down: bool) -> None:
+        side, request = backend.target.side, self._request
+        try:
+            server = connections.enter_context(backend.connect(self._cluster))
+            if tearing_down:
+                server.read(self._unwanted(backend, ledger))
+        except Failure as failure:
+            # A broken install must not block its own teardown.
+            if tearing_down:
+                reason = f"access was not revoked, as it cannot be reached. {str(failure).rstrip('.')}"
+                entries = ((key, ledger.entries[key]) for key in self._unwanted(backend, ledger))
+                self._unasked += [
+                    Decision(key, "kept", reason, recorded=entry, settled=entry) for key, entry in entries
+                ]
+                return
+            on_its_way = side == "substrate" and request.installs_substrate and isinstance(failure, Unreachable)
+            if not on_its_way or (request.wait and not self._task.check_mode):
+                raise
+            self._unasked += self._before_the_install(backend, ledger, failure)
+        else:
+            self._servers[side] = server
+            self._task.result.setdefault("protos", {})[side] = backend.describe_proto()
+
+    def _before_the_install(self, backend: Backend, ledger: Ledger, failure: Failure) -> list[Decision]:
+        """Substrate is part of this run, and is not up because of check mode or because waits are off."""
+        claimant = self._claimant("substrate")
+        steps = [decide_present(claimant, want, ledger.entries.get(key), None) for key, want in backend.wanted.items()]
+        refuse(_REFUSED, (f"{step.key}: {step.reason}" for step in steps if step.refused))
+        if not self._task.check_mode:
+            self._task.warn(f"ActorTemplates were skipped, since waits are off. {failure}")
+            return [Decision(step.key, "skipped", "Substrate is not running yet", step.wanted) for step in steps]
+        new = [step.key for step in steps if not step.recorded]
+        if ledger.keys_of(claimant.owner):
+            self._task.warn(f"Registered ActorTemplates were not checked. {failure}")
+        refuse(_REFUSED, (missing_atespace(key) for key in new if key.atespace not in self._request.atespaces))
+        return [
+            step if step.key in new else Decision(step.key, "skipped", "Substrate is not running") for step in steps
+        ]
+
+    def _claimant(self, side: Side) -> Claimant:
+        return Claimant(self._request.owner, self._protos[side], self._request.adopt)
+
+    def _unwanted(self, backend: Backend, ledger: Ledger) -> list[Key]:
+        keys = ledger.keys_of(self._request.owner) if backend.target.complete else self._request.absent
+        return [key for key in keys if key.side == backend.target.side and key not in backend.wanted]
+
+    def _plan_unlocked(self, ledger: Ledger) -> list[Decision]:
+        """What another run wrote since the ledger was read looks like a stranger's work, until it is read again."""
+        for _ in range(_RACE_ATTEMPTS - 1):
+            try:
+                return self._plan(ledger)
+            except RpcError:
+                raise
+            except Failure:
+                earlier, ledger = ledger, Ledger.read(self._cluster)
+                if ledger.entries == earlier.entries:
+                    raise
+        return self._plan(ledger)
+
+    def _plan(self, ledger: Ledger) -> list[Decision]:
+        steps = {side: self._decide(side, ledger) for side in self._servers}
+        problems = [f"{step.key}: {step.reason}" for group in steps.values() for step in group if step.refused]
+        planned = self._request.atespaces if self._task.check_mode else ()
+        for side, server in self._servers.items():
+            problems += server.obstacles(steps[side], planned)
+        refuse(_REFUSED, problems)
+        return [step for group in steps.values() for step in group]
+
+    def _decide(self, side: Side, ledger: Ledger) -> list[Decision]:
+        backend, server, request = self._backends[side], self._servers[side], self._request
+        claimant, entries, unwanted = self._claimant(side), ledger.entries, self._unwanted(backend, ledger)
+        live = server.read([*backend.wanted, *unwanted], expected=entries)
+        steps = [
+            decide_present(claimant, want, entries.get(key), live.get(key)) for key, want in backend.wanted.items()
+        ]
+        removals = [
+            decide_absent(claimant, key, entries.get(key), live.get(key), bool(request.absent)) for key in unwanted
+        ]
+        objections = server.objections(
+            [live[step.key] for step in removals if step.outcome == "deleted"], request.consent
+        )
+        for step in removals:
+            if objection := objections.get(step.key):
+                outcome: Outcome = "conflict" if objection.in_use and request.absent else "kept"
+                step = replace(step, outcome=outcome, reason=objection.reason)
+            steps.append(step)
+        return steps
+
+    def _write(self) -> tuple[list[Decision], dict[Key, str]]:
+        with locked(self._task, self._cluster, self._request.timeout) as lock:
+            ledger = Ledger.read(self._cluster)
+            steps = self._plan(ledger)
+            if not any(step.writes for step in steps):
+                return steps, {}
+            batch = Batch(self._task, ledger, self._servers, self._request.owner, self._protos, lock.check)
+            batch.write(steps)
+            doomed = [step.live for step in steps if step.live and step.outcome == "deleted"]
+            kept, failed = batch.remove(doomed, self._request.consent)
+            lock.check()
+            ledger.save()
+        done = []
+        for step in steps:
+            if reason := kept.get(step.key) or failed.get(step.key):
+                step = replace(step, outcome="kept", reason=reason)
+            done.append(replace(step, settled=ledger.entries.get(step.key), stored=batch.written.get(step.key)))
+        return done, failed

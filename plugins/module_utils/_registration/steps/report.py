@@ -1,0 +1,58 @@
+"""Turns steps into a task's result and its diff."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import yaml
+
+from ..._core.task import Task
+from ..._kube.apply.report import tally
+from ..canonical import shown
+from ..records import Record
+from ..servers.server import some
+from .decisions import Decision
+
+
+def report(task: Task, steps: list[Decision], protos: dict[str, str]) -> None:
+    task.result["records"] = entries = [_describe(step) for step in steps]
+    task.result["msg"] = tally(entries) if entries else "no records"
+    if task.diff_mode:
+        task.result["diff"] = [_diff(step) for step in steps if step.outcome in ("created", "updated", "deleted")]
+    for step in steps:
+        if step.outcome == "kept":
+            task.warn(f"{step.key} was kept: {step.reason}.")
+    note_other_protos(task, steps, protos)
+
+
+def note_other_protos(task: Task, steps: Iterable[Decision], protos: dict[str, str]) -> None:
+    remaining = (step for step in steps if step.outcome != "deleted")
+    if old := [step.key for step in remaining if step.settled and step.settled.proto != protos[step.key.side]]:
+        task.note(f"Registered under another proto than the source's: {some(old)}.")
+
+
+def _describe(step: Decision) -> dict[str, str]:
+    record = step.wanted or step.live
+    facts = {
+        "reason": step.reason,
+        "digest": record and record.digest,
+        "identity": step.settled.identity if step.settled else "",
+        "proto": step.settled and step.settled.proto,
+    }
+    return {**step.key.as_result(), "outcome": step.outcome, **{name: text for name, text in facts.items() if text}}
+
+
+def _diff(step: Decision) -> dict[str, str]:
+    return {
+        "before_header": str(step.key),
+        "after_header": f"{step.key} ({step.outcome})",
+        "before": _text(step.live, step.wanted, "(hidden: old value)"),
+        "after": _text(step.wanted, step.live, "(hidden: new value)"),
+    }
+
+
+def _text(record: Record | None, other: Record | None, when_different: str) -> str:
+    if record is None:
+        return ""
+    document = shown(record.message, other and other.message, when_different)
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=120)

@@ -1,0 +1,181 @@
+"""The `apply` module: converge a named set of objects."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from .._core.inputs import Input
+from .._core.task import Task
+from .._kube.apply.inventory import Inventory
+from .._kube.apply.lock import Lock, new_holder
+from .._kube.apply.ownership import OWNER_ANNOTATION, Owner
+from .._kube.apply.plan import Change, Wanted, defined_kind, plan_objects, refuse_problems
+from .._kube.apply.prune import plan_removal, read_recorded
+from .._kube.apply.report import Report
+from .._kube.apply.writer import Writer, despite_races, stage
+from .._kube.client.cluster import Cluster, concurrently, connect
+from .._kube.manifests import read_manifests
+from .._kube.objects import DNS_LABEL, DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
+from .._kube.waiting import Waiter
+from .._readiness.evaluate import Rule
+from .readiness_options import DEFAULT_TIMEOUT, assign_rules, read_rules
+
+_SET_LABEL = f"{DOMAIN}/set"
+_NAME = "lowercase letters, digits and hyphens, at most 63"
+
+
+def apply_set(task: Task) -> None:
+    options = Input(task.params)
+    name = options["name"].matching(DNS_LABEL, _NAME, required=True)
+    owner = options["owner"].matching(DNS_LABEL, _NAME) or "ansible"
+    namespace = options["namespace"].matching(DNS_LABEL, _NAME)
+    timeout = options["timeout"].integer(minimum=1)
+    rules = read_rules(options["readiness"])
+    manifests = list(read_manifests(options["objects"])) if task.params["state"] == "present" else []
+    if task.params["state"] == "present" and not manifests and not options.problems:
+        options["objects"].complain("is empty. To remove the whole set, use state: absent")
+    home = options["inventory_namespace"].matching(DNS_LABEL, _NAME) or namespace
+    if not home:
+        options["inventory_namespace"].complain("is required when namespace is not set")
+    options.finish()
+    with connect(task, task.params, options["cluster_uid"].text(), timeout) as cluster:
+        inventory = Ref("v1", "ConfigMap", f"agentinfra.set.{name}", home)
+        objects = _ObjectSet(task, cluster, inventory, f"the set {name} of {owner} in {home}", timeout)
+        objects.want(manifests, namespace)
+        assigned = assign_rules(rules, (item.ref for item in objects.wanted))
+        options.finish()
+        objects.converge(assigned)
+
+
+@dataclass
+class _Plan:
+    inventory: Inventory
+    changes: list[Change]
+    removals: list[Change]
+    obsolete: bool
+
+    @property
+    def writes(self) -> bool:
+        differs = any(change.writes for change in self.changes)
+        return differs or bool(self.removals) or self.obsolete or self.inventory.lacks(self.changes)
+
+
+class _ObjectSet:
+    def __init__(self, task: Task, cluster: Cluster, inventory: Ref, owner: str, timeout: int | None) -> None:
+        self._task, self._cluster, self._inventory = task, cluster, inventory
+        self._owner = Owner(owner, lambda _live: None, task.params["adopt"])
+        self._id = hashlib.sha256(owner.encode()).hexdigest()[:16]
+        self._writer = Writer(task, cluster, Lock(cluster, inventory, new_holder()), Report(task), timeout)
+        self.wanted: list[Wanted] = []
+
+    def want(self, manifests: list[tuple[Input, Object]], default_namespace: str) -> None:
+        definitions = (body for _, body in manifests if Ref.of(body).is_a("CustomResourceDefinition"))
+        scopes = {defined_kind(body): dig(body, "spec", "scope") == "Namespaced" for body in definitions}
+        seen = set()
+        for source, body in manifests:
+            ref, metadata = Ref.of(body), body["metadata"]
+            resource = self._cluster.resource(ref.api_version, ref.kind)
+            namespaced = resource.namespaced if resource else scopes.get((ref.group, ref.kind))
+            if (namespace := metadata.pop("namespace") or default_namespace) and namespaced is not False:
+                metadata["namespace"] = namespace
+            elif namespaced:
+                source.complain(f"{ref} needs metadata.namespace, or the namespace option")
+            if (ref := Ref.of(body)) in seen:
+                source.complain(f"{ref} is listed twice")
+            seen.add(ref)
+            self.wanted.append(self._marked(body))
+
+    def converge(self, rules: dict[Ref, Rule]) -> None:
+        writer = self._writer
+        plan = self._plan()
+        try:
+            if self._task.check_mode or not plan.writes:
+                writer.report.add([*plan.changes, *(change for change in plan.removals if change.live)])
+                self._task.result["changed"] = plan.writes
+            else:
+                plan = self._write(plan)
+            if not self._task.check_mode:
+                self._wait(plan, rules)
+                self._prune(plan)
+        finally:
+            if writer.lock.held:
+                writer.lock.release()
+        self._task.result["msg"] = writer.report.summary()
+
+    def _marked(self, body: Object) -> Wanted:
+        if Ref.of(body).is_a("Namespace"):  # Many sets can share one.
+            return Wanted(body, shared=True, partial_manager=f"{DOMAIN}/{self._id}")
+        body["metadata"]["labels"] = {**labels_of(body), _SET_LABEL: self._id}
+        body["metadata"]["annotations"] = {**annotations_of(body), OWNER_ANNOTATION: self._owner.name}
+        return Wanted(body)
+
+    def _plan(self) -> _Plan:
+        cluster, home = self._cluster, namespace_ref(self._inventory.namespace)
+        inventory = Inventory.read(cluster, self._inventory, self._owner.name)
+        live = cluster.get_many((item.ref for item in self.wanted), f"{_SET_LABEL}={self._id}")
+        changes = plan_objects(cluster, self.wanted, live, self._owner, inventory.uids)
+        homeless = self.wanted and not inventory.live and home not in live and cluster.get(home) is None
+        in_use = any(item.ref.namespace == home.name for item in self.wanted)
+        refuse_problems(
+            changes, [f"{home} does not exist, and is not among the objects"] if homeless and in_use else []
+        )
+        stale = [(ref, entry) for ref, entry in inventory.entries.items() if ref not in live]
+        removals = concurrently(lambda item: plan_removal(*item, read_recorded(cluster, item[0]), self._owner), stale)
+        return _Plan(inventory, changes, removals, obsolete=bool(inventory.live) and not self.wanted)
+
+    def _lock(self) -> None:
+        if not self._writer.lock.held:
+            self._writer.ensure_namespace(self._inventory.namespace, self._owner.name, {})
+            self._writer.lock.acquire(self._writer.timeout, self._task.progress)
+
+    def _write(self, first: _Plan) -> _Plan:
+        self._lock()
+        # Every run records before it writes, so while there is no inventory the first plan still holds.
+        current = Inventory.read(self._cluster, self._inventory, self._owner.name)
+        creates_only = current.live is None and not any(change.unvalidated for change in first.changes)
+        plans = [first] if creates_only and not self._task.result["changed"] else []
+
+        def attempt() -> _Plan:
+            plan = plans.pop() if plans else self._plan()
+            if any(change.unvalidated for change in plan.changes):
+                self._writer.write([change for change in plan.changes if stage(change) == 0], plan.inventory)
+                plan = self._plan()
+            if self.wanted:
+                self._writer.write(plan.changes, plan.inventory)
+            return plan
+
+        return despite_races(attempt)
+
+    def _wait(self, plan: _Plan, rules: dict[Ref, Rule]) -> None:
+        if not self._task.params["wait"]:
+            return
+        since = self._cluster.client.now() if self._task.result["changed"] else 0
+        waiter = Waiter(self._task, self._cluster, rules, since, self._unblock, self._writer.lock.check)
+        try:
+            unready = waiter.look([c.ref for c in plan.changes], {change.ref: change.live for change in plan.changes})
+            unknown = [ref for ref in unready if waiter.verdicts[ref].state == "unknown" and ref not in rules]
+            if unknown:
+                kinds = ", ".join(sorted({ref.kind for ref in unknown}))
+                self._task.warn(f"Not waited for, since no evaluator or readiness rule covers them: {kinds}.")
+            idle = [ref for ref in unready if waiter.verdicts[ref].evidence.get("awaitsConsumer")]
+            waiter.wait([ref for ref in unready if ref not in unknown + idle], self._writer.timeout or DEFAULT_TIMEOUT)
+            waiter.look(idle)
+        finally:
+            self._task.result["readiness"] = [waiter.result(c.ref) for c in plan.changes if c.ref in waiter.verdicts]
+
+    def _unblock(self, pod: Object) -> None:
+        self._lock()
+        self._writer.unblock(pod)
+
+    def _prune(self, plan: _Plan) -> None:
+        if not (plan.removals or plan.obsolete):
+            return
+        self._writer.remove(plan.removals, await_seconds=DEFAULT_TIMEOUT if self._task.params["wait"] else None)
+        if plan.obsolete and plan.inventory.live:
+            self._cluster.delete(plan.inventory.live)
+            self._task.result["changed"] = True
+            return
+        for change in plan.removals:
+            del plan.inventory.entries[change.ref]
+        self._writer.save(plan.inventory)

@@ -1,0 +1,43 @@
+"""Refusals that compare what is recorded with what would follow it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..._core.errors import refuse
+from ..live.api import schema_of
+from ..live.migrations import number
+from ..live.workloads import digest
+from ..readiness.probes import ledger_version
+from ..render.database import postgres_container
+from ..steps.run import Run
+from ..stored.record import Record
+from ..stored.release import Release
+from .compatibility import database_change, migration_changes, proto_changes, refuse_incompatible
+
+
+def refuse_new_images(record: Record, release: Release) -> None:
+    """The same digest from another registry is the same image."""
+    refuse(
+        f"This would leave version {release.version} skewed, so nothing was changed. Images move as one set: give the "
+        "new build its own substrate_version, and use substrate_upgrade.yml:",
+        (
+            f"substrate_images.{name} is {digest(image)}, and {digest(record.proven[name])} is installed"
+            for name, image in release.images.items()
+            if digest(record.proven.get(name, image)) != digest(image)
+        ),
+    )
+
+
+def refuse_unfit_successor(run: Run, old: Release, new: Release, allowed: Collection[str]) -> None:
+    found = [*proto_changes(schema_of(old).outline, schema_of(new).outline)]
+    found += migration_changes(applied_migrations(run, old), new.migrations)
+    for before, after in zip(old.workloads("database"), new.workloads("database"), strict=False):
+        found += database_change(postgres_container(before)["image"], postgres_container(after)["image"])
+    refuse_incompatible(f"Version {new.version} cannot take over the records of {old.version}", found, allowed)
+
+
+def applied_migrations(run: Run, release: Release) -> dict[str, str]:
+    """Where the ledger cannot be read, every file that may have run is taken to have."""
+    ledger = ledger_version(run.cluster, release)
+    return {name: text for name, text in run.record.migrations.items() if ledger is None or number(name) <= ledger}

@@ -1,0 +1,138 @@
+"""What the variables ask for: the verified source and the settings, rendered for one cluster."""
+
+from __future__ import annotations
+
+import base64
+import json
+import posixpath
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from ..._core.errors import Failure, refuse
+from ..._core.inputs import Input
+from ..._kube.client.cluster import Cluster
+from ..._kube.client.http import ApiError
+from ..._kube.objects import Object, Ref, dig
+from ..._upstream.schema import SUBSTRATE_PROTO, load_schema
+from ..._upstream.source import Pin, open_source, read_substrate_pin
+from ..live import keys
+from ..live.workloads import Need
+from ..names import API_PROGRAM, MANIFESTS
+from ..render.authentication import IN_CLUSTER_ISSUER
+from ..render.install import Facts, render
+from ..render.manifests import Item, is_manifest
+from ..steps.run import Run
+from ..stored.release import Release
+from .settings import Settings, unset_variables
+
+
+@dataclass(frozen=True)
+class InstallRequest:
+    pin: Pin
+    settings: Settings
+    unset: set[str]
+    allowed: tuple[str, ...]
+    manifests: dict[str, str]
+    migrations: dict[str, str]
+    descriptors: str
+
+    @classmethod
+    def read(cls, variables: Input) -> InstallRequest:
+        """Ends the reading of the variables, and so reports every mistake in them."""
+        pin = read_substrate_pin(variables)
+        settings, allowed = Settings.read(variables, pin.commit), read_allowed(variables)
+        variables.finish()
+        with open_source(pin) as source:
+            files = {posixpath.relpath(path, MANIFESTS): data for path, data in source.files(MANIFESTS).items()}
+            if not files:
+                raise Failure(f"Commit {pin.commit} of {pin.shown} has no {MANIFESTS}. Is it Substrate's source?")
+            scripts = source.files(API_PROGRAM, ".sql").items()
+            migrations = {path: data for path, data in scripts if "/migrations/" in path and "/testdata/" not in path}
+            schema = load_schema(source, SUBSTRATE_PROTO)
+        return cls(
+            *(pin, settings, unset_variables(variables), allowed),
+            manifests={name: data.decode(errors="replace") for name, data in files.items() if is_manifest(name)},
+            migrations={posixpath.basename(path): data.decode(errors="replace") for path, data in migrations.items()},
+            descriptors=base64.b64encode(schema.descriptor_set).decode(),
+        )
+
+    def render(self, run: Run, pool_suffix: str) -> tuple[Release, list[Item]]:
+        """The release, and the key Secrets, which are no part of any."""
+        cluster, settings = run.cluster, self.settings
+        now = datetime.fromtimestamp(cluster.client.now(), UTC)
+        live_keys = cluster.get_many(keys.KEYS)
+        pools = keys.complete(live_keys, now)
+        facts = Facts(
+            issuer=settings.token_issuer or _issuer(run),
+            on_gke="-gke." in cluster.version().get("gitVersion", ""),
+            serves=lambda ref: cluster.resource(ref.api_version, ref.kind) is not None,
+            keys=pools,
+            pool_suffix=pool_suffix,
+        )
+        rendered = render(self.manifests, settings, facts)
+        problems = [*rendered.problems, *_unmet(cluster, rendered.unmet), *self._forgotten(run)]
+        problems += [
+            f"{ref} is not a key pool. Restore it; it is never replaced"
+            for ref in (keys.JWT_POOL, *keys.CA_POOLS)
+            if not keys.is_readable(ref, pools[ref])
+        ]
+        refuse("Substrate cannot be rendered, so nothing was changed:", problems)
+        for warning in rendered.warnings:
+            run.task.warn(warning)
+        for note in rendered.notes:
+            run.task.note(note)
+        release = Release(
+            version=settings.version,
+            commit=self.pin.commit,
+            tree=self.pin.tree,
+            images=rendered.built_images,
+            items=rendered.items,
+            migrations=self.migrations,
+            descriptors=self.descriptors,
+            node_selector=settings.node_selector,
+            asset_image=rendered.asset_image,
+            database_schema=settings.database.schema,
+            pool_suffix=pool_suffix,
+            given=list(settings.given),
+        )
+        return release, [Item("keys", body) for body in pools.values()]
+
+    def _forgotten(self, run: Run) -> list[str]:
+        installed = run.record.releases.get(run.record.installed)
+        # A teardown leaves the database, but no pool and no credentials.
+        sticky = {"substrate_database"} if run.record.torn_down else self.unset
+        return [
+            f"{name} is unset, but the install was made with it. Set it as before, or give an empty value "
+            "([] or {}) to drop what it asked for"
+            for name in (installed.given if installed else ())
+            if name in self.unset & sticky
+        ]
+
+
+def read_allowed(variables: Input) -> tuple[str, ...]:
+    return tuple(item.text(required=True) for item in variables["substrate_allow_incompatible"].words())
+
+
+def _issuer(run: Run) -> str:
+    try:
+        return str(json.loads(run.cluster.client.request("GET", "/.well-known/openid-configuration"))["issuer"])
+    except (ApiError, KeyError, ValueError):
+        run.task.warn(
+            f"The cluster does not publish its token issuer, so {IN_CLUSTER_ISSUER} is assumed. "
+            "If that is wrong, set substrate_token_issuer."
+        )
+        return IN_CLUSTER_ISSUER
+
+
+def _unmet(cluster: Cluster, unmet: list[tuple[Ref, Need]]) -> list[str]:
+    live = cluster.get_many(need.ref for _, need in unmet)
+    return [problem for user, need in unmet if (problem := _lack(user, need, live[need.ref]))]
+
+
+def _lack(user: Ref, need: Need, live: Object | None) -> str:
+    present = {*(dig(live, "data") or {}), *(dig(live, "binaryData") or {})}
+    missing = [key for key in need.keys if key not in present]
+    if live and not missing:
+        return ""
+    what = f"the key {missing[0]} of {need.ref}" if live else str(need.ref)
+    return f"{user} needs {what}, and nothing provides it. Create it, or use substrate_patches or substrate_exclude"

@@ -1,0 +1,193 @@
+"""Looks at each node's asset cache with a short-lived pod, and remembers what it saw."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import re
+import secrets
+import time
+import zlib
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from ..._core.errors import Failure
+from ..._kube.client.cluster import Cluster, concurrently
+from ..._kube.client.http import ApiError
+from ..._kube.objects import DOMAIN, Object, Ref, dig, skeleton
+from ..._readiness.pods import delay, pod_verdict
+from ..._readiness.verdict import Observed, epoch
+from ..live.nodes import is_up, name_of
+from ..live.workloads import has_ended, pod_spec
+from ..names import NAMESPACE
+from ..stored.release import Release, pack, unpack
+from .evaluators.assets import Hashes, Sighting, assets_for, first_sights, node_troubles
+
+RESULTS = Ref("v1", "ConfigMap", "agentinfra.substrate.assets", NAMESPACE)
+POD_LABEL = f"{DOMAIN}/asset-check"
+_PODS_AT_ONCE = 50
+# Long enough to pull the image and to hash a microvm's disk.
+_POD_SECONDS = 180
+_LINE = re.compile(r"([0-9a-f]{64})  ([^/]+)/?(.*)")
+# Arguments: the seconds to wait for entries that atelet is still fetching, then the entries.
+_SCRIPT = """\
+patience=$1; shift
+for entry in "$@"; do
+  while [ ! -e "/state/static-files/$entry" ] && [ "$patience" -gt 0 ]; do sleep 1; patience=$((patience - 1)); done
+done
+if cd /state/static-files; then
+  for entry in "$@"; do
+    if [ -e "$entry" ]; then find "$entry" -type f -exec sha256sum {} + || exit 1; fi
+  done
+  ls -A | grep -q -e -download- -e -extract- && echo unfinished
+fi
+echo end
+"""
+
+
+class AssetCheck:
+    def __init__(self, cluster: Cluster, release: Release, progress: Callable[[str], None]) -> None:
+        self._cluster, self._release, self._progress = cluster, release, progress
+        self.sightings: dict[str, Sighting] = {}
+        self.first: dict[str, Hashes] = {}
+        self._saved = dig(cluster.get(RESULTS), "data", "results")
+        if self._saved:
+            self._load(self._saved)
+
+    def forget_outdated(self, configs: list[Object], nodes: list[Object]) -> None:
+        prints = {name_of(node): _fingerprint(node, configs) for node in nodes}
+        self.sightings = {name: seen for name, seen in self.sightings.items() if prints.get(name) == seen.fingerprint}
+
+    def refresh(self, configs: list[Object], nodes: list[Object], *, every_node: bool, patience: int) -> None:
+        """Look again at each node that has changed or was not in order."""
+        due = [
+            node
+            for node in nodes
+            if _entries(node, configs)
+            and (every_node or any(any(node_troubles(c, node, self.sightings, self.first)) for c in configs))
+        ]
+        if not due:
+            return
+        self._progress(f"Checking the sandbox assets on {len(due)} nodes")
+        try:
+            remove_pods(self._cluster, older_than=2 * _POD_SECONDS)
+            for start in range(0, len(due), _PODS_AT_ONCE):
+                self._look(due[start : start + _PODS_AT_ONCE], configs, patience)
+            self.first = first_sights(self.sightings, self.first)
+            self._save()
+        except ApiError as error:
+            if error.status not in (400, 403, 422):
+                raise
+            for node in due:
+                self.sightings[name_of(node)] = self._sighting(node, configs, "", error.detail)
+
+    def _look(self, nodes: list[Object], configs: list[Object], patience: int) -> None:
+        run, pods = secrets.token_hex(4), dict[str, Object]()
+
+        def start(node: Object) -> None:
+            if is_up(node):
+                pods[name_of(node)] = self._cluster.create(self._pod(node, _entries(node, configs), run, patience))
+            else:
+                self.sightings[name_of(node)] = self._sighting(node, configs, "", "it is NotReady")
+
+        def finish(node: Object) -> None:
+            pod = pods[name_of(node)]
+            done = dig(pod, "status", "phase") == "Succeeded"
+            output = self._cluster.log(Ref.of(pod), "check", lines=10_000) if has_ended(pod) else ""
+            trouble = "" if done and output.endswith("end\n") else f"{self._fault(pod) or delay(pod)} {output[-300:]}"
+            self.sightings[name_of(node)] = self._sighting(node, configs, output, trouble.strip())
+
+        try:
+            concurrently(start, nodes)
+            deadline = time.monotonic() + patience + _POD_SECONDS
+            while time.monotonic() < deadline and not all(has_ended(p) or self._fault(p) for p in pods.values()):
+                time.sleep(0.3)
+                found = self._cluster.find("v1", "Pod", NAMESPACE, labels=f"{POD_LABEL}={run}")
+                pods.update((pod["spec"]["nodeName"], pod) for pod in found)
+            concurrently(finish, [node for node in nodes if name_of(node) in pods])
+        finally:
+            with contextlib.suppress(Failure):
+                concurrently(self._cluster.delete, pods.values())
+
+    def _fault(self, pod: Object) -> str:
+        verdict = pod_verdict(Observed(pod, now=self._cluster.client.now()))
+        return verdict.reason if verdict.state == "failed" else ""
+
+    def _sighting(self, node: Object, configs: list[Object], output: str, trouble: str) -> Sighting:
+        entries: dict[str, Hashes] = {}
+        for line in filter(None, map(_LINE.fullmatch, [] if trouble else output.splitlines())):
+            entries.setdefault(line[2], {})[line[3] or "."] = line[1]
+        date = f"{datetime.fromtimestamp(self._cluster.client.now(), UTC):%Y-%m-%dT%H:%M:%SZ}"
+        return Sighting(_fingerprint(node, configs), date, entries, "unfinished" in output.splitlines(), trouble)
+
+    def _pod(self, node: Object, entries: list[str], run: str, patience: int) -> Object:
+        atelet = pod_spec(self._release.atelet)
+        container = {
+            "name": "check",
+            "image": self._release.asset_image,
+            "command": ["sh", "-c", _SCRIPT, "check", str(patience), *entries],
+            "resources": {"requests": {"cpu": "0", "memory": "0"}, "limits": {"cpu": "1", "memory": "128Mi"}},
+            "securityContext": {
+                "runAsUser": 0,
+                "readOnlyRootFilesystem": True,
+                "allowPrivilegeEscalation": False,
+                "capabilities": {"drop": ["ALL"]},
+            },
+            "volumeMounts": [{"name": "state", "mountPath": "/state", "readOnly": True}],
+        }
+        spec = {
+            "nodeName": name_of(node),
+            "restartPolicy": "Never",
+            "activeDeadlineSeconds": patience + _POD_SECONDS,
+            "terminationGracePeriodSeconds": 1,
+            "automountServiceAccountToken": False,
+            "tolerations": [{"operator": "Exists"}],
+            "imagePullSecrets": atelet.get("imagePullSecrets") or [],
+            "containers": [container],
+            "volumes": [
+                {"name": "state", "hostPath": {"path": state_root(self._release), "type": "DirectoryOrCreate"}}
+            ],
+        }
+        ref = Ref("v1", "Pod", f"asset-check-{secrets.token_hex(5)}", NAMESPACE)
+        return {**skeleton(ref, labels={POD_LABEL: run}), "spec": spec}
+
+    def _load(self, text: str) -> None:
+        try:
+            stored = unpack(text)
+            self.first = stored["first"]
+            self.sightings = {name: Sighting(**sighting) for name, sighting in stored["nodes"].items()}
+        except (KeyError, TypeError, ValueError, zlib.error):
+            raise Failure(
+                f"{RESULTS} is damaged. Delete it, and the assets are taken as seen for the first time."
+            ) from None
+
+    def _save(self) -> None:
+        text = pack({"first": self.first, "nodes": {name: vars(seen) for name, seen in self.sightings.items()}})
+        if text != self._saved:
+            self._cluster.apply({**skeleton(RESULTS), "data": {"results": text}})
+            self._saved = text
+
+
+def state_root(release: Release) -> str:
+    paths = [dig(volume, "hostPath", "path") or "" for volume in pod_spec(release.atelet).get("volumes") or []]
+    if root := next((path for path in paths if path.rstrip("/").rpartition("/")[2].startswith("ate")), ""):
+        return root
+    raise Failure("atelet mounts no host folder whose name starts with `ate`, so its asset cache cannot be found.")
+
+
+def remove_pods(cluster: Cluster, older_than: float = -60) -> None:
+    """Those that a killed run left behind."""
+    pods = cluster.find("v1", "Pod", NAMESPACE, labels=POD_LABEL, brief=True)
+    now = cluster.client.now()
+    concurrently(
+        cluster.delete, [pod for pod in pods if now - epoch(pod["metadata"]["creationTimestamp"]) > older_than]
+    )
+
+
+def _entries(node: Object, configs: list[Object]) -> list[str]:
+    return sorted({asset.entry for config in configs for asset in assets_for(node, config)})
+
+
+def _fingerprint(node: Object, configs: list[Object]) -> str:
+    facts = [node["metadata"]["uid"], dig(node, "status", "nodeInfo", "bootID"), _entries(node, configs)]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

@@ -1,0 +1,64 @@
+"""The router and the egress gateway, by their own health endpoints."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...._kube.objects import dig
+from ...._readiness.verdict import Verdict
+from .common import Symptom, is_forbidden
+
+
+@dataclass(frozen=True)
+class Answer:
+    # 0 if there was none, and then `text` says why.
+    status: int
+    text: str
+
+
+def router_verdict(workload: Verdict, answers: Mapping[str, Answer]) -> Verdict:
+    """Its status page answers 200 whatever its health, so the fields decide."""
+    faults = {pod: _router_fault(answer) for pod, answer in answers.items()}
+    return _verdict(workload, faults, "its status page reports every part healthy")
+
+
+def egress_verdict(workload: Verdict, answers: Mapping[str, Answer]) -> Verdict:
+    faults = {
+        pod: _no_page(answer) or ("" if answer.text.strip() == "LIVE" else f"Envoy is {answer.text.strip()[:100]}")
+        for pod, answer in answers.items()
+    }
+    return _verdict(workload, faults, "Envoy reports that it is live")
+
+
+def _verdict(workload: Verdict, faults: Mapping[str, str], healthy: str) -> Verdict:
+    if workload.state != "ready":
+        return workload
+    if not faults:
+        return Verdict("pending", "it has no ready pod to ask")
+    if refusal := next(filter(is_forbidden, faults.values()), ""):
+        return Verdict("unknown", f"this account may not ask it: {refusal}")
+    evidence = {**workload.evidence, "pods": sorted(faults)}
+    unhealthy = "; ".join(f"pod {pod} is unhealthy: {fault}" for pod, fault in faults.items() if fault)
+    return Symptom("failed", unhealthy, evidence) if unhealthy else Verdict("ready", healthy, evidence)
+
+
+def _no_page(answer: Answer) -> str:
+    if answer.status == 200:
+        return ""
+    return f"it answers {answer.status} {answer.text.strip()[:100]}" if answer.status else answer.text
+
+
+def _router_fault(answer: Answer) -> str:
+    try:
+        parts = dig(json.loads(answer.text), "health")
+    except ValueError:
+        parts = None
+    if answer.status != 200 or not parts or not isinstance(parts, dict):
+        return _no_page(answer) or "its status page has no health section"
+    return ", ".join(
+        f"{name} ({dig(part, 'message') or 'no message'})"
+        for name, part in parts.items()
+        if dig(part, "healthy") is not True
+    )

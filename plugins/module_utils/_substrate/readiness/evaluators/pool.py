@@ -1,0 +1,76 @@
+"""A WorkerPool. Its own status counts old and drained pods as ready, so its pods and workers are judged too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ...._kube.objects import Object, dig, is_terminating
+from ...._readiness.verdict import Verdict
+from ...._upstream.substrate_records import Worker
+from ...live.nodes import name_of
+from ...live.workloads import has_ended, images, node_of
+from ...names import VERSION_LABEL
+from .common import Symptom, worst
+
+
+@dataclass(frozen=True)
+class PoolView:
+    live: Object | None
+    # The verdict for its Deployment.
+    rollout: Verdict
+    pods: list[Object]
+    node_versions: Mapping[str, str]
+    # None if the API could not be asked.
+    workers: list[Worker] | None
+
+
+def pool_verdict(view: PoolView, version: str, image: str) -> Verdict:
+    if not view.live:
+        return Verdict("absent", "it does not exist")
+    spec = view.live["spec"]
+    wanted, ready = spec["replicas"], dig(view.live, "status", "readyReplicas") or 0
+    evidence = {"replicas": wanted, "readyReplicas": ready}
+    troubles = [*_spec_troubles(spec, version, image), *_pod_troubles(view, version, image)]
+    if view.rollout.state == "absent":
+        troubles.append(Verdict("pending", "the controller has not made its Deployment yet"))
+    elif view.rollout.state != "ready":
+        troubles.append(view.rollout)
+    elif ready != wanted:
+        troubles.append(Verdict("pending", f"{ready} of {wanted} workers are ready"))
+    if verdict := worst(troubles):
+        return type(verdict)(verdict.state, verdict.reason, evidence)
+    return Verdict("ready", f"{ready} of {wanted} workers are ready and registered, at version {version}", evidence)
+
+
+def _spec_troubles(spec: Object, version: str, image: str) -> Iterator[Verdict]:
+    pinned = dig(spec, "template", "nodeSelector", VERSION_LABEL)
+    if pinned != version:
+        yield Verdict("skewed", f"its node selector asks for {pinned or 'any version'}, and not {version}")
+    if (given := spec.get("workerImage", image)) != image:
+        yield Verdict("skewed", f"its worker image is {given}, and not {image}. Images move as one set")
+
+
+def _pod_troubles(view: PoolView, version: str, image: str) -> Iterator[Verdict]:
+    by_pod = {worker.pod_uid: worker for worker in view.workers or []}
+    for pod in view.pods:
+        name, node, worker = name_of(pod), node_of(pod), by_pod.get(pod["metadata"]["uid"])
+        if not node or has_ended(pod):
+            continue
+        if is_terminating(pod):
+            # Its replacement is coming, and its actors have a while to be suspended.
+            if worker and worker.actors:
+                yield Symptom("draining", f"worker {worker.name} (pod {name} on node {node}) is shutting down")
+        elif worker and worker.state == "DRAINING":
+            yield Verdict("draining", f"worker {worker.name} (pod {name} on node {node}) is draining")
+        elif image not in images(pod).values():
+            running = ", ".join(images(pod).values())
+            rolling = view.rollout.state == "pending"
+            yield Verdict("pending" if rolling else "skewed", f"pod {name} runs {running}, and not {image}")
+        elif view.node_versions.get(node, version) != version:
+            found = view.node_versions[node] or "no version"
+            yield Verdict("skewed", f"pod {name} is on node {node}, which has {found}, and not {version}")
+        elif view.workers is None:
+            yield Verdict("unknown", "the API cannot be asked whether a worker is draining")
+        elif not worker and view.rollout.state == "ready":
+            yield Verdict("pending", f"pod {name} has not registered as a worker")

@@ -1,0 +1,274 @@
+"""Observes each component of a release, hands that to its evaluator, and waits for the verdicts."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from ..._core.errors import Failure
+from ..._core.task import Task
+from ..._kube.client.cluster import Cluster, concurrently
+from ..._kube.client.http import Unavailable
+from ..._kube.diagnosis import diagnose
+from ..._kube.evidence import events_in, judge
+from ..._kube.objects import Object, Ref, dig
+from ..._readiness.pods import is_ready
+from ..._readiness.verdict import Observed, Verdict, condition
+from ..._readiness.workloads import stuck_pods
+from ..._upstream.substrate_records import Worker
+from ..live import keys
+from ..live.api import Api
+from ..live.migrations import newest
+from ..live.nodes import eligible, name_of, version_of
+from ..names import COMPONENTS, POOL_LABEL, SANDBOX_CLASSES, worker_image_name
+from ..stored.release import Release
+from . import probes
+from .asset_check import AssetCheck
+from .evaluators.api_server import api_verdict
+from .evaluators.assets import assets_verdict
+from .evaluators.atelet import atelet_verdict
+from .evaluators.common import Symptom, workload_verdict
+from .evaluators.gateways import Answer, egress_verdict, router_verdict
+from .evaluators.migration import migration_verdict
+from .evaluators.pool import PoolView, pool_verdict
+from .evaluators.trust import key_pool_verdict, signer_verdict
+
+DEFAULT_TIMEOUT = 600
+_SYMPTOM_SECONDS = 20
+_REMIND_SECONDS = 20
+_ASSET_PATIENCE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Finding:
+    component: str
+    subject: str
+    verdict: Verdict
+    observed: Observed = field(default_factory=lambda: Observed({}))
+
+    @property
+    def ready(self) -> bool:
+        return self.verdict.state == "ready"
+
+    def __str__(self) -> str:
+        return f"{self.component} ({self.subject}) is {self.verdict.state}: {self.verdict.reason}"
+
+    def as_result(self) -> Object:
+        return {"component": self.component, "subject": self.subject, **vars(self.verdict)}
+
+
+@dataclass
+class Inspector:
+    task: Task
+    cluster: Cluster
+    api: Api
+    release: Release
+    newest_migration_run: int = 0
+    # When something was last written that could mend a component.
+    since: float = 0
+    # Whether asset pods may run at all, and whether they must run on every node.
+    runs_pods: bool = True
+    verify_assets: bool = False
+    # Deletes a pod that blocks its StatefulSet's rollout.
+    unblock: Callable[[Object], None] | None = None
+    findings: dict[str, list[Finding]] = field(default_factory=dict)
+    _asset_patience: int = 0
+
+    def look(self, components: Collection[str] = COMPONENTS) -> list[Finding]:
+        """Judge once, and return what is not ready."""
+        chosen = [name for name in COMPONENTS if name in components]
+        # These share the API's connection, or start pods.
+        in_turn = [name for name in chosen if name in ("api", "pools", "sandbox")]
+        concurrently(self._judge, [name for name in chosen if name not in in_turn])
+        for name in in_turn:
+            self._judge(name)
+        return [finding for name in chosen for finding in self.findings[name] if not finding.ready]
+
+    def wait(self, components: Collection[str], seconds: int, tick: Callable[[], None] = lambda: None) -> None:
+        """The assets come last, since only a running atelet fetches them."""
+        apart = ["sandbox"]
+        if "migration" in components and not self.release.migrations:
+            self.task.warn("The source has no migration files, so the schema's version is not checked.")
+            apart.append("migration")
+        self._wait([name for name in components if name not in apart], seconds, tick)
+        if "sandbox" in components:
+            self._asset_patience = min(seconds, _ASSET_PATIENCE_SECONDS)
+            self._wait(["sandbox"], seconds, tick)
+
+    def all_findings(self) -> list[Finding]:
+        return [finding for name in COMPONENTS for finding in self.findings.get(name, [])]
+
+    def explain(self, findings: list[Finding]) -> str:
+        parts = (f"{finding}\n{self.diagnose(finding.observed)}".strip() for finding in findings)
+        return "\n".join(dict.fromkeys(parts))
+
+    def diagnose(self, observed: Observed) -> str:
+        return diagnose(self.cluster, _without_noise(observed))
+
+    def atelet_pods(self) -> Observed:
+        workload = self.release.atelet
+        pods = probes.pods_of(self.cluster, workload)
+        events = [] if all(map(is_ready, pods)) else events_in(self.cluster, workload["metadata"]["namespace"])
+        return Observed(workload, self.cluster.client.now(), self.since, pods=pods, events=events)
+
+    def _wait(self, components: list[str], seconds: int, tick: Callable[[], None]) -> None:
+        started = time.monotonic()
+        remind_at, pause, symptoms = started + 5, 0.2, dict[str, float]()
+        waiting = self.look(components)
+        while waiting:
+            now = time.monotonic()
+            symptoms = {f.subject: symptoms.get(f.subject, now) for f in waiting if isinstance(f.verdict, Symptom)}
+            patience = _SYMPTOM_SECONDS if self.since else 0
+            if hopeless := [f for f in waiting if _is_final(f, now - symptoms.get(f.subject, 0) >= patience)]:
+                raise Failure(f"Substrate will not become ready:\n{self.explain(hopeless)}")
+            if now - started >= seconds:
+                raise Failure(f"Substrate is not ready after {seconds} s:\n{self.explain(waiting)}")
+            if now >= remind_at:
+                remind_at = now + _REMIND_SECONDS
+                self.task.progress(f"Waiting: {waiting[0]}")
+            for finding in waiting:
+                if self.unblock and finding.observed.body.get("kind") == "StatefulSet":
+                    concurrently(self.unblock, stuck_pods(finding.observed))
+            time.sleep(pause)
+            pause = min(1 if now - started < 60 else 5, pause * 1.5)
+            tick()
+            try:
+                waiting = self.look({finding.component for finding in waiting})
+            except Unavailable:
+                if time.monotonic() - started >= seconds:
+                    raise
+
+    def _judge(self, component: str) -> None:
+        judges: dict[str, Callable[[], Iterator[Finding]]] = {
+            "definitions": self._definitions,
+            "keys": self._keys,
+            "signer": self._signer,
+            "api": self._api,
+            "migration": self._migration,
+            "atelet": self._atelet,
+            "router": lambda: self._gateway("router", router_verdict, "status", 4040, "/statusz?format=json"),
+            "egress": lambda: self._gateway("egress", egress_verdict, "admin", 15000, "/ready"),
+            "pools": self._pools,
+            "sandbox": self._sandbox,
+        }
+        found = judges[component]() if component in judges else self._workloads(component)
+        scrub = self.cluster.client.redactor.scrub
+        self.findings[component] = [
+            replace(f, verdict=replace(f.verdict, reason=scrub(f.verdict.reason))) for f in found
+        ]
+
+    def _workloads(self, stage: str) -> Iterator[Finding]:
+        for wanted in self.release.workloads(stage):
+            ref = Ref.of(wanted)
+            live = self.cluster.get(ref)
+            rollout, observed = judge(self.cluster, ref, live, since=self.since)
+            # A workload that has rolled out leaves nothing to diagnose.
+            shown = Observed({}) if rollout.state == "ready" else observed
+            yield Finding(stage, str(ref), workload_verdict(wanted, live, rollout), shown)
+
+    def _definitions(self) -> Iterator[Finding]:
+        for ref, live in self.cluster.get_many(map(Ref.of, self.release.of_kind("CustomResourceDefinition"))).items():
+            yield Finding("definitions", str(ref), judge(self.cluster, ref, live)[0])
+
+    def _keys(self) -> Iterator[Finding]:
+        now = datetime.fromtimestamp(self.cluster.client.now(), UTC)
+        for ref, pool in self.cluster.get_many((keys.JWT_POOL, *keys.CA_POOLS)).items():
+            verdict = key_pool_verdict(ref, pool, now)
+            if verdict.state == "ready" and verdict.evidence.get("expiresSoon"):
+                self.task.warn(f"{ref}: {verdict.reason}, and nothing renews it. See docs/substrate.md, Key pools.")
+            yield Finding("keys", str(ref), verdict)
+
+    def _signer(self) -> Iterator[Finding]:
+        pools = {signer: self.cluster.get(ref) for signer, ref in keys.SIGNER_POOLS.items()}
+        bundles = trust_bundles(self.cluster, "podcert.ate.dev/canarying=live")
+        for found in self._workloads("signer"):
+            yield replace(found, verdict=signer_verdict(found.verdict, bundles, pools))
+
+    def _api(self) -> Iterator[Finding]:
+        for found in self._workloads("api"):
+            probe = probes.probe_api(self.cluster, self.api, self.release) if found.ready else None
+            yield replace(found, verdict=api_verdict(found.verdict, probe, self.release.commit, self.release.issuer))
+
+    def _migration(self) -> Iterator[Finding]:
+        seen = probes.migration_evidence(self.cluster, self.release, self.since)
+        verdict = migration_verdict(seen, newest(self.release.migrations), self.newest_migration_run)
+        yield Finding("migration", f"schema {self.release.database_schema}", verdict)
+
+    def _atelet(self) -> Iterator[Finding]:
+        for found in self._workloads("atelet"):
+            verdict = atelet_verdict(found.verdict, self.atelet_pods(), self._eligible(), self.release.version)
+            yield replace(found, verdict=verdict)
+
+    def _gateway(
+        self, stage: str, evaluator: Callable[[Verdict, dict[str, Answer]], Verdict], name: str, port: int, path: str
+    ) -> Iterator[Finding]:
+        for wanted, found in zip(self.release.workloads(stage), self._workloads(stage), strict=True):
+            pods = filter(is_ready, probes.pods_of(self.cluster, wanted)) if found.ready else ()
+            answers = {name_of(pod): probes.health_page(self.cluster, pod, name, port, path) for pod in pods}
+            yield replace(found, verdict=evaluator(found.verdict, answers))
+
+    def _pools(self) -> Iterator[Finding]:
+        pools = self.release.of_kind("WorkerPool")
+        if not pools:
+            return
+        versions = {name_of(node): version_of(node) for node in self.cluster.find("v1", "Node", brief=True)}
+        workers = self._workers()
+
+        def judge_pool(wanted: Object) -> Finding:
+            ref = Ref.of(wanted)
+            deployment = Ref("apps/v1", "Deployment", ref.name, ref.namespace)
+            rollout, observed = judge(self.cluster, deployment, self.cluster.get(deployment), since=self.since)
+            pods = self.cluster.find("v1", "Pod", ref.namespace, labels=f"{POOL_LABEL}={ref.name}")
+            image = self.release.images[worker_image_name(dig(wanted, "spec", "sandboxClass") or SANDBOX_CLASSES[0])]
+            view = PoolView(self.cluster.get(ref), rollout, pods, versions, workers)
+            verdict = pool_verdict(view, self.release.version, image)
+            return Finding("pools", str(ref), verdict, Observed({}) if rollout.state == "ready" else observed)
+
+        yield from concurrently(judge_pool, pools)
+
+    def _workers(self) -> list[Worker] | None:
+        try:
+            with self.api.session(self.release) as substrate:
+                return substrate.workers()
+        except Failure:
+            return None
+
+    def _sandbox(self) -> Iterator[Finding]:
+        configs = self.cluster.get_many(map(Ref.of, self.release.of_kind("SandboxConfig")))
+        present, nodes = [config for config in configs.values() if config], self._eligible()
+        check = AssetCheck(self.cluster, self.release, self.task.progress)
+        check.forget_outdated(present, nodes)
+        if self.runs_pods:
+            check.refresh(present, nodes, every_node=self.verify_assets, patience=self._asset_patience)
+            self.verify_assets = False
+        for ref, config in configs.items():
+            yield Finding("sandbox", str(ref), assets_verdict(config, nodes, check.sightings, check.first))
+
+    def _eligible(self) -> list[Object]:
+        return eligible(self.cluster.find("v1", "Node"), self.release.node_selector, self.release.atelet)
+
+
+def trust_bundles(cluster: Cluster, labels: str = "") -> list[Object]:
+    versions = (f"certificates.k8s.io/{version}" for version in ("v1", "v1beta1", "v1alpha1"))
+    served = next((version for version in versions if cluster.resource(version, "ClusterTrustBundle")), None)
+    return cluster.find(served, "ClusterTrustBundle", labels=labels) if served else []
+
+
+def _without_noise(observed: Observed) -> Observed:
+    """Pods wait for their certificates, and atelet for its host ports. That says nothing once they have started."""
+    started = {pod["metadata"]["uid"] for pod in observed.pods if condition(pod, "PodReadyToStartContainers")}
+
+    def is_past(event: Object) -> bool:
+        passing = event.get("reason") in ("FailedMount", "FailedScheduling")
+        return passing and dig(event, "involvedObject", "uid") in started
+
+    return replace(observed, events=[event for event in observed.events if not is_past(event)])
+
+
+def _is_final(finding: Finding, symptom_has_lasted: bool) -> bool:
+    state = finding.verdict.state
+    if isinstance(finding.verdict, Symptom):
+        return state == "failed" and symptom_has_lasted
+    return state in ("failed", "skewed", "draining") or (state, finding.component) == ("unknown", "sandbox")

@@ -1,0 +1,128 @@
+"""One task's hold on the install: its record, its lock, its API, and the writing of its stages."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator
+
+from ..._core.task import Task
+from ..._kube.apply.lock import Lock, new_holder
+from ..._kube.apply.ownership import OWNER_ANNOTATION, Owner
+from ..._kube.apply.plan import Change, Wanted, plan_objects
+from ..._kube.apply.prune import plan_removal, read_recorded
+from ..._kube.apply.report import Report
+from ..._kube.apply.writer import Writer
+from ..._kube.client.cluster import Cluster
+from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of
+from ..._kube.run_options import RunOptions
+from ..live.api import Api
+from ..live.migrations import newest
+from ..names import INVENTORY, NAMESPACE, OWNER
+from ..readiness.inspector import DEFAULT_TIMEOUT, Inspector
+from ..render.manifests import Item
+from ..stored.record import Record
+from ..stored.release import Release
+
+_LABEL = f"{DOMAIN}/substrate"
+_UPSTREAMS_INSTALLER = "ate-setup"
+_API_SERVER = Ref("apps/v1", "Deployment", "ate-api-server", NAMESPACE)
+
+
+class Run:
+    def __init__(self, task: Task, options: RunOptions, cluster: Cluster) -> None:
+        self.task, self.options, self.cluster = task, options, cluster
+        self.api = Api(cluster)
+        self.owner = Owner(OWNER, self._marked_owner, options.adopt)
+        self.writer = Writer(task, cluster, Lock(cluster, INVENTORY, new_holder()), Report(task), options.timeout)
+        self.timeout = options.timeout or DEFAULT_TIMEOUT
+        self.record = Record.read(cluster)
+        # When this run last wrote something that could mend a component.
+        self.wrote_at = 0.0
+
+    def lock(self) -> None:
+        """Another run may have finished while this one waited, so the record is read again."""
+        if not self.writer.lock.held:
+            self.writer.lock.acquire(self.options.timeout, self.task.progress)
+            self.record = Record.read(self.cluster)
+
+    def save_record(self) -> None:
+        self.record.stage()
+        self.writer.save(self.record.inventory)
+
+    def inspector(self, release: Release, *, runs_pods: bool = True, verify_assets: bool = False) -> Inspector:
+        return Inspector(
+            *(self.task, self.cluster, self.api, release, newest(self.record.migrations), self.wrote_at),
+            runs_pods=runs_pods and not self.task.check_mode,
+            verify_assets=verify_assets,
+        )
+
+    def plan(self, items: Iterable[Item]) -> list[Change]:
+        # A recorded Secret has no data, and stays as it is.
+        chosen = [item for item in items if not item.ref.is_a("Secret") or "data" in item.body]
+        live = self.cluster.get_many((item.ref for item in chosen), f"{_LABEL}=true")
+        wanted = [_wanted(item, live[item.ref]) for item in chosen if item.stage != "keys" or not _is_kept(item, live)]
+        changes = plan_objects(self.cluster, wanted, live, self.owner, self.record.inventory.uids)
+        planned = {change.ref for change in changes}
+        kept = [Change(item.ref, "unchanged", item.stage, live[item.ref]) for item in chosen if item.ref not in planned]
+        return changes + kept
+
+    def write(self, changes: list[Change]) -> None:
+        self.writer.write(changes, self.record.inventory)
+        if any(change.writes for change in changes):
+            self.wrote_at = self.cluster.client.now()
+
+    def removals(self, refs: Collection[Ref], *, with_data: bool = False) -> list[Change]:
+        """What becomes of these recorded objects, now that they are not wanted."""
+        entries = self.record.inventory.entries
+        return [
+            plan_removal(ref, entries[ref], read_recorded(self.cluster, ref), self.owner, with_data=with_data)
+            for ref in entries
+            if ref in refs
+        ]
+
+    def remove(self, changes: list[Change]) -> None:
+        self.writer.remove(changes)
+        for change in changes:
+            self.record.inventory.entries.pop(change.ref, None)
+        self.writer.save(self.record.inventory)
+
+    def _marked_owner(self, live: Object) -> str | None:
+        # An object with nothing but a name has no manager, so the API server's speaks for it.
+        managers = _managers(live) or _managers(self.cluster.get(_API_SERVER))
+        return OWNER if _UPSTREAMS_INSTALLER in managers else None
+
+
+@contextlib.contextmanager
+def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
+    with options.connect(task) as cluster:
+        run = Run(task, options, cluster)
+        try:
+            yield run
+        finally:
+            run.api.close()
+            if run.writer.lock.held:
+                run.writer.lock.release()
+
+
+def _managers(live: Object | None) -> set[str]:
+    return {entry.get("manager") for entry in dig(live, "metadata", "managedFields") or []}
+
+
+def _is_kept(item: Item, live: dict[Ref, Object | None]) -> bool:
+    return "pool" in item.body["data"] and live[item.ref] is not None
+
+
+def _wanted(item: Item, live: Object | None) -> Wanted:
+    body = item.body
+    if item.ref.is_a("Namespace"):
+        return Wanted(body, item.stage, shared=True, partial_manager=_LABEL)
+    if item.stage == "keys":  # Outside the inventory, so that nothing can prune them.
+        return Wanted(body, item.stage, shared=True, guarded=True)
+    marks = {"labels": {**labels_of(body), _LABEL: "true"}}
+    marks["annotations"] = {**annotations_of(body), OWNER_ANNOTATION: OWNER}
+    body = {**body, "metadata": {**body["metadata"], **marks}}
+    if body["kind"] == "WorkerPool" and "replicas" not in body["spec"]:
+        # The field is required. The guard fails the write if an autoscaler has changed it since the read.
+        body["spec"] = {**body["spec"], "replicas": live["spec"]["replicas"] if live else 1}
+        return Wanted(body, item.stage, guarded=live is not None)
+    return Wanted(body, item.stage)

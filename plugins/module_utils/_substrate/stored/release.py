@@ -1,0 +1,68 @@
+"""One version of Substrate as it was rendered. It is enough to judge it, or to go back to it, without its source."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..._kube.objects import Object, Ref, dig, skeleton
+from ..live.workloads import pod_spec
+from ..render.manifests import Item
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    commit: str
+    tree: str
+    # Only those built from the source.
+    images: dict[str, str]
+    items: list[Item]
+    migrations: dict[str, str]
+    # The compiled proto, as base64.
+    descriptors: str
+    node_selector: dict[str, str]
+    asset_image: str
+    database_schema: str
+    pool_suffix: str
+    # The variables that must not simply be forgotten.
+    given: list[str]
+
+    @property
+    def refs(self) -> set[Ref]:
+        return {item.ref for item in self.items}
+
+    def of_kind(self, kind: str) -> list[Object]:
+        return [item.body for item in self.items if item.body["kind"] == kind]
+
+    def workloads(self, stage: str) -> list[Object]:
+        return [item.body for item in self.items if item.stage == stage and pod_spec(item.body)]
+
+    @property
+    def atelet(self) -> Object:
+        return self.workloads("atelet")[0]
+
+    @property
+    def issuer(self) -> str:
+        texts = (dig(body, "data", "authentication.yaml") or "" for body in self.of_kind("ConfigMap"))
+        return ", ".join(line.split()[-1] for text in texts for line in text.splitlines() if "issuer:" in line)
+
+    def as_data(self) -> Object:
+        """Of a Secret, only its name is kept."""
+        items = [[item.stage, skeleton(item.ref) if item.ref.is_a("Secret") else item.body] for item in self.items]
+        return {**vars(self), "items": items}
+
+    @classmethod
+    def from_data(cls, data: Object) -> Release:
+        return replace(cls(**data), items=[Item(stage, body) for stage, body in data["items"]])
+
+
+def pack(value: Any) -> str:
+    return base64.b64encode(zlib.compress(json.dumps(value, sort_keys=True).encode(), 9)).decode()
+
+
+def unpack(text: str) -> Any:
+    return json.loads(zlib.decompress(base64.b64decode(text)))

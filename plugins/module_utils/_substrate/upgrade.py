@@ -1,0 +1,194 @@
+"""The `substrate_move` module's upgrade."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._core.errors import Failure, refuse
+from .._core.inputs import Input
+from .._core.task import Task
+from .._kube.apply.plan import refuse_problems
+from .._kube.objects import Ref
+from .._kube.run_options import RunOptions
+from .guards.busy_pools import foreign_pools
+from .guards.cluster import POD_SECURITY, check_cluster
+from .guards.versions import refuse_unfit_successor
+from .inputs.request import InstallRequest
+from .live.api import require_grpc
+from .live.nodes import eligible, name_of, version_of
+from .move import census
+from .move.mover import Drain, Mover
+from .names import COMPONENTS, OWNER, VERSION_LABEL, some, version_suffix
+from .render.pools import given_name
+from .steps.run import Run, open_run
+from .steps.stages import guard_pools, remove_objects
+from .stored.record import Move, Record
+from .stored.release import Release
+
+
+def upgrade(task: Task) -> None:
+    variables = Input(task.params["variables"])
+    options, drain = RunOptions.read(variables), Drain.read(task, variables)
+    retire = variables["substrate_retire"].flag()
+    request = InstallRequest.read(variables)
+    require_grpc()
+    # Each step depends on the one before it having worked.
+    with open_run(task, replace(options, wait=True)) as run:
+        task.result["node_label"] = f"{VERSION_LABEL}={request.settings.version}"
+        if retire:
+            _retire(run, request)
+        elif _prepare(run, request) is None:
+            task.result["msg"] = f"Substrate and every node are already at version {request.settings.version}."
+        elif task.check_mode:
+            _mover(run, drain).show_plan()
+        else:
+            _carry_out(run, request, drain)
+
+
+def _carry_out(run: Run, request: InstallRequest, drain: Drain) -> None:
+    _mover(run, drain)
+    run.lock()
+    if (move := _prepare(run, request, checked=True)) is None:
+        return
+    target = run.record.releases[move.target]
+    for pool in target.of_kind("WorkerPool"):
+        run.writer.ensure_namespace(pool["metadata"]["namespace"], OWNER, {POD_SECURITY: "privileged"})
+    run.save_record()
+    comparison = _mover(run, drain).go()
+    if comparison is None:
+        return
+    record = run.record
+    if move.source != move.target:
+        record.installed, record.previous, record.proven = move.target, move.source, dict(target.images)
+    record.move = None
+    census.discard(run)
+    run.save_record()
+    run.task.result["records"] = vars(comparison)
+    label = run.task.result["node_label"]
+    run.task.note(f"Now change the label in your node-pool templates to {label}.")
+    if record.previous:
+        run.task.note(f"The pools and atelet of {record.previous} stay, for a rollback. substrate_retire removes them.")
+    if comparison.missing:  # The application may well have deleted them meanwhile.
+        run.task.warn(f"These records were there before the upgrade, and are gone: {some(comparison.missing)}")
+    if comparison.crashed:
+        raise Failure(f"The upgrade is finished, but these actors crashed during it: {some(comparison.crashed, 50)}")
+    run.task.result["msg"] = f"Substrate is at version {move.target}. Node-pool templates should carry {label}."
+
+
+def _mover(run: Run, drain: Drain) -> Mover:
+    """Also refuses what the server would not accept."""
+    if run.record.move is None:
+        raise AssertionError("the move is recorded before its first step")
+    mover = Mover(run, run.record.move, drain)
+    refuse_problems(mover.observer.changes)
+    guard_pools(run, mover.observer.changes)
+    return mover
+
+
+def _prepare(run: Run, request: InstallRequest, *, checked: bool = False) -> Move | None:
+    """Puts the move in the record, unsaved. None if there is nothing to do."""
+    record, version = run.record, request.settings.version
+    current = _installed(run, request)
+    source = _source(record, current, version)
+    if source is None:
+        return _stragglers(run, current)
+    target, _ = request.render(run, version_suffix(version))
+    if not checked:
+        check_cluster(run, target)
+        refuse("The upgrade was refused, so nothing was changed:", _obstacles(run, source, target))
+        refuse_unfit_successor(run, source, target, request.allowed)
+        if not record.move:
+            _refuse_unhealthy(run, source)
+    record.releases[version] = target
+    record.move = Move("upgrade", source.version, version)
+    return record.move
+
+
+def _source(record: Record, current: Release, version: str) -> Release | None:
+    """The version to leave, or None if `version` is the installed one. An unfinished rollback can be turned round."""
+    move = record.move
+    if move and move.source != move.target:
+        older, newer = (move.source, move.target) if move.kind == "upgrade" else (move.target, move.source)
+        if version != newer:
+            raise Failure(
+                f"Substrate is in the middle of {move}, and the variables name {version}. Nothing was changed. "
+                f"Set them to {newer} to go forward, or use substrate_rollback.yml to go back to {older}."
+            )
+        return record.releases[older]
+    if version != current.version and move:
+        raise Failure(f"Nodes are still moving to {current.version}. Finish that first, with that version's variables.")
+    if version != current.version and record.previous:
+        raise Failure(
+            f"The pools and atelet of {record.previous} are still there from the last upgrade. Remove them first, with "
+            f"substrate_retire and the variables of {current.version}, or go back with substrate_rollback.yml."
+        )
+    return None if version == current.version else current
+
+
+def _installed(run: Run, request: InstallRequest) -> Release:
+    current = run.record.current
+    if current is None:
+        raise Failure("There is no install of Substrate on record to upgrade. Run site.yml with the installed version.")
+    known = run.record.releases.get(request.settings.version)
+    if known and known.commit != request.pin.commit:
+        raise Failure(
+            f"Version {known.version} is on record with commit {known.commit}, so commit {request.pin.commit} needs "
+            "another substrate_version. With an equal one, atelet would be replaced under running actors."
+        )
+    return current
+
+
+def _stragglers(run: Run, current: Release) -> Move | None:
+    """A node pool whose template has the old label goes on making such nodes."""
+    nodes = run.cluster.find("v1", "Node")
+    chosen = {name_of(node) for node in eligible(nodes, current.node_selector, current.atelet)}
+    versions = {version_of(node) for node in nodes if name_of(node) in chosen or version_of(node)}
+    if run.record.move or versions - {current.version}:
+        run.record.move = Move("upgrade", current.version, current.version)
+    return run.record.move
+
+
+def _obstacles(run: Run, source: Release, target: Release) -> list[str]:
+    old, new = ({given_name(pool) for pool in release.of_kind("WorkerPool")} for release in (source, target))
+    shared = [ref for ref in source.refs & target.refs if ref.kind == "WorkerPool" or ref == Ref.of(source.atelet)]
+    return [
+        *(f"The pool {name} is not in substrate_worker_pools. Remove it with site.yml first" for name in old - new),
+        *(f"{ref} has the same name in both versions, so it would be replaced under running actors" for ref in shared),
+        *(
+            f"{Ref.of(pool)} is someone else's, and would get no copy. Take it over in site.yml first, or delete it"
+            for pool in foreign_pools(run)
+        ),
+    ]
+
+
+def _refuse_unhealthy(run: Run, source: Release) -> None:
+    """By the last asset check, since a new one would be a write."""
+    inspector = run.inspector(source, runs_pods=False)
+    unseen = (("sandbox", "unknown"), ("migration", "unknown"))
+    unready = [found for found in inspector.look(COMPONENTS) if (found.component, found.verdict.state) not in unseen]
+    if unready:
+        raise Failure(f"Only a healthy install is upgraded, so nothing was changed:\n{inspector.explain(unready)}")
+
+
+def _retire(run: Run, request: InstallRequest) -> None:
+    if not run.task.check_mode and run.record.previous:
+        run.lock()
+    record, current = run.record, _installed(run, request)
+    if record.move or current.version != request.settings.version:
+        raise Failure(f"substrate_retire is for after the upgrade to {request.settings.version}. Run without it first.")
+    if not record.previous:
+        run.task.result["msg"] = "Nothing is left of an earlier version."
+        return
+    refuse(
+        f"Nodes still have version {record.previous}. Run substrate_upgrade.yml without substrate_retire to move them:",
+        (name_of(n) for n in run.cluster.find("v1", "Node", brief=True) if version_of(n) == record.previous),
+    )
+    removals = run.removals(record.releases[record.previous].refs - current.refs)
+    guard_pools(run, removals)
+    run.task.result.update(changed=True, msg=f"Version {record.previous} is retired, which ends the rollback to it.")
+    if run.task.check_mode:
+        run.writer.report.add(change for change in removals if change.live)
+        return
+    remove_objects(run, removals)
+    record.previous = ""
+    run.save_record()

@@ -1,0 +1,53 @@
+"""Calls by name, held to a fixed list. Substrate's server has a debug RPC that erases everything."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from .._core.errors import Failure
+from .channel import Channel, RpcError
+from .schema import Message, Schema
+
+# For each RPC, the status codes after which sending it again is safe.
+Allowed = Mapping[str, tuple[str, ...]]
+READ = ("UNAVAILABLE",)
+ONCE: tuple[str, ...] = ()
+
+
+class ProtoMismatch(Failure):
+    """The server does not speak the source's proto."""
+
+
+class Client:
+    def __init__(self, channel: Channel, schema: Schema, service: str, allowed: Allowed) -> None:
+        self.schema, self.title = schema, channel.title
+        self._channel, self._service, self._allowed = channel, service, allowed
+
+    def call(self, rpc: str, **fields: Any) -> Message:
+        path = self._path(rpc)
+        request, reply = self.schema.rpc(self._service, rpc)
+        try:
+            sent = request(**fields).SerializeToString()
+        except ValueError:
+            raise Failure(f"The source's proto has another shape of request for {rpc} than is known here.") from None
+        try:
+            return reply.FromString(self._channel.call(path, sent, self._allowed[rpc]))
+        except DecodeError:
+            raise Failure(f"The reply of {self.title} to {rpc} does not fit the source's proto.") from None
+
+    def find(self, rpc: str, **fields: Any) -> Message | None:
+        """Only NOT_FOUND means absent."""
+        try:
+            return self.call(rpc, **fields)
+        except RpcError as error:
+            if error.code != "NOT_FOUND":
+                raise
+            return None
+
+    def _path(self, rpc: str) -> str:
+        if rpc not in self._allowed:
+            raise Failure(f"{rpc} is not among the RPCs that this client may send to {self.title}.")
+        return f"/{self._service}/{rpc}"

@@ -1,0 +1,186 @@
+"""Which server is reached, with what credential, and what happens when it does not answer well."""
+
+import base64
+import json
+import os
+import select
+import socket
+import socketserver
+import sys
+import threading
+
+import pytest
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client import connection
+
+from tests.harness.cluster.pki import Authority
+from tests.harness.engine.samples import config_map, secret
+from tests.harness.kube import manifest
+from tests.harness.operations import call, failure, outcomes, succeeded
+from tests.harness.proxy import DROP_AFTER, DROP_BEFORE, STALL, write_kubeconfig
+
+DEFAULT = [manifest("Namespace", "default")]
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_cluster(monkeypatch, tmp_path):
+    for name in os.environ:
+        if name.startswith(("K8S_AUTH_", "KUBE")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def look(**options):
+    return call("readiness_info", objects=DEFAULT, **options)
+
+
+def tokens(proxy):
+    return {request.headers.get("Authorization") for request in proxy.requests}
+
+
+def plugin_user(tmp_path, script):
+    (tmp_path / "plugin.py").write_text(f"import json, os, sys\n{script}")
+    command = {"command": sys.executable, "args": [str(tmp_path / "plugin.py")], "env": None}
+    return {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "provideClusterInfo": True, **command}}
+
+
+def test_awx_variables_serve_until_a_kubeconfig_is_named(cluster, proxy, monkeypatch):
+    assert "No cluster is configured" in failure(look())
+    awx = {"HOST": proxy.server, "API_KEY": cluster.admin_token, "VERIFY_SSL": "True", "SSL_CA_CERT": cluster.ca_file}
+    for name, value in awx.items():
+        monkeypatch.setenv(f"K8S_AUTH_{name}", str(value))
+    monkeypatch.setenv("KUBECONFIG", str(cluster.kubeconfig))
+    assert succeeded(look())["server"] == proxy.server
+    assert tokens(proxy) == {f"Bearer {cluster.admin_token}"}
+
+    proxy.requests.clear()
+    mark = cluster.audit.mark()
+    assert succeeded(look(kubeconfig=str(cluster.kubeconfig)))["server"] == cluster.server
+    assert proxy.requests == []
+    assert cluster.audit.requests(since=mark), "the kubeconfig's own user was not the one who asked"
+
+    monkeypatch.setenv("K8S_AUTH_VERIFY_SSL", "False")
+    assert "TLS verification is off" in succeeded(look())["warnings"][0]
+
+
+def test_a_pods_account_comes_last(cluster, proxy, monkeypatch, tmp_path):
+    (tmp_path / "token").write_text(cluster.token)
+    (tmp_path / "ca.crt").write_text(cluster.ca_file.read_text())
+    monkeypatch.setattr(connection, "_SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", proxy.server.rpartition(":")[2])
+    assert succeeded(look())["server"] == proxy.server
+    monkeypatch.setenv("KUBECONFIG", f"{tmp_path / 'missing'}:{cluster.kubeconfig}")
+    assert succeeded(look())["server"] == cluster.server
+
+
+def test_a_plugin_gets_the_cluster_and_a_failing_one_stops_the_run(cluster, proxy, tmp_path):
+    script = (
+        f"assert json.loads(os.environ['KUBERNETES_EXEC_INFO'])['spec']['cluster']['server'] == {proxy.server!r}\n"
+        f"print(json.dumps({{'status': {{'token': {cluster.token!r}}}}}))"
+    )
+    config = write_kubeconfig(tmp_path / "config", cluster, {"server": proxy.server}, plugin_user(tmp_path, script))
+    succeeded(look(kubeconfig=str(config)))
+    assert tokens(proxy) == {f"Bearer {cluster.token}"}
+    proxy.requests.clear()
+    plugin_user(tmp_path, "sys.exit('please log in')")
+    assert "exited with 1: please log in" in failure(look(kubeconfig=str(config)))
+    assert proxy.requests == []
+
+
+def test_a_token_that_ends_during_a_wait_is_renewed(cluster, proxy, kube, tmp_path):
+    kube.make_namespace()
+    current = tmp_path / "current"
+    current.write_text(cluster.token)
+    script = f"print(json.dumps({{'status': {{'token': open({str(current)!r}).read()}}}}))"
+    config = write_kubeconfig(tmp_path / "config", cluster, {"server": proxy.server}, plugin_user(tmp_path, script))
+
+    def fault(request):
+        if len(proxy.requests) == 4:
+            current.write_text(cluster.admin_token)
+            kube.create(config_map())
+        ended = len(proxy.requests) >= 4 and cluster.token in request.headers["Authorization"]
+        return (401, "Unauthorized") if ended else None
+
+    proxy.fault = fault
+    options = {"objects": [config_map()], "namespace": kube.namespace, "wait": True, "timeout": 60}
+    assert succeeded(call("readiness_info", kubeconfig=str(config), **options))["ready"]
+    assert len(tokens(proxy)) == 2
+
+
+def test_an_inline_client_key_is_used_and_never_written_to_a_file(cluster, tmp_path, monkeypatch):
+    certificate, key = cluster.client_certificate("CN=someone,O=system:masters")
+    encoded = (base64.b64encode(text.encode()).decode() for text in (certificate, key))
+    user = dict(zip(("client-certificate-data", "client-key-data"), encoded, strict=True))
+    config = json.loads(write_kubeconfig(tmp_path / "config", cluster, user=user).read_text())
+    (scratch := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    assert succeeded(look(kubeconfig=config))["ready"]
+    assert list(scratch.iterdir()) == []
+
+
+def test_an_untrusted_server_is_refused_and_gets_no_token(cluster, proxy, tmp_path):
+    (tmp_path / "other.crt").write_text(Authority("another CA").cert_pem)
+    server = {"server": proxy.server, "certificate-authority": "other.crt"}
+    assert "is not trusted" in failure(look(kubeconfig=str(write_kubeconfig(tmp_path / "config", cluster, server))))
+    assert proxy.requests == []
+
+
+def test_the_kubeconfigs_proxy_is_used(cluster, tmp_path):
+    tunnels = []
+
+    class Tunnel(socketserver.BaseRequestHandler):
+        def handle(self):
+            tunnels.append(self.request.recv(4096).decode())
+            with socket.create_connection(("127.0.0.1", int(cluster.server.rpartition(":")[2]))) as upstream:
+                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                peers = {self.request: upstream, upstream: self.request}
+                while data := (source := select.select(list(peers), [], [])[0][0]).recv(65536):
+                    peers[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://me:word@127.0.0.1:{server.server_address[1]}"
+        succeeded(look(kubeconfig=str(write_kubeconfig(tmp_path / "config", cluster, {"proxy-url": url}))))
+        server.shutdown()
+    assert tunnels[0].startswith(f"CONNECT {cluster.server.removeprefix('https://')}")
+    assert base64.b64encode(b"me:word").decode() in tunnels[0]
+
+
+def test_a_server_that_never_answers_times_out(proxy):
+    proxy.fault = lambda request: STALL
+    assert "timed out after 5 s" in failure(look(kubeconfig=str(proxy.kubeconfig), timeout=5))
+
+
+@pytest.mark.parametrize("trouble", [DROP_BEFORE, DROP_AFTER, (429, "slow down", ("Retry-After", "0")), (503, "away")])
+def test_every_request_survives_one_fault(apply, kube, proxy, trouble):
+    apply(config_map("old"))
+    met = set()
+
+    def fault(request):
+        first = (request.method, request.path) not in met
+        met.add((request.method, request.path))
+        return trouble if first else None
+
+    proxy.fault = fault
+    result = apply(config_map(), kubeconfig=str(proxy.kubeconfig))
+    assert outcomes(result) == {"ConfigMap/settings": "created", "ConfigMap/old": "deleted"}
+    assert kube.names("lease") == set()
+
+
+def test_a_server_that_echoes_a_secret_is_masked(apply, proxy):
+    def echo(request):
+        value = "/secrets/" in request.path and request.body and json.loads(request.body)["data"]["key"]
+        return (422, f"refused {request.body.decode()}, that is {base64.b64decode(value)}") if value else None
+
+    proxy.fault = echo
+    result = apply(secret(key="canary-value"), kubeconfig=str(proxy.kubeconfig))
+    assert "/login: refused" in failure(result)
+    assert "canary" not in str(result)
+    assert base64.b64encode(b"canary-value").decode() not in str(result)
+
+
+def test_the_wrong_cluster_is_refused(cluster):
+    uid = json.loads(cluster.kubectl("get", "namespace", "kube-system", "--output=json").stdout)["metadata"]["uid"]
+    succeeded(look(kubeconfig=str(cluster.kubeconfig), cluster_uid=uid))
+    assert "is the wrong cluster" in failure(look(kubeconfig=str(cluster.kubeconfig), cluster_uid="another"))

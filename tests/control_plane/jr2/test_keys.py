@@ -1,0 +1,83 @@
+"""Keys and the CA outlive faults, kills and races, and change only when asked."""
+
+import threading
+
+import pytest
+
+from tests.harness.cluster.processes import wait_for
+from tests.harness.jr2.instance import EVERYTHING, NO_PARTS, changes
+from tests.harness.operations import failure, succeeded
+from tests.harness.proxy import STALL
+
+
+@pytest.mark.parametrize(("name", "status"), [("agentinfra.jr2", 403), ("jr2-held-ca", 403), ("jr2-held-ca", 503)])
+def test_a_read_that_fails_is_not_an_absent_object(instance, proxy, no_writes, name, status):
+    instance.converge()
+    proxy.fault = lambda request: (status, "no") if request.path.endswith(f"/{name}") else None
+    with no_writes():
+        result = instance.converge(agentinfra_kubeconfig=proxy.kubeconfig, agentinfra_timeout=5, jr2_effects=[])
+    assert str(status) in failure(result)
+
+
+def test_two_runs_together_leave_one_set_of_keys(instance, ansible, cluster, kube, no_writes):
+    mark = cluster.audit.mark()
+    for run in [ansible.start("site.yml", instance.variables) for _ in range(2)]:
+        run.finish()
+    made = [
+        event["objectRef"]["name"]
+        for event in cluster.audit.writes(since=mark)
+        if event["verb"] == "create" and event["objectRef"]["resource"] == "secrets"
+    ]
+    assert sorted(made) == ["jr2-held-ca", "jr2-held-tls", "jr2-instance"]
+    assert kube.names("lease") == set()
+    with no_writes():
+        assert not instance.converge()["any_changed"]
+
+
+def test_after_a_kill_the_next_run_goes_on_and_leaves_no_orphan(instance, ansible, kube, proxy):
+    reached = threading.Event()
+
+    def stall_the_effector(request):
+        if request.writes and "deployments/jr2-instance-effector" in request.path:
+            reached.set()
+            return STALL
+        return None
+
+    proxy.fault = stall_the_effector
+    run = ansible.start("site.yml", {**instance.variables, "agentinfra_kubeconfig": proxy.kubeconfig})
+    wait_for("the run to get halfway", reached.is_set)
+    run.process.kill()
+    run.finish(check=False)
+    keys = instance.keys()
+    assert kube.names("lease") == {"agentinfra.jr2"}
+
+    succeeded(instance.converge(jr2_effects=[], agentinfra_timeout=60))
+    assert instance.keys() == keys
+    assert not {"jr2-instance-effector", "agentinfra.jr2"} & kube.names(EVERYTHING.replace("configmap,", ""))
+
+
+def test_rotation_happens_once_for_each_value_and_waits_for_sandboxes(instance, kube, no_writes):
+    instance.converge()
+    before = instance.keys()
+    instance.start_sandbox(volumes=[{"name": "tls", "secret": {"secretName": "jr2-held-tls"}}])
+    with no_writes():
+        assert "Sandboxes that trust it run: ws-1" in failure(instance.converge(jr2_held_ca_rotation="2027"))
+    assert instance.rolled_by(jr2_held_ca_rotation="2027", jr2_force_rotation=True) == {"jr2-instance-harness"}
+    after = instance.keys()
+    assert after["jr2-instance"] == before["jr2-instance"]
+    for name in ("jr2-held-ca", "jr2-held-tls"):
+        assert not set(after[name].values()) & set(before[name].values())
+    assert kube.get("configmap", "jr2-ca")["data"]["extra.crt"] == after["jr2-held-ca"]["ca.crt"]
+    with no_writes():
+        for value in ("2027", None, "2027"):
+            assert not succeeded(instance.converge(jr2_held_ca_rotation=value, jr2_force_rotation=False))["any_changed"]
+
+
+def test_a_leaf_that_does_not_fit_is_renewed_under_the_same_ca(instance, kube):
+    instance.converge()
+    before = instance.keys()
+    kube.patch("secret", "jr2-held-tls", {"stringData": {"07e8376ecba1f8dc.crt": "damaged"}})
+    assert set(changes(instance.converge())) == {"Secret/jr2-held-tls", "StatefulSet/jr2-instance-harness"}
+    instance.converge(**NO_PARTS)
+    instance.converge()
+    assert instance.keys()["jr2-held-ca"] == before["jr2-held-ca"]

@@ -1,0 +1,86 @@
+"""The clone as an AWX project, run by ansible-runner as AWX runs a job."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from tests.harness.jr2.instance import CHAT_TOKEN, MODEL_KEY
+from tests.harness.playbooks import ROOT, Ansible
+
+EXAMPLE = ROOT / "examples" / "awx"
+
+
+def job(tmp_path, playbook, environment, answers):
+    """Returns the job's events as text, and its artifacts."""
+    private = tmp_path / playbook
+    (private / "env").mkdir(parents=True)
+    (private / "env" / "envvars").write_text(json.dumps(environment))
+    # AWX marks what comes from a survey as unsafe.
+    lines = (
+        f"{name}: {'!unsafe ' if isinstance(value, str) else ''}{json.dumps(value)}\n"
+        for name, value in answers.items()
+    )
+    (private / "env" / "extravars").write_text("".join(lines))
+    ambient = {
+        name: value
+        for name, value in Ansible(tmp_path).environment.items()
+        if name not in ("KUBECONFIG", "ANSIBLE_CALLBACK_PLUGINS")
+    }
+    ambient |= {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    command = ["ansible-runner", "run", private, "--project-dir", ROOT, "--playbook", playbook, "--json", "-vvv"]
+    command += ["--inventory", EXAMPLE / "inventory.yml", "--cmdline=--diff"]
+    done = subprocess.run(command, env=ambient, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    events = [path.read_text() for path in private.glob("artifacts/*/job_events/*.json")]
+    [stats] = [event for event in map(json.loads, events) if event["event"] == "playbook_on_stats"]
+    return (
+        done.returncode,
+        done.stdout + "".join(events),
+        stats["event_data"]["artifact_data"]["agentinfra_results"]["localhost"],
+    )
+
+
+def test_jobs_run_on_the_credentials_variables_and_no_event_holds_a_secret(instance, cluster, kube, tmp_path):
+    credential = {
+        "K8S_AUTH_HOST": cluster.server,
+        "K8S_AUTH_API_KEY": cluster.token,
+        "K8S_AUTH_VERIFY_SSL": "True",
+        "K8S_AUTH_SSL_CA_CERT": str(cluster.ca_file),
+    }
+    secrets = {"ANTHROPIC_API_KEY": MODEL_KEY, "CHAT_TOKEN": CHAT_TOKEN}
+    answers = {name: value for name, value in instance.variables.items() if name != "jr2_secrets"}
+    answers |= {"agentinfra_wait": "false", "agentinfra_timeout": "60", "jr2_namespace": ""}
+
+    code, events, results = job(tmp_path, "site.yml", credential | secrets, answers)
+    assert code == 0, events[-3000:]
+    assert kube.secret("jr2-instance-effector")["secret.CHAT_TOKEN"] == CHAT_TOKEN
+    converged = results["jr2"][kube.namespace]
+    assert (converged["any_changed"], converged["server"]) == (True, cluster.server)
+    assert "secret.CHAT_TOKEN" in events
+    for value in (MODEL_KEY, CHAT_TOKEN, cluster.token, *kube.secret("jr2-instance").values()):
+        assert value not in events
+        assert base64.b64encode(value.encode()).decode() not in events
+
+    unverified = {**credential, "K8S_AUTH_VERIFY_SSL": "False", "K8S_AUTH_SSL_CA_CERT": ""}
+    code, events, results = job(tmp_path, "status.yml", unverified, answers)
+    assert (code, results["jr2_status"][kube.namespace]["ready"]) == (2, False)
+    assert "TLS verification is off" in events
+
+    code, _, results = job(
+        tmp_path, "teardown.yml", credential, {**answers, "agentinfra_teardown": ["jr2"], "agentinfra_purge": "false"}
+    )
+    assert code == 0
+    assert "jr2-state" in {entry["name"] for entry in results["jr2_teardown"][kube.namespace]["kept"]}
+
+
+def test_the_example_templates_name_real_playbooks_and_variables():
+    [play] = yaml.safe_load((EXAMPLE / "controller.yml").read_text().replace("!unsafe ", ""))
+    specs = yaml.safe_load((ROOT / "roles/jr2/meta/argument_specs.yml").read_text())["argument_specs"]
+    known = {name for entry in specs.values() for name in entry["options"]}
+    for template in play["vars"]["templates"]:
+        assert (ROOT / template["playbook"]).is_file()
+        assert {question["variable"] for question in template["questions"]} <= known

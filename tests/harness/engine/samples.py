@@ -1,0 +1,47 @@
+from tests.harness.kube import manifest
+
+
+def config_map(name="settings", **data):
+    return manifest("ConfigMap", name, data=data or {"a": "1"})
+
+
+def secret(name="login", **data):
+    return manifest("Secret", name, stringData=data)
+
+
+def service(name="web"):
+    return manifest("Service", name, spec={"selector": {"app": name}, "ports": [{"port": 80}]})
+
+
+def claim(name="data", size="1Gi"):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    return manifest("PersistentVolumeClaim", name, spec=spec)
+
+
+def job(name="migrate", image="localhost/busybox:1", script="true", **spec):
+    container = {"name": "main", "image": image, "command": ["sh", "-c", script]}
+    pod = {"restartPolicy": "Never", "terminationGracePeriodSeconds": 0, "containers": [container]}
+    return manifest("Job", name, "batch/v1", spec={"backoffLimit": 0, "template": {"spec": pod}, **spec})
+
+
+def definition(group):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}],
+    }
+    return manifest("CustomResourceDefinition", f"widgets.{group}", "apiextensions.k8s.io/v1", spec=spec)
+
+
+def widget(group, name="one"):
+    return manifest("Widget", name, f"{group}/v1", spec={"size": 1})
+
+
+def diff_text(result):
+    return "\n".join(f"{entry['before_header']}\n{entry['before']}\n{entry['after']}" for entry in result["diff"])
+
+
+def main_container(body):
+    return body["spec"]["template"]["spec"]["containers"][0]

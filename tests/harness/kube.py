@@ -1,0 +1,61 @@
+"""A test's own hands on a cluster. It acts as the admin, whom the audit leaves out."""
+
+import base64
+import json
+
+from tests.harness.cluster.processes import wait_for
+
+
+class Kube:
+    def __init__(self, cluster, namespace):
+        self.cluster, self.namespace = cluster, namespace
+
+    def __call__(self, *arguments, **options):
+        return self.cluster.kubectl(f"--namespace={self.namespace}", *arguments, **options).stdout
+
+    def get(self, *what):
+        text = self("get", *what, "--output=json", "--ignore-not-found", "--show-managed-fields")
+        return json.loads(text) if text else None
+
+    def names(self, *what):
+        return {line.rpartition("/")[2] for line in self("get", *what, "--output=name").split()}
+
+    def secret(self, name):
+        return {
+            key: base64.b64decode(value).decode() for key, value in self.get("secret", name).get("data", {}).items()
+        }
+
+    def create(self, *objects):
+        self.cluster.kubectl("create", "--filename=-", input=self._listed(objects))
+
+    def apply(self, *objects):
+        """Client-side, as `jr2 up` does."""
+        self.cluster.kubectl("apply", "--filename=-", input=self._listed(objects))
+
+    def patch(self, kind, name, patch, *options):
+        style = "json" if isinstance(patch, list) else "merge"
+        self("patch", kind, name, f"--type={style}", f"--patch={json.dumps(patch)}", *options)
+
+    def make_namespace(self, **labels):
+        self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace, "labels": labels}})
+        wait_for("the default ServiceAccount", lambda: self.get("serviceaccount", "default"))
+        return self
+
+    def _listed(self, objects):
+        placed = [{**body, "metadata": {"namespace": self.namespace, **body["metadata"]}} for body in objects]
+        return json.dumps({"apiVersion": "v1", "kind": "List", "items": placed})
+
+
+def manifest(kind, name, api_version="v1", labels=None, **fields):
+    metadata = {"name": name, **({"labels": labels} if labels else {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def workload(kind, name, container=None, pod=None, **spec):
+    """A Deployment, StatefulSet or DaemonSet of one idle container."""
+    main = {"name": "main", "image": "localhost/busybox:1", "command": ["sleep", "3600"], **(container or {})}
+    pod = {"terminationGracePeriodSeconds": 0, "containers": [main], **(pod or {})}
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod}
+    return manifest(
+        kind, name, "apps/v1", spec={"selector": {"matchLabels": {"app": name}}, "template": template, **spec}
+    )

@@ -1,0 +1,31 @@
+"""Calls a module's function in this process, which saves a test the second that Ansible takes to start."""
+
+import copy
+import importlib
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
+
+
+def call(module, cluster=None, *, check_mode=False, diff=False, around=None, **params):
+    """`around` stands for an action that does more than run the function once."""
+    operation = importlib.import_module(f"ansible_collections.agentinfra.kube.plugins.modules.{module}").OPERATION
+    connection = {"kubeconfig": str(cluster.kubeconfig)} if cluster else {}
+    validated = ArgumentSpecValidator(operation.argument_spec).validate({**connection, **copy.deepcopy(params)})
+    assert not validated.error_messages
+    task = Task(validated.validated_parameters, check_mode, diff)
+    return task.run(lambda task: around(task, lambda: operation.run(task))) if around else operation.run(task)
+
+
+def succeeded(result):
+    assert not result.get("failed"), result["msg"]
+    return result
+
+
+def failure(result):
+    assert result.get("failed"), result
+    return result["msg"]
+
+
+def outcomes(result):
+    return {f"{entry['kind']}/{entry['name']}": entry["outcome"] for entry in succeeded(result)["objects"]}

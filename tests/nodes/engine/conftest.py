@@ -1,0 +1,1 @@
+from tests.harness.engine.fixtures import apply  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.harness.registration.fixtures import sources  # noqa: F401

@@ -1,0 +1,197 @@
+"""Upgrades and rollbacks on two real nodes. The doubles crash any actor whose worker or atelet goes too soon."""
+
+import contextlib
+import json
+
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.release import pack, unpack
+
+from tests.harness.cluster.processes import wait_for
+from tests.harness.doubles.ateapi import make_repository
+from tests.harness.doubles.ax import AX_PROTO, AX_PROTO_PATH, local_ax
+from tests.harness.operations import failure, outcomes, succeeded
+from tests.harness.substrate.application import application
+from tests.harness.substrate.install import LABEL, POOL
+
+OLD, NEW = ({"node1": version, "node2": version} for version in ("v1", "v2"))
+SCHEMA = "SELECT max(version_id) FROM schema_migrations"
+
+
+def assert_back_at_the_old_version(site):
+    assert site.node_versions() == OLD
+    assert site.workers.names("workerpools") == {"general"}
+    assert site.kube.names("daemonsets") == {"atelet-v1"}
+    assert not site.workers.get("deployment", "general")["spec"].get("paused")
+    assert not succeeded(site.converge())["changed"]
+
+
+def assert_node2_still_serves(site, pod):
+    assert site.node_versions()["node2"] == "v1"
+    assert site.worker_pods()["node2"] == pod
+    assert site.actors()["elsewhere"] == "RUNNING"
+    site.add_actors(newcomer=("RUNNING", "node2"))
+
+
+@contextlib.contextmanager
+def recorded_migration(site, name, text):
+    """As if the new version had run this, which would otherwise take a third set of images."""
+    original = site.kube.get("configmap", "agentinfra.substrate")["data"]
+    inventory = json.loads(original["inventory.json"])
+    stored = unpack(inventory["notes"]["releases"])
+    stored["migrations"][name] = text
+    inventory["notes"]["releases"] = pack(stored)
+    site.kube.patch("configmap", "agentinfra.substrate", {"data": {"inventory.json": json.dumps(inventory)}})
+    yield
+    site.kube.patch("configmap", "agentinfra.substrate", {"data": original})
+
+
+def test_check_mode_prints_the_whole_plan(site, ansible, no_writes):
+    site.add_actors(busy=("RUNNING", "node2"))
+    with no_writes():
+        played = ansible.run("substrate_upgrade.yml", site.new, "--check")
+    (steps,) = ([(step["action"], step["subject"]) for step in r["plan"]] for r in played.results if "plan" in r)
+    order = [("apply", "definitions"), ("apply", "controller"), ("apply", "pools"), ("relabel", "node1")]
+    order += [("drain", "node2"), ("await_actors", "node2"), ("relabel", "node2"), ("apply", "api"), ("finish", "")]
+    assert [step for step in steps if step in order] == order
+    assert "wait for the application to suspend billing/busy" in played.text
+    assert site.api.records(kind="journal") == []
+
+
+def test_a_stuck_actor_stops_the_upgrade_and_keeps_its_pod(site, ansible, no_writes):
+    site.add_actors(stuck=("SUSPENDING", "node1"), elsewhere=("RUNNING", "node2"))
+    pods = site.worker_pods()
+    variables, stats = {**site.new, "substrate_drain_timeout": 2}, {"ANSIBLE_SHOW_CUSTOM_STATS": "1"}
+    played = ansible.run("substrate_upgrade.yml", variables, check=False, env=stats)
+    assert "still in the way on node node1" in played.failure
+    assert "- billing/stuck (SUSPENDING in pod workers/general-" in played.failure
+    assert "name: stuck" in played.text.partition("CUSTOM STATS")[2].partition("substrate_blockers")[2]
+    assert site.worker_pods() == pods  # The new controller would have rolled them.
+    assert site.node_versions() == OLD
+    assert_node2_still_serves(site, pods["node2"])
+    state, reason = site.verdict("release")
+    assert state == "draining"
+    assert "the upgrade from v1 to v2 is at node node1" in reason
+    with no_writes():
+        for variables in (site.old, site.new):
+            assert "in the middle of the upgrade" in failure(site.call("converge", variables))
+
+    site.suspend("stuck")
+    succeeded(site.rollback())
+    assert_back_at_the_old_version(site)
+    assert site.worker_pods()["node2"] == pods["node2"]
+    assert site.actors() == {"stuck": "SUSPENDED", "elsewhere": "RUNNING", "newcomer": "RUNNING"}
+
+
+def test_a_node_that_fails_midway_and_an_atelet_that_never_gets_ready(site):
+    site.add_actors(elsewhere=("RUNNING", "node2"))
+    pod = site.worker_pods()["node2"]
+    marker = site.state_folder("node1") / "unready-new"
+    marker.touch()
+    site.kill("upgrade", site.new, at="drain node node1 again")
+    with site.cluster.node_down("node1"):
+        assert "node node1 is NotReady" in failure(site.upgrade(agentinfra_timeout=8))
+        assert site.node_versions() == OLD
+        assert site.worker_pods()["node2"] == pod
+    wait_for("the API", lambda: site.verdict("api")[0] == "ready")
+
+    site.kill("upgrade", site.new, at="has no atelet pod of version v2")
+    wait_for(
+        "the new atelet",
+        lambda: site.kube.names("pods", f"--selector={LABEL}=v2", "--field-selector=status.phase=Running"),
+    )
+    message = failure(site.upgrade(agentinfra_timeout=5))
+    assert "atelet on node node1: pod atelet-v2-" in message
+    assert "Run substrate_upgrade.yml again" in message
+    assert_node2_still_serves(site, pod)
+    assert not site.workers.names(
+        "pods", "--selector=ate.dev/worker-pool=general-v2", "--field-selector=spec.nodeName=node1"
+    )
+
+    marker.unlink()
+    succeeded(site.rollback())
+    assert_back_at_the_old_version(site)
+    assert site.actors() == {"elsewhere": "RUNNING", "newcomer": "RUNNING"}
+
+
+def test_a_failed_migration_leaves_the_old_server_serving(site):
+    site.sql("DELETE FROM schema_migrations WHERE version_id = 2; ALTER TABLE records DROP COLUMN IF EXISTS touched")
+    site.sql("CREATE TABLE IF NOT EXISTS leases ()")
+    old_server = site.pod("ate-api-server")
+    message = failure(site.upgrade())
+    assert "the migration to version 2 failed in pod ate-api-server-" in message
+    assert "already exists" in message
+    assert site.pod("ate-api-server") == old_server
+    site.add_actors(newcomer=("RUNNING", "node2"))
+    assert "the migration to version 2 failed" in site.await_state("migration", "failed")
+    assert site.verdict("release")[0] == "skewed"
+
+    site.sql("DROP TABLE leases")
+    site.suspend("newcomer")
+    site.kill("rollback", {}, at="label it v1")
+    # It lost an actor meanwhile, and must say so although it finishes.
+    site.forget_actors()
+    message = failure(site.rollback())
+    assert "back at version v1, but not every record was retained" in message
+    assert "missing: actor billing/newcomer" in message
+    assert_back_at_the_old_version(site)
+
+
+def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
+    site.add_actors(running=("RUNNING", "node1"), paused=("PAUSED", "node2"), asleep=("SUSPENDED", ""))
+    site.add_actors(waking=("RESUMING", "node2"))
+    with application(site) as (connection, suspended):
+        played = ansible.run("substrate_upgrade.yml", {**site.new, **connection}, env={"no_proxy": "127.0.0.1"})
+        assert suspended == ["running", "waking", "paused"]
+        assert site.actors() == dict.fromkeys(("running", "paused", "asleep", "waking"), "SUSPENDED")
+        assert site.node_versions() == NEW
+        assert "Node 2 of 2: fence node node2" in played.text
+        assert f"change the label in your node-pool templates to {LABEL}=v2" in played.text
+        journal = [(entry["event"], entry["node"], entry["version"]) for entry in site.api.records(kind="journal")]
+        order = [("drain", "node1", "v1"), ("label", "node1", "v2"), ("drain", "node2", "v1"), ("label", "node2", "v2")]
+        assert journal == [order[0], *order[:3], *order[2:]]  # Each is drained twice.
+        assert not succeeded(site.call("converge", site.new))["changed"]
+        assert not succeeded(site.upgrade())["changed"]
+
+        site.api.set_state(actor="billing/running", state="RUNNING", node="node2")
+        commit, _ = make_repository(tmp_path / "ax", {AX_PROTO_PATH: AX_PROTO})
+        with local_ax() as ax:
+            ax.put(document={"kind": "Workspace", "metadata": {"atespace": "billing", "name": "code"}})
+            source = {"registration_ax_source": str(tmp_path / "ax"), "registration_ax_commit": commit}
+            variables = {**connection, **source, "registration_ax_endpoint": ax.endpoint}
+            played = ansible.run("substrate_rollback.yml", variables, env={"no_proxy": "127.0.0.1"})
+    for kind, count in {"actors": 4, "templates": 1, "workspaces": 1, "snapshots": 5, "volumes": 5}.items():
+        assert f"{kind}: {count} of {count} retained, {count} observed" in played.text
+    assert "complete" not in played.text
+    assert set(site.actors().values()) == {"SUSPENDED"}
+    assert site.sql(SCHEMA) == "2"
+    assert "a rollback retained it" in site.verdict("migration")[1]
+    assert_back_at_the_old_version(site)
+
+
+def test_an_upgrade_that_is_killed_again_and_again_finishes_and_is_retired(site, no_writes):
+    site.add_actors(asleep=("SUSPENDED", ""))
+    autoscaled = {key: value for key, value in POOL.items() if key != "replicas"}
+    database = {"size": "1Gi", "resources": {"requests": {"cpu": "20m"}}}  # So that it restarts under the API.
+    new = {**site.new, "substrate_worker_pools": [autoscaled], "substrate_database": database}
+    for line in (
+        "the stage atelet",
+        "lift the fence from node node1",
+        "drain node node2 again",
+        "wait for the API server",
+    ):
+        site.kill("upgrade", new, at=line)
+    assert "Run without it first" in failure(site.call("upgrade", {**new, "substrate_retire": True}))
+    succeeded(site.call("upgrade", new))
+    assert site.node_versions() == NEW
+    assert site.workers.get("workerpool", "general-v2")["spec"]["replicas"] == 2
+    assert site.workers.names("workerpools") == {"general", "general-v2"}
+
+    with recorded_migration(site, "000002_leases.sql", "ALTER TABLE records DROP body;"), no_writes():
+        assert "v1 cannot run on the database as it is now" in failure(site.rollback())
+        assert succeeded(site.rollback(check_mode=True, substrate_allow_incompatible="000002_leases.sql"))["plan"]
+
+    retired = outcomes(site.call("upgrade", {**new, "substrate_retire": True}))
+    assert retired == {"WorkerPool/general": "deleted", "DaemonSet/atelet-v1": "deleted"}
+    with no_writes():
+        assert outcomes(site.call("converge", new))["WorkerPool/general-v2"] == "unchanged"
+        assert "no upgrade to roll back" in succeeded(site.rollback())["msg"]
+    assert site.actors() == {"asleep": "SUSPENDED"}

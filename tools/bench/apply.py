@@ -1,0 +1,83 @@
+"""The apply module beside its peers, on 350 objects."""
+
+import tempfile
+
+import yaml
+
+from tests.harness.cluster import ControlPlane, program
+from tests.harness.kube import Kube, manifest, workload
+
+from .timing import Bench
+
+APPLICATIONS = 50
+RBAC = "rbac.authorization.k8s.io"
+
+
+def objects_in(namespace):
+    """Seven kinds for each application. There are no replicas, so that making pods takes nobody's processor time."""
+    objects = []
+    for name in (f"app-{number}" for number in range(APPLICATIONS)):
+        binding = {
+            "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": name}],
+        }
+        objects += [
+            manifest("ServiceAccount", name),
+            manifest("ConfigMap", name, data={"settings": "level = 1\n" * 20}),
+            manifest("Secret", name, data={"password": "bm90IHJlYWw="}),
+            manifest("Role", name, f"{RBAC}/v1", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]),
+            manifest("RoleBinding", name, f"{RBAC}/v1", **binding),
+            manifest("Service", name, spec={"clusterIP": "None", "selector": {"app": name}, "ports": [{"port": 80}]}),
+            workload(
+                "Deployment",
+                name,
+                {"env": [{"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]},
+                replicas=0,
+            ),
+        ]
+    return [{**body, "metadata": {**body["metadata"], "namespace": namespace}} for body in objects]
+
+
+def main():
+    with ControlPlane() as cluster, tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(cluster, scratch)
+
+        def fresh(namespace):
+            Kube(cluster, namespace).make_namespace()
+            return objects_in(namespace)
+
+        def ours(namespace):
+            text = f"{{{{ lookup('file', '{bench.manifests(namespace, fresh(namespace))}') }}}}"
+            return bench.play(
+                namespace,
+                {"agentinfra.kube.apply": {"name": "apps", "namespace": namespace, "objects": text, "wait": False}},
+            )
+
+        def listed(namespace):
+            return bench.play(namespace, bench.k8s_task(namespace, fresh(namespace)))
+
+        (bench.scratch / "chart" / "templates").mkdir(parents=True)
+        bench.file("chart/Chart.yaml", {"apiVersion": "v2", "name": "apps", "version": "1.0.0"})
+        bench.file("chart/templates/all.yaml", yaml.safe_dump_all(fresh("helm")))
+        helm = [program("helm"), "upgrade", "--install", "--namespace=helm", "apps", bench.scratch / "chart"]
+        unchanged, peer, upgrade, _ = bench.medians(
+            "350 objects, unchanged",
+            {
+                "the apply module": ours("ours"),
+                "one kubernetes.core.k8s task": listed("peer"),
+                "helm upgrade": helm,
+                "kubectl apply --server-side": bench.kubectl("kubectl", fresh("kubectl")),
+            },
+        )
+        bench.goal("the list task / apply", peer.seconds / unchanged.seconds, at_least=2)
+        bench.goal("helm upgrade / apply", upgrade.seconds / unchanged.seconds, at_least=1)
+        first, peer = bench.medians(
+            "350 objects, first install",
+            {
+                "the apply module": lambda n: ours(f"ours-{n}"),
+                "one kubernetes.core.k8s task": lambda n: listed(f"peer-{n}"),
+            },
+            unchanged=False,
+        )
+        bench.goal("the list task / apply", peer.seconds / first.seconds, at_least=1.5)
+    return bench.missed

@@ -1,0 +1,96 @@
+"""Times commands in turns, so that a busy moment of the machine falls on all of them."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tests.harness.cluster import program
+from tests.harness.playbooks import ROOT, Ansible
+from tests.harness.programs.node import node_environment
+
+RUNS = 5
+
+
+@dataclass
+class Timing:
+    seconds: float
+    megabytes: float
+
+
+class Bench:
+    def __init__(self, cluster, scratch):
+        self.cluster, self.scratch = cluster, Path(scratch)
+        playbooks = Ansible(scratch, cluster.kubeconfig).environment
+        self._environment = {**playbooks, **node_environment(self.scratch), "TMPDIR": str(scratch)}
+        del self._environment["ANSIBLE_CALLBACK_PLUGINS"]
+        self.missed = False
+
+    def file(self, name, content):
+        (self.scratch / name).write_text(content if isinstance(content, str) else json.dumps(content))
+        return self.scratch / name
+
+    def manifests(self, name, objects):
+        return self.file(f"{name}.objects.yml", yaml.safe_dump_all(objects))
+
+    def site(self, name, variables, *arguments):
+        return self._ansible("site.yml", "-e", f"@{self.file(f'{name}.json', variables)}", *arguments)
+
+    def play(self, name, *tasks):
+        play = {"hosts": "localhost", "gather_facts": False, "tasks": list(tasks)}
+        return self._ansible(self.file(f"{name}.yml", [play]))
+
+    def k8s_task(self, name, objects):
+        return {"kubernetes.core.k8s": {"src": str(self.manifests(name, objects))}}
+
+    def kubectl(self, name, objects):
+        return [program("kubectl"), "apply", "--server-side", "--force-conflicts", "-f", self.manifests(name, objects)]
+
+    def run(self, command):
+        """The memory is the peak of the largest process."""
+        started = time.monotonic()
+        with (self.scratch / "output").open("w") as log:
+            process = subprocess.Popen(
+                command, cwd=ROOT, env=self._environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        if status:
+            sys.exit(f"{command} failed:\n{self.output()}")
+        return Timing(time.monotonic() - started, usage.ru_maxrss / 1024)
+
+    def output(self):
+        return (self.scratch / "output").read_text()
+
+    def medians(self, title, commands, unchanged=True):
+        """`commands` maps a label to a command, or to a function from the round's number to one."""
+        timings = {label: [] for label in commands}
+        for number in range(-1 if unchanged else 0, RUNS):
+            for label, command in commands.items():
+                timing = self.run(command(number) if callable(command) else command)
+                if number >= 0:
+                    timings[label].append(timing)
+                    recap = self.output().partition("PLAY RECAP")[2]
+                    if unchanged and "site.yml" in command and recap.count("changed=0") != recap.count("changed="):
+                        sys.exit(f"{label} was not an unchanged run:\n{self.output()}")
+        print(f"\n{title}, median of {RUNS}")
+        found = {}
+        for label, each in timings.items():
+            found[label] = Timing(statistics.median(t.seconds for t in each), max(t.megabytes for t in each))
+            print(f"  {label:48}{found[label].seconds:7.2f} s{found[label].megabytes:6.0f} MB", flush=True)
+        return found.values()
+
+    def goal(self, text, value, *, at_most=None, at_least=None):
+        met = value <= at_most if at_least is None else value >= at_least
+        limit = f"at most {at_most}" if at_least is None else f"at least {at_least}"
+        print(f"  {'met' if met else 'MISSED':7}{text}: {value:.2f}, {limit}", flush=True)
+        self.missed |= not met
+
+    def _ansible(self, *arguments):
+        return [Path(sys.executable).with_name("ansible-playbook"), *arguments]
