@@ -15,9 +15,9 @@ from tests.harness.proxy import FaultProxy
 
 __all__ = [
     "test_async_runs_the_module_and_environment_is_honoured_both_ways",
-    "test_tags_prune_only_the_layers_that_ran",
     "test_no_secret_shows_at_any_verbosity_in_the_worker_or_as_a_module",
     "test_secrets_are_stored_byte_for_byte",
+    "test_tags_prune_only_the_layers_that_ran",
 ]
 
 
