@@ -59,7 +59,7 @@ class Ledger:
 
     def check_room(self) -> None:
         unconfirmed = sum(bool(entry.intent) for entry in self.entries.values())
-        if len(self._data()[_KEY]) + unconfirmed * _GROWTH > _LARGEST:
+        if sum(map(len, self._data().values())) + unconfirmed * _GROWTH > _LARGEST:
             raise Failure(f"The ledger ({LEDGER}) cannot hold {len(self.entries)} records, so nothing was changed.")
 
     def save(self) -> None:
@@ -83,13 +83,14 @@ class Ledger:
             self._live = live
 
     def _data(self) -> dict[str, str]:
-        rows = (
-            json.dumps(
-                {**key.as_result(), **{name: text for name, text in vars(entry).items() if text}}, separators=(",", ":")
-            )
-            for key, entry in sorted(self.entries.items())
-        )
-        return {"format": FORMAT, _KEY: "[\n" + ",\n".join(rows) + "\n]\n"}
+        """Written over what is stored, so that unknown fields outlast any change of an Entry."""
+        stored: dict[str, str] = dig(self._live, "data") or {}
+        before = _rows(stored) if stored else {}
+        rows = {key: _row(key, entry, before.get(key, {})) for key, entry in sorted(self.entries.items())}
+        if stored and rows == before:
+            return stored
+        lines = (json.dumps(row, separators=(",", ":")) for row in rows.values())
+        return {**stored, "format": FORMAT, _KEY: "[\n" + ",\n".join(lines) + "\n]\n"}
 
 
 @contextlib.contextmanager
@@ -114,10 +115,38 @@ def _parse(data: dict[str, str]) -> dict[Key, Entry]:
             "Upgrade the collection."
         )
     try:
-        rows = json.loads(data[_KEY])
-        return {Key(row.pop("kind"), row.pop("atespace"), row.pop("name")): Entry(**row) for row in rows}
+        return {key: _entry(row) for key, row in _rows(data).items()}
     except (KeyError, TypeError, ValueError, AttributeError):
         raise Failure(
             f"The ledger ({LEDGER}) is damaged. Restore it, or delete it and let each owner run once with "
             "agentinfra_adopt."
         ) from None
+
+
+def _rows(data: dict[str, str]) -> dict[Key, Object]:
+    return {Key(row["kind"], row["atespace"], row["name"]): row for row in json.loads(data[_KEY])}
+
+
+def _entry(row: Object) -> Entry:
+    return Entry(
+        owner=row["owner"],
+        proto=row["proto"],
+        digest=row.get("digest", ""),
+        identity=row.get("identity", ""),
+        intent=row.get("intent", ""),
+        stored=row.get("stored", ""),
+    )
+
+
+def _row(key: Key, entry: Entry, earlier: Object) -> Object:
+    names = {"kind": key.kind, "atespace": key.atespace, "name": key.name}
+    fields = {
+        "owner": entry.owner,
+        "proto": entry.proto,
+        "digest": entry.digest,
+        "identity": entry.identity,
+        "intent": entry.intent,
+        "stored": entry.stored,
+    }
+    unknown = {name: value for name, value in earlier.items() if name not in names and name not in fields}
+    return {**names, **{name: text for name, text in fields.items() if text}, **unknown}

@@ -7,7 +7,6 @@ import hashlib
 import re
 import secrets
 import time
-import zlib
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -20,10 +19,11 @@ from ..._readiness.verdict import Observed, epoch
 from ..live.nodes import is_up, name_of
 from ..live.workloads import has_ended, pod_spec
 from ..names import NAMESPACE
-from ..stored.release import Release, pack, unpack
+from ..stored import asset_results
+from ..stored.release import Release
 from .evaluators.assets import Hashes, Sighting, assets_for, first_sights, node_troubles
 
-RESULTS = Ref("v1", "ConfigMap", "agentinfra.substrate.assets", NAMESPACE)
+RESULTS = asset_results.RESULTS
 POD_LABEL = f"{DOMAIN}/asset-check"
 _PODS_AT_ONCE = 50
 # Long enough to pull the image and to hash a microvm's disk.
@@ -48,11 +48,8 @@ echo end
 class AssetCheck:
     def __init__(self, cluster: Cluster, release: Release, progress: Callable[[str], None]) -> None:
         self._cluster, self._release, self._progress = cluster, release, progress
-        self.sightings: dict[str, Sighting] = {}
-        self.first: dict[str, Hashes] = {}
-        self._saved = dig(cluster.get(RESULTS), "data", "results")
-        if self._saved:
-            self._load(self._saved)
+        self._saved = dig(cluster.get(RESULTS), "data") or {}
+        self.first, self.sightings = asset_results.from_data(self._saved)
 
     def forget_outdated(self, configs: list[Object], nodes: list[Object]) -> None:
         prints = {name_of(node): _fingerprint(node, configs) for node in nodes}
@@ -151,21 +148,11 @@ class AssetCheck:
         ref = Ref("v1", "Pod", f"asset-check-{secrets.token_hex(5)}", NAMESPACE)
         return {**skeleton(ref, labels={POD_LABEL: run}), "spec": spec}
 
-    def _load(self, text: str) -> None:
-        try:
-            stored = unpack(text)
-            self.first = stored["first"]
-            self.sightings = {name: Sighting(**sighting) for name, sighting in stored["nodes"].items()}
-        except (KeyError, TypeError, ValueError, zlib.error):
-            raise Failure(
-                f"{RESULTS} is damaged. Delete it, and the assets are taken as seen for the first time."
-            ) from None
-
     def _save(self) -> None:
-        text = pack({"first": self.first, "nodes": {name: vars(seen) for name, seen in self.sightings.items()}})
-        if text != self._saved:
-            self._cluster.apply({**skeleton(RESULTS), "data": {"results": text}})
-            self._saved = text
+        data = asset_results.as_data(self.first, self.sightings, self._saved)
+        if data != self._saved:
+            self._cluster.apply({**skeleton(RESULTS), "data": data})
+            self._saved = data
 
 
 def state_root(release: Release) -> str:

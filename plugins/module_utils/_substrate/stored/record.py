@@ -10,6 +10,7 @@ from typing import Literal
 from ..._core.errors import Failure
 from ..._kube.apply.inventory import Inventory
 from ..._kube.client.cluster import Cluster
+from ..._kube.objects import Object
 from ..names import INVENTORY, OWNER
 from .release import Release, pack, unpack
 
@@ -26,6 +27,15 @@ class Move:
     @property
     def playbook(self) -> str:
         return f"substrate_{self.kind}.yml"
+
+    def as_data(self, earlier: Object | None) -> Object:
+        """The unknown fields of `earlier` are kept if it is this same move."""
+        kept = earlier if earlier and Move.from_data(earlier) == self else {}
+        return {**kept, "kind": self.kind, "source": self.source, "target": self.target}
+
+    @classmethod
+    def from_data(cls, data: Object) -> Move:
+        return cls(data["kind"], data["source"], data["target"])
 
 
 @dataclass
@@ -52,7 +62,7 @@ class Record:
             state, stored = json.loads(notes["state"]), unpack(notes["releases"])
             record.installed, record.previous = state["installed"], state["previous"]
             record.proven, record.torn_down = state["proven"], state["tornDown"]
-            record.move = Move(**state["move"]) if state["move"] else None
+            record.move = Move.from_data(state["move"]) if state["move"] else None
             record.migrations = stored["migrations"]
             record.releases = {data["version"]: Release.from_data(data) for data in stored["releases"]}
         except (KeyError, TypeError, ValueError, zlib.error):
@@ -71,10 +81,27 @@ class Record:
         notes, before = self.inventory.notes, dict(self.inventory.notes)
         in_use = {self.installed, self.previous, *((self.move.source, self.move.target) if self.move else ())}
         self.releases = {version: self.releases[version] for version in sorted(in_use - {""})}
-        state = {"installed": self.installed, "previous": self.previous, "move": self.move and vars(self.move)}
-        notes["state"] = json.dumps({**state, "proven": self.proven, "tornDown": self.torn_down}, sort_keys=True)
-        stored = {"migrations": self.migrations, "releases": [release.as_data() for release in self.releases.values()]}
-        # Another zlib can pack the same content differently.
-        if "releases" not in notes or unpack(notes["releases"]) != stored:
-            notes["releases"] = pack(stored)
+        old_state = json.loads(notes["state"]) if "state" in notes else {}
+        old_releases = unpack(notes["releases"]) if old_state else {}
+        # Contents are compared, since another zlib can pack the same content differently.
+        if (state := self._state(old_state)) != old_state:
+            notes["state"] = json.dumps(state, sort_keys=True)
+        if (releases := self._releases(old_releases)) != old_releases:
+            notes["releases"] = pack(releases)
         return notes != before
+
+    def _state(self, earlier: Object) -> Object:
+        """Written over `earlier`, so that the fields of a later release are kept."""
+        return {
+            **earlier,
+            "installed": self.installed,
+            "previous": self.previous,
+            "move": self.move.as_data(earlier.get("move")) if self.move else None,
+            "proven": self.proven,
+            "tornDown": self.torn_down,
+        }
+
+    def _releases(self, earlier: Object) -> Object:
+        stored = {data["version"]: data for data in earlier.get("releases", [])}
+        releases = [release.as_data(stored.get(version, {})) for version, release in self.releases.items()]
+        return {**earlier, "migrations": self.migrations, "releases": releases}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..._kube.objects import Object, Ref, dig, skeleton
@@ -50,14 +50,45 @@ class Release:
         texts = (dig(body, "data", "authentication.yaml") or "" for body in self.of_kind("ConfigMap"))
         return ", ".join(line.split()[-1] for text in texts for line in text.splitlines() if "issuer:" in line)
 
-    def as_data(self) -> Object:
-        """Of a Secret, only its name is kept."""
-        items = [[item.stage, skeleton(item.ref) if item.ref.is_a("Secret") else item.body] for item in self.items]
-        return {**vars(self), "items": items}
+    def as_data(self, earlier: Object) -> Object:
+        """Keeps the unknown fields of `earlier`, this version as it was stored. Of a Secret, only its name is kept."""
+        unknown = {Ref.of(body): rest for _stage, body, *rest in earlier.get("items", [])}
+        items = [
+            [item.stage, skeleton(item.ref) if item.ref.is_a("Secret") else item.body, *unknown.get(item.ref, [])]
+            for item in self.items
+        ]
+        return {
+            **earlier,
+            "version": self.version,
+            "commit": self.commit,
+            "tree": self.tree,
+            "images": self.images,
+            "items": items,
+            "migrations": self.migrations,
+            "descriptors": self.descriptors,
+            "node_selector": self.node_selector,
+            "asset_image": self.asset_image,
+            "database_schema": self.database_schema,
+            "pool_suffix": self.pool_suffix,
+            "given": self.given,
+        }
 
     @classmethod
     def from_data(cls, data: Object) -> Release:
-        return replace(cls(**data), items=[Item(stage, body) for stage, body in data["items"]])
+        return cls(
+            version=data["version"],
+            commit=data["commit"],
+            tree=data["tree"],
+            images=data["images"],
+            items=[Item(stage, body) for stage, body, *_unknown in data["items"]],
+            migrations=data["migrations"],
+            descriptors=data["descriptors"],
+            node_selector=data["node_selector"],
+            asset_image=data["asset_image"],
+            database_schema=data["database_schema"],
+            pool_suffix=data["pool_suffix"],
+            given=data["given"],
+        )
 
 
 def pack(value: Any) -> str:
