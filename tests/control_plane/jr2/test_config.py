@@ -238,6 +238,16 @@ def test_a_pack_of_format_1_converges_with_everything_repeated(instance, kube):
     assert kube.names("daemonset,statefulset") == {"jr2-repo-cache", "jr2-instance-harness"}
 
 
+def test_a_pack_of_format_2_converges_with_only_its_environment(instance, kube):
+    released = ROOT / "tests/released/format-2"
+    packed = yaml.safe_load((released / "pack/vars.yml").read_text())
+    instance.variables.update(packed, **{name: released / packed[name] for name in ("jr2_assembly", "jr2_kit_path")})
+    del instance.variables["jr2_name"], instance.variables["jr2_secrets"]
+    assert succeeded(instance.converge(jr2_namespace=kube.namespace, jr2_env=GATEWAY_ENV))["instance"] == "support"
+    assert held(kube)[0]["hosts"][0]["host"] == "canary-gateway.example.com"
+    assert kube.get("daemonset", "jr2-repo-cache")["spec"]["template"]["spec"]["nodeSelector"] == {"pool": "agents"}
+
+
 def test_a_folder_that_cannot_be_read_at_all_is_no_reason_to_remove_anything(by_folder, tmp_path):
     folder = make_folder(tmp_path / "support", files={"jr2.config.ts": 'import "zod";\nexport default {};\n'})
     by_folder.variables.update(ALL_PARTS, jr2_name="support")
