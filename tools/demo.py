@@ -10,15 +10,15 @@ from tests.harness.cluster import ControlPlane, NodeCluster, why_no_nodes
 from tests.harness.cluster.processes import run
 from tests.harness.doubles import CUSTODIAN_IMAGE, REGISTRY, build_images
 from tests.harness.doubles.orchestrator_package import make_instance
-from tests.harness.playbooks import ROOT, Ansible
+from tests.harness.playbooks import ROOT, Ansible, Played
 from tests.harness.programs.node import node_environment
 
 
-def say(text):
+def say(text: str) -> None:
     print(f"\n==> {text}", flush=True)
 
 
-def demonstrate(cluster, scratch, has_nodes):
+def demonstrate(cluster: ControlPlane, scratch: Path, has_nodes: bool) -> int:
     ansible = Ansible(scratch, cluster.kubeconfig)
     ansible.environment.update(node_environment(scratch), ANSIBLE_DISPLAY_SKIPPED_HOSTS="false")
     variables = {
@@ -32,7 +32,7 @@ def demonstrate(cluster, scratch, has_nodes):
     # A copy of the example's folder, with the package's double installed in it.
     example = ("-e", "@examples/jr2/vars.yml", "-e", f"jr2_instance_path={make_instance(scratch / 'instance')}")
 
-    def play(heading, playbook):
+    def play(heading: str, playbook: str) -> Played:
         say(heading)
         return ansible.start(playbook, variables, *example).follow()
 
@@ -47,7 +47,7 @@ def demonstrate(cluster, scratch, has_nodes):
     return status.code if has_nodes else 0
 
 
-def on_kind():
+def on_kind() -> int | str:
     """With upstream's own Kit and images, by the Molecule scenario."""
     engines = [
         name for name in ("docker", "podman") if shutil.which(name) and run(name, "info", check=False).returncode == 0
@@ -58,7 +58,7 @@ def on_kind():
     return subprocess.run(["molecule", "test", "--scenario-name=kind"], cwd=ROOT).returncode
 
 
-def main():
+def main() -> int:
     reason = why_no_nodes()
     say("Starting a throwaway cluster. The first time, its programs are downloaded.")
     print("It is Kubernetes 1.34, below jr2's floor of 1.35, so the check kubernetes_version is skipped.")

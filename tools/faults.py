@@ -19,7 +19,7 @@ from tests.harness.jr2.instance import CHAT_TOKEN, EVERYTHING, MODEL_KEY, Instan
 from tests.harness.kube import Kube
 from tests.harness.operations import succeeded
 from tests.harness.playbooks import Ansible
-from tests.harness.proxy import DROP_AFTER, DROP_BEFORE, STALL, FaultProxy
+from tests.harness.proxy import DROP_AFTER, DROP_BEFORE, STALL, FaultProxy, Request
 
 SCHEDULES = 200
 # Most of a killed schedule's time is spent waiting for its lock to lapse.
@@ -29,7 +29,7 @@ _GENERATED = {"jr2-instance", "jr2-held-ca"}
 
 
 class Schedule:
-    def __init__(self, seed):
+    def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
         self._mutex = threading.Lock()
         self.installed = self._random.random() < 0.5
@@ -39,7 +39,7 @@ class Schedule:
         self._outage = None
         self.kill = None
 
-    def fault(self, request):
+    def fault(self, request: Request) -> object:
         with self._mutex:
             if self._outage:
                 return self._outage
@@ -57,7 +57,7 @@ class Schedule:
             return self._random.choice((DROP_BEFORE, DROP_AFTER))
 
 
-def run_schedule(cluster, scratch, seed):
+def run_schedule(cluster: ControlPlane, scratch: Path, seed: int) -> str:
     """Returns how the troubled run ended. Anything that must not happen fails an assertion."""
     schedule, kube = Schedule(seed), Kube(cluster, f"faults-{seed}")
     instance = Instance(cluster, kube)
@@ -98,15 +98,15 @@ def run_schedule(cluster, scratch, seed):
     return "killed" if played.code < 0 else "failed clearly" if played.code else "converged"
 
 
-def _generated(kube):
+def _generated(kube: Kube) -> dict[tuple[str, str], str]:
     names = _GENERATED & kube.names("secret")
     return {(name, key): value for name in names for key, value in kube.secret(name).items() if key != "ca.crt"}
 
 
-def main(seeds):
+def main(seeds: range) -> bool:
     with ControlPlane() as cluster, tempfile.TemporaryDirectory() as scratch:
 
-        def attempt(seed):
+        def attempt(seed: int) -> str:
             Path(scratch, str(seed)).mkdir()
             try:
                 outcome = run_schedule(cluster, Path(scratch, str(seed)), seed)

@@ -7,13 +7,13 @@ import yaml
 from tests.harness.cluster import ControlPlane, program
 from tests.harness.kube import Kube, manifest, workload
 
-from .timing import Bench
+from .timing import Bench, Command, Object
 
 APPLICATIONS = 50
 RBAC = "rbac.authorization.k8s.io"
 
 
-def objects_in(namespace):
+def objects_in(namespace: str) -> list[Object]:
     """Seven kinds for each application. There are no replicas, so that making pods takes nobody's processor time."""
     objects = []
     for name in (f"app-{number}" for number in range(APPLICATIONS)):
@@ -38,22 +38,22 @@ def objects_in(namespace):
     return [{**body, "metadata": {**body["metadata"], "namespace": namespace}} for body in objects]
 
 
-def main():
+def main() -> bool:
     with ControlPlane() as cluster, tempfile.TemporaryDirectory() as scratch:
         bench = Bench(cluster, scratch)
 
-        def fresh(namespace):
+        def fresh(namespace: str) -> list[Object]:
             Kube(cluster, namespace).make_namespace()
             return objects_in(namespace)
 
-        def ours(namespace):
+        def ours(namespace: str) -> Command:
             text = f"{{{{ lookup('file', '{bench.manifests(namespace, fresh(namespace))}') }}}}"
             return bench.play(
                 namespace,
                 {"agentinfra.kube.apply": {"name": "apps", "namespace": namespace, "objects": text, "wait": False}},
             )
 
-        def listed(namespace):
+        def listed(namespace: str) -> Command:
             return bench.play(namespace, bench.k8s_task(namespace, fresh(namespace)))
 
         (bench.scratch / "chart" / "templates").mkdir(parents=True)

@@ -8,10 +8,10 @@ from tests.harness.jr2.folders import MODEL, make_folder
 from tests.harness.kube import Kube
 from tests.harness.programs.registry import running_registry
 
-from .timing import Bench
+from .timing import Bench, Command
 
 
-def beside_peers(bench):
+def beside_peers(bench: Bench) -> None:
     kube = Kube(bench.cluster, "parity-full")
     kube.apply(*case_objects("full", "given"))
     site = bench.site("full", case_variables("full"))
@@ -39,7 +39,7 @@ def beside_peers(bench):
     print(f"         site.yml / an empty playbook: {ours.seconds / empty.seconds:.2f}")
 
 
-def from_a_folder(bench):
+def from_a_folder(bench: Bench) -> None:
     """The image is in the registry from the start, so no builder is needed."""
     folder = make_folder(bench.scratch / "support", files={"images/default/Dockerfile": "FROM scratch\n"})
     name, tag = "jr2-sandbox-support-default", "cba99f355e7b-amd64"
@@ -69,8 +69,8 @@ def from_a_folder(bench):
     bench.goal("the folder / the variables", ours.seconds / plain.seconds, at_most=1.3)
 
 
-def with_size(bench):
-    def site(count):
+def with_size(bench: Bench) -> None:
+    def site(count: int) -> Command:
         secrets = [
             {"name": f"KEY_{n}", "value": f"value-{n}", "hosts": [f"host-{n}.example.com"]} for n in range(count)
         ]
@@ -85,8 +85,8 @@ def with_size(bench):
     bench.goal("megabytes resident at 100", large.megabytes, at_most=300)
 
 
-def with_a_fleet(bench):
-    def site(count):
+def with_a_fleet(bench: Bench) -> None:
+    def site(count: int) -> Command:
         inventory = bench.file(f"fleet-{count}.ini", "[fleet]\n" + "\n".join(f"fleet-{n}" for n in range(count)))
         variables = {
             **case_variables("menu-agents"),
@@ -100,7 +100,7 @@ def with_a_fleet(bench):
     bench.goal("20 / 1", twenty.seconds / one.seconds, at_most=12)
 
 
-def main():
+def main() -> bool:
     with ControlPlane() as cluster, tempfile.TemporaryDirectory() as scratch:
         bench = Bench(cluster, scratch)
         for measure in (beside_peers, from_a_folder, with_size, with_a_fleet):

@@ -7,7 +7,8 @@ from tests.harness.doubles.ateapi import local_ateapi
 from tests.harness.doubles.ax import local_ax
 from tests.harness.registration.documents import gateway, model, template, workspace
 from tests.harness.registration.sources import source_variables
-from tools.bench.timing import Bench
+
+from .timing import Bench
 
 CASES = {
     "1 template": {"registration_actor_templates": [template()]},
@@ -19,7 +20,7 @@ CASES = {
 }
 
 
-def main():
+def main() -> bool:
     with (
         ControlPlane() as cluster,
         tempfile.TemporaryDirectory() as scratch,

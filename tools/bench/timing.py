@@ -6,16 +6,20 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from tests.harness.cluster import program
+from tests.harness.cluster import ControlPlane, program
 from tests.harness.playbooks import ROOT, Ansible
 from tests.harness.programs.node import node_environment
 
 RUNS = 5
+Command = list[str | Path]
+Object = dict[str, Any]
 
 
 @dataclass
@@ -25,34 +29,34 @@ class Timing:
 
 
 class Bench:
-    def __init__(self, cluster, scratch):
+    def __init__(self, cluster: ControlPlane, scratch: str) -> None:
         self.cluster, self.scratch = cluster, Path(scratch)
         playbooks = Ansible(scratch, cluster.kubeconfig).environment
         self._environment = {**playbooks, **node_environment(self.scratch), "TMPDIR": str(scratch)}
         del self._environment["ANSIBLE_CALLBACK_PLUGINS"]
         self.missed = False
 
-    def file(self, name, content):
+    def file(self, name: str, content: object) -> Path:
         (self.scratch / name).write_text(content if isinstance(content, str) else json.dumps(content))
         return self.scratch / name
 
-    def manifests(self, name, objects):
+    def manifests(self, name: str, objects: list[Object]) -> Path:
         return self.file(f"{name}.objects.yml", yaml.safe_dump_all(objects))
 
-    def site(self, name, variables, *arguments):
+    def site(self, name: str, variables: Object, *arguments: str | Path) -> Command:
         return self._ansible("site.yml", "-e", f"@{self.file(f'{name}.json', variables)}", *arguments)
 
-    def play(self, name, *tasks):
+    def play(self, name: str, *tasks: Object) -> Command:
         play = {"hosts": "localhost", "gather_facts": False, "tasks": list(tasks)}
         return self._ansible(self.file(f"{name}.yml", [play]))
 
-    def k8s_task(self, name, objects):
+    def k8s_task(self, name: str, objects: list[Object]) -> Object:
         return {"kubernetes.core.k8s": {"src": str(self.manifests(name, objects))}}
 
-    def kubectl(self, name, objects):
+    def kubectl(self, name: str, objects: list[Object]) -> Command:
         return [program("kubectl"), "apply", "--server-side", "--force-conflicts", "-f", self.manifests(name, objects)]
 
-    def run(self, command):
+    def run(self, command: Command) -> Timing:
         """The memory is the peak of the largest process."""
         started = time.monotonic()
         with (self.scratch / "output").open("w") as log:
@@ -65,10 +69,12 @@ class Bench:
             sys.exit(f"{command} failed:\n{self.output()}")
         return Timing(time.monotonic() - started, usage.ru_maxrss / 1024)
 
-    def output(self):
+    def output(self) -> str:
         return (self.scratch / "output").read_text()
 
-    def medians(self, title, commands, unchanged=True):
+    def medians(
+        self, title: str, commands: Mapping[str, Command | Callable[[int], Command]], unchanged: bool = True
+    ) -> Iterable[Timing]:
         """`commands` maps a label to a command, or to a function from the round's number to one."""
         timings = {label: [] for label in commands}
         for number in range(-1 if unchanged else 0, RUNS):
@@ -86,11 +92,11 @@ class Bench:
             print(f"  {label:48}{found[label].seconds:7.2f} s{found[label].megabytes:6.0f} MB", flush=True)
         return found.values()
 
-    def goal(self, text, value, *, at_most=None, at_least=None):
+    def goal(self, text: str, value: float, *, at_most: float | None = None, at_least: float | None = None) -> None:
         met = value <= at_most if at_least is None else value >= at_least
         limit = f"at most {at_most}" if at_least is None else f"at least {at_least}"
         print(f"  {'met' if met else 'MISSED':7}{text}: {value:.2f}, {limit}", flush=True)
         self.missed |= not met
 
-    def _ansible(self, *arguments):
+    def _ansible(self, *arguments: str | Path) -> Command:
         return [Path(sys.executable).with_name("ansible-playbook"), *arguments]
