@@ -1,11 +1,18 @@
-"""`make docs`: writes docs/reference.md from the roles' argument specs and the modules' documentation."""
+"""`make docs`: writes the roles' argument specs and docs/reference.md."""
 
 import ast
 import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import yaml
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables import VARIABLES, Variable
 
 from tests.harness.playbooks import ROOT
+
+from . import argument_specs
+from .argument_specs import ENTRY_POINTS, describe
 
 PAGE = ROOT / "docs" / "reference.md"
 MODULES = sorted((ROOT / "plugins" / "modules").glob("*.py"))
@@ -13,36 +20,41 @@ ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
 _GROUPS = {"agentinfra": "Every role", "jr2": "jr2", "substrate": "Substrate", "registration": "Registration"}
 _INTRODUCTION = """# Reference
 
-<!-- Written by `make docs` from the roles' argument specs and the modules' documentation. -->
+<!-- Written by `make docs` from the table of variables and the modules' documentation. Do not edit it. -->
 
 The texts `"false"` and `"2"` mean what they say. Null or `""` means unset, but is refused as a secret's value.
-An unknown key inside a variable is an error, and a variable's name that is nearly one of these draws a warning.
+A list or a map can also be given as JSON text, and the type `words` is a list that can also be written `a,b`.
+An unknown key inside a variable is an error.
+
+An unknown name that starts with `agentinfra_`, `jr2_`, `substrate_` or `registration_` draws a warning. Four variables
+choose the cluster: `agentinfra_kubeconfig`, `agentinfra_context`, `agentinfra_cluster_uid` and `agentinfra_hosts`.
+While one of them is unset, a name that is nearly its own, such as `agentinfra_contxt` or `jr2_context`, is refused.
 """
 
 
-def entry_points(role):
-    return yaml.safe_load((ROOT / "roles" / role / "meta" / "argument_specs.yml").read_text())["argument_specs"]
+def entry_points(role: str) -> dict[str, Any]:
+    return yaml.safe_load(argument_specs.path(role).read_text())["argument_specs"]
 
 
-def _blocks(path):
+def _blocks(path: Path) -> dict[str, Any]:
     assignments = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Assign))
     texts = ((node.targets[0], node.value) for node in assignments if isinstance(node.value, ast.Constant))
     return {name.id: yaml.safe_load(text.value) for name, text in texts if isinstance(text.value, str)}
 
 
-def _fragment_options(name):
+def _fragment_options(name: str) -> dict[str, Any]:
     file, _, part = name.removeprefix("agentinfra.kube.").partition(".")
     return _blocks(ROOT / "plugins" / "doc_fragments" / f"{file}.py")[part.upper() or "DOCUMENTATION"].get(
         "options", {}
     )
 
 
-def _prose(description):
+def _prose(description: str | list[str]) -> str:
     text = " ".join(description if isinstance(description, list) else [description])
     return re.sub(r"\b(?:RV|[CVOME])\(([^)]*)\)", r"`\1`", " ".join(text.split())).replace("|", r"\|")
 
 
-def _table(heading, entries):
+def _table(heading: str, entries: dict[str, Any]) -> str:
     lines = [f"| {heading} | Type | Meaning |", "|---|---|---|"]
     for name, entry in entries.items():
         facts = [_prose(entry["description"])]
@@ -53,29 +65,34 @@ def _table(heading, entries):
     return "\n".join(lines) + "\n" if entries else ""
 
 
-def _variables():
-    found = {}
-    for role in sorted(ROLES, key=lambda role: role not in _GROUPS):
-        for entry in entry_points(role).values():
-            found = {
-                **found,
-                **{name: option for name, option in entry.get("options", {}).items() if name not in found},
-            }
+def _variables() -> Iterator[str]:
     for prefix, title in _GROUPS.items():
+        group = {name: variable for name, variable in VARIABLES.items() if name.startswith(f"{prefix}_")}
+        rows = (f"| `{name}` | {each.type} | {describe(each)} | {_readers(each)} |" for name, each in group.items())
         yield f"### {title}\n"
-        yield _table("Variable", {name: option for name, option in found.items() if name.startswith(f"{prefix}_")})
+        yield "\n".join(["| Variable | Type | Meaning | Read by |", "|---|---|---|---|", *rows, ""])
+        for name, variable in group.items():
+            if variable.options:
+                rows = (f"| `{each.path}` | {each.type} | {describe(each)} |" for each in variable.options)
+                yield f"#### {'The keys of' if variable.type == 'map' else 'Each entry of'} `{name}`\n"
+                if any("*" in each.path for each in variable.options):
+                    yield "`*` stands for a name of your choice.\n"
+                yield "\n".join(["| Key | Type | Meaning |", "|---|---|---|", *rows, ""])
 
 
-def _roles():
-    rows = (
-        f"| `{role}` | `{name}` | {_prose(entry['short_description'])} |"
-        for role in ROLES
-        for name, entry in entry_points(role).items()
-    )
+def _readers(variable: Variable) -> str:
+    verbs: dict[str, list[str]] = {}
+    for platform, verb in sorted(map(str.split, variable.read_by)):
+        verbs.setdefault(platform, []).append(verb)
+    return "; ".join(f"{platform}: {', '.join(each)}" for platform, each in verbs.items()) or "the playbooks"
+
+
+def _roles() -> str:
+    rows = (f"| `{role}` | `{name}` | {entry.title} |" for role in ROLES for name, entry in ENTRY_POINTS[role].items())
     return "\n".join(["| Role | `tasks_from` | Does |", "|---|---|---|", *rows]) + "\n"
 
 
-def _module(path):
+def _module(path: Path) -> Iterator[str]:
     blocks = _blocks(path)
     documentation, options = blocks["DOCUMENTATION"], {}
     for fragment in documentation.get("extends_documentation_fragment", []):
@@ -86,7 +103,7 @@ def _module(path):
     yield _table("Result", blocks.get("RETURN") or {})
 
 
-def page():
+def page() -> str:
     parts = [_INTRODUCTION, "## Variables\n", *_variables(), "## Roles\n", _roles(), "## Modules\n"]
     parts.append(
         "Those that reach a cluster are in the action group `agentinfra.kube.kube`, and take these options too.\n"
@@ -96,4 +113,6 @@ def page():
 
 
 if __name__ == "__main__":
+    for role in ROLES:
+        argument_specs.path(role).write_text(argument_specs.text(role))
     PAGE.write_text(page())

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
 from ..modules.ax_gateway_info import OPERATION
-from ..plugin_utils._registration_action import RecordAction
+from ..plugin_utils._action import OperationAction
 
 
-class ActionModule(RecordAction):
+class ActionModule(OperationAction):
     operation = OPERATION
+    own_process = True

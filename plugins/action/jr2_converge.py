@@ -4,7 +4,6 @@ import contextlib
 from functools import partial
 from typing import Any
 
-from ..module_utils._core import variables as _variables
 from ..module_utils._core.task import Task
 from ..modules.jr2_converge import OPERATION
 from ..plugin_utils._role_action import RoleAction
@@ -17,7 +16,10 @@ with contextlib.suppress(ImportError):
 
 class ActionModule(RoleAction):
     operation = OPERATION.preloaded()
-    variable_names = (*_variables.CONVERGE, *_variables.JR2_CONVERGE)
+    verb = "jr2 converge"
+
+    def continues_a_run(self, task: Task) -> bool:
+        return task.params["step"] != "plan" and bool(task.params["run"])
 
     def prepare(self, task: Task) -> None:
         from ..module_utils._jr2.inputs.controller import Controller
@@ -26,9 +28,6 @@ class ActionModule(RoleAction):
         if step == "finish" and not (run.get("locked") or run.get("prunable")):
             return
         super().prepare(task)
-        if step == "plan" or not run:
-            others = (*_variables.TEARDOWN, *_variables.JR2_TEARDOWN, *_variables.JR2_PACK, *_variables.JR2_KIT_PUSH)
-            self.warn_of_typos(task, ("jr2_", "agentinfra_"), (*self.variable_names, *others))
         task.params["controller"] = Controller(task.params["variables"], self.find_path).for_converge(step)
         task.params["variables"].pop("jr2_env")  # What the config made of it is all that the module needs.
         task.hide(task.params["controller"]["hidden"])

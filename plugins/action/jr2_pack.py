@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from ..module_utils._core import variables as _variables
 from ..module_utils._core.task import Task
 from ..modules.jr2_pack import OPERATION
 from ..plugin_utils._role_action import RoleAction
@@ -8,7 +7,7 @@ from ..plugin_utils._role_action import RoleAction
 
 class ActionModule(RoleAction):
     operation = OPERATION.preloaded()
-    variable_names = (*_variables.CLUSTER, *_variables.JR2_PACK)
+    verb = "jr2 pack"
 
     def prepare(self, task: Task) -> None:
         from ..module_utils._jr2.inputs.controller import Controller

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._core import variables as _variables
 from ..module_utils._core.task import Task
 from ..modules.jr2_status_info import OPERATION
 from ..plugin_utils._jr2_action import IdentityAction
@@ -10,7 +9,7 @@ from ..plugin_utils._jr2_action import IdentityAction
 
 class ActionModule(IdentityAction):
     operation = OPERATION.preloaded()
-    variable_names = (*_variables.CLUSTER, *_variables.JR2_IDENTITY, "jr2_operator_manage")
+    verb = "jr2 status"
 
     def prepare(self, task: Task) -> None:
         super().prepare(task)

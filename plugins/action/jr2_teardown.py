@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._core import variables as _variables
 from ..module_utils._core.inputs import Input
 from ..module_utils._core.task import Task
 from ..modules.jr2_teardown import OPERATION
@@ -11,7 +10,7 @@ from ..plugin_utils._jr2_action import IdentityAction
 
 class ActionModule(IdentityAction):
     operation = OPERATION.preloaded()
-    variable_names = (*_variables.TEARDOWN, *_variables.JR2_TEARDOWN)
+    verb = "jr2 teardown"
 
     def prepare(self, task: Task) -> None:
         from ..module_utils._jr2.inputs.controller import Controller

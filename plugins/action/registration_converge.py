@@ -1,10 +1,10 @@
 from __future__ import annotations
 
-from ..module_utils._core import variables as _variables
 from ..modules.registration_converge import OPERATION
-from ..plugin_utils._registration_action import RegistrationAction
+from ..plugin_utils._role_action import RoleAction
 
 
-class ActionModule(RegistrationAction):
+class ActionModule(RoleAction):
     operation = OPERATION
-    variable_names = (*_variables.CLUSTER, "agentinfra_wait", "agentinfra_adopt", *_variables.REGISTRATION_CONVERGE)
+    own_process = True
+    verb = "registration converge"

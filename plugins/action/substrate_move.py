@@ -1,22 +1,26 @@
 from __future__ import annotations
 
-from typing import ClassVar
-
-from ..module_utils._core import variables as _variables
 from ..module_utils._core.errors import Failure
 from ..module_utils._core.task import Task
+from ..module_utils._core.variables import names_read_by
 from ..modules.substrate_move import OPERATION
-from ..plugin_utils._substrate_action import SubstrateAction
+from ..plugin_utils._role_action import RoleAction
 
 
-class ActionModule(SubstrateAction):
+class ActionModule(RoleAction):
     operation = OPERATION
-    variable_names: ClassVar[tuple[str, ...]] = (*_variables.CONVERGE, *_variables.SUBSTRATE_UPGRADE)
+    own_process = True
+    verb = "substrate upgrade"
     published = ("substrate_move", ("node_label", "records"))
 
+    def variable_names(self, task: Task) -> tuple[str, ...]:
+        # A rollback needs no vault.
+        return names_read_by("substrate rollback" if task.params["direction"] == "rollback" else self.verb)
+
+    def continues_a_run(self, task: Task) -> bool:
+        return bool(task.params["drained"])
+
     def prepare(self, task: Task) -> None:
-        if task.params["direction"] == "rollback":  # It needs no vault.
-            self.variable_names = (*_variables.CLUSTER, *_variables.SUBSTRATE_ROLLBACK)  # type: ignore[misc]
         super().prepare(task)
         variables = task.params["variables"]
         if given := variables.get("substrate_drain_tasks"):

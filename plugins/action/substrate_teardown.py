@@ -1,11 +1,11 @@
 from __future__ import annotations
 
-from ..module_utils._core import variables as _variables
 from ..modules.substrate_teardown import OPERATION
-from ..plugin_utils._substrate_action import SubstrateAction
+from ..plugin_utils._role_action import RoleAction
 
 
-class ActionModule(SubstrateAction):
+class ActionModule(RoleAction):
     operation = OPERATION
-    variable_names = (*_variables.CLUSTER, "agentinfra_purge")
+    own_process = True
+    verb = "substrate teardown"
     published = ("substrate_teardown", ("revoked", "kept"))

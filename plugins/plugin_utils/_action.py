@@ -1,4 +1,4 @@
-"""The action behind every module: it runs the module's function in the worker whenever that is safe.
+"""The action behind every module: it runs the module's function on the controller whenever that is safe.
 
 Launching a module costs about fifteen times as much as an action.
 """
@@ -19,6 +19,7 @@ from ansible.utils.display import Display
 from ..module_utils._core.errors import Failure
 from ..module_utils._core.operation import Operation, naming_missing_libraries
 from ..module_utils._core.task import Task
+from ._own_process import run_in_own_process
 from ._plain import plain
 
 _LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local")
@@ -26,6 +27,8 @@ _LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local")
 
 class OperationAction(ActionBase):  # type: ignore[misc]
     operation: ClassVar[Operation]
+    # For an operation that uses gRPC, which must never be imported in a forked worker.
+    own_process: ClassVar[bool] = False
     _supports_async = True
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -87,13 +90,27 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             self.perform(task)
 
     def perform(self, task: Task) -> None:
-        if self._runs_in_worker():
+        needs_no_module = self._needs_no_module()
+        if needs_no_module and not self.own_process:
             self.operation.run(task)
             return
         with _environment(self._own_environment):
-            self._run_module(task)
+            if self.own_process and self._is_local():
+                self._find_sources(task.params.get("variables") or task.params)
+            if needs_no_module:
+                run_in_own_process(self.operation.load.__module__, task)
+            else:
+                self._run_module(task)
 
-    def _runs_in_worker(self) -> bool:
+    def _find_sources(self, settings: dict[str, Any]) -> None:
+        from ..module_utils._upstream.source import is_remote
+
+        for name in ("source", "substrate_source", "registration_ax_source"):
+            location = settings.get(name)
+            if location and isinstance(location, str) and not is_remote(location):
+                settings[name] = str(self.find_path(location))
+
+    def _needs_no_module(self) -> bool:
         interpreter = self.resolved("ansible_python_interpreter", self.variables.get("ansible_python_interpreter"))
         same_python = not interpreter or interpreter.startswith("auto") or interpreter == sys.executable
         elsewhere = self._connection.become or self._task.async_val

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._core import variables as _variables
 from ..module_utils._core.errors import Failure
 from ..module_utils._core.task import Task
+from ..module_utils._core.variables import JR2_CONFIG
 from ._role_action import RoleAction
 
 
@@ -21,7 +21,7 @@ class IdentityAction(RoleAction):
             return {"problems": []}
         try:
             environment, unknown = self._environment_so_far()
-            sources = {name: self.resolved(name, self.variables.get(name)) for name in _variables.JR2_CONFIG}
+            sources = {name: self.resolved(name, self.variables.get(name)) for name in JR2_CONFIG}
         except Failure as failure:
             if not variables.get("jr2_name"):
                 raise

@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-import difflib
 import re
-from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from ..module_utils._core.errors import Failure, refuse
 from ..module_utils._core.task import Task
+from ..module_utils._core.variables import Verb, names_read_by
 from ._action import OperationAction
-
-_TYPO = 0.9
+from ._unknown_names import CHOOSE_THE_CLUSTER, unknown_names
 
 
 class RoleAction(OperationAction):
-    # Only these are resolved, so a task that needs no secret needs no vault either.
-    variable_names: ClassVar[tuple[str, ...]]
+    verb: ClassVar[Verb]
+    # The name under which a workflow's next job finds the result, and the keys that it gets.
+    published: ClassVar[tuple[str, tuple[str, ...]] | None] = None
+
+    def variable_names(self, task: Task) -> tuple[str, ...]:
+        """Only these are resolved, so a task that needs no secret needs no vault either."""
+        return names_read_by(self.verb)
+
+    def continues_a_run(self, task: Task) -> bool:
+        """Whether an earlier task has already warned of unknown names."""
+        return False
 
     def prepare(self, task: Task) -> None:
         found, problems = {}, []
-        for name in self.variable_names:
+        for name in self.variable_names(task):
             try:
                 found[name] = self.resolved(name, self.variables.get(name))
             except Failure as failure:
@@ -31,6 +38,13 @@ class RoleAction(OperationAction):
             # A module's process starts in another folder than the worker.
             found["agentinfra_kubeconfig"] = str(self.find_path(kubeconfig))
         task.params["variables"] = {**found, **task.params["variables"]}
+        self._judge_unknown_names(task)
+
+    def workflow_results(self, task: Task) -> dict[str, Any]:
+        if self.published is None:
+            return {}
+        name, keys = self.published
+        return {name: {key: task.result[key] for key in ("msg", *keys) if key in task.result}}
 
     def results_by_instance(self, task: Task, part: str, *keys: str) -> dict[str, Any]:
         """For `workflow_results`: these keys of the result, once the first of them is in it."""
@@ -38,11 +52,19 @@ class RoleAction(OperationAction):
             return {}
         return {part: {task.result["instance"]: {key: task.result.get(key) for key in keys}}}
 
-    def warn_of_typos(self, task: Task, prefix: str | tuple[str, ...], known: Iterable[str]) -> None:
-        """A play can have variables of its own with our prefix, so only a near miss is worth a word."""
-        names = set(known)
-        for name in self.variables:
-            if name.startswith(prefix) and name not in names:
-                close = difflib.get_close_matches(name, names, n=1, cutoff=_TYPO)
-                if close and close[0] not in self.variables:
-                    task.warn(f"{name} is not a variable of agentinfra.kube, and is ignored. Did you mean {close[0]}?")
+    def _judge_unknown_names(self, task: Task) -> None:
+        reaches_a_cluster = "agentinfra_context" in self.variable_names(task)
+        problems = []
+        for name, meant in unknown_names(self.variables).items():
+            if reaches_a_cluster and meant in CHOOSE_THE_CLUSTER and self._is_unset(task, meant):
+                problems.append(
+                    f"{name} is not a variable of agentinfra.kube. Did you mean {meant}? "
+                    f"If {name} is your own, rename it or set {meant} too."
+                )
+            elif not self.continues_a_run(task):
+                advice = f" Did you mean {meant}?" if meant else ""
+                task.warn(f"{name} is not a variable of agentinfra.kube, and is ignored.{advice}")
+        refuse("This run could reach the wrong cluster, so nothing was changed:", problems)
+
+    def _is_unset(self, task: Task, name: str) -> bool:
+        return self.resolved(name, task.params["variables"].get(name, self.variables.get(name))) in (None, "", {})

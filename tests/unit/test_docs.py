@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.agentinfra.kube.plugins.module_utils._core import variables as _variables
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.specs import CONNECTION_OPTIONS
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables import VARIABLES
 
 from tests.harness.cluster.processes import run
 from tests.harness.playbooks import ROOT, Ansible
-from tools import reference
+from tools import argument_specs, reference
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_ansible_doc_reads_every_role(ansible_doc):
 
 
 def test_the_roles_document_every_variable_that_is_read():
-    read = {name for names in vars(_variables).values() if isinstance(names, tuple) for name in names}
+    read = {name for name, variable in VARIABLES.items() if variable.read_by}
     specs = (entry for role in reference.ROLES for entry in reference.entry_points(role).values())
     assert read - {name for entry in specs for name in entry.get("options", {})} == set()
 
@@ -71,8 +71,13 @@ def test_the_reference_is_current():
     assert reference.PAGE.read_text() == reference.page(), "run `make docs`"
 
 
+@pytest.mark.parametrize("role", reference.ROLES)
+def test_the_argument_specs_are_current(role):
+    assert argument_specs.path(role).read_text() == argument_specs.text(role), "run `make docs`"
+
+
 def test_links_between_pages_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("roles/*/README.md")]
     links = [(page, target) for page in pages for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
     assert links
     assert [f"{page.name}: {target}" for page, target in links if not (page.parent / target).exists()] == []

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.agentinfra.kube.plugins.module_utils._core import variables as _variables
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables import names_read_by
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.inputs.settings import Settings
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live import keys
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.names import version_suffix
@@ -211,9 +211,9 @@ def test_the_example_renders():
 def test_the_role_documents_the_variables_that_it_reads():
     specs = yaml.safe_load((ROOT / "roles/substrate/meta/argument_specs.yml").read_text())["argument_specs"]
     for entry, names in {
-        "main": (*_variables.CONVERGE, *_variables.SUBSTRATE_CONVERGE),
-        "status": (*_variables.CLUSTER, *_variables.SUBSTRATE_STATUS),
-        "upgrade": (*_variables.CONVERGE, *_variables.SUBSTRATE_UPGRADE),
-        "rollback": (*_variables.CLUSTER, *_variables.SUBSTRATE_ROLLBACK),
+        "main": names_read_by("substrate converge"),
+        "status": names_read_by("substrate status"),
+        "upgrade": names_read_by("substrate upgrade"),
+        "rollback": names_read_by("substrate rollback"),
     }.items():
         assert specs[entry]["options"].keys() == set(names)

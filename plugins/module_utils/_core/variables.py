@@ -1,58 +1,532 @@
-"""The names of the variables that roles read. A test holds the roles' argument specs to these lists."""
+"""The one table of variables. `make docs` writes the roles' argument specs and the reference from it."""
 
 from __future__ import annotations
 
-CLUSTER = ("agentinfra_kubeconfig", "agentinfra_context", "agentinfra_cluster_uid", "agentinfra_timeout")
-CONVERGE = (*CLUSTER, "agentinfra_wait", "agentinfra_adopt", "agentinfra_skip_checks")
-TEARDOWN = (*CLUSTER, "agentinfra_wait", "agentinfra_teardown", "agentinfra_purge")
+from typing import Literal, NamedTuple
 
-JR2_IDENTITY = ("jr2_name", "jr2_namespace", "jr2_version")
+Verb = Literal[
+    "jr2 converge",
+    "jr2 status",
+    "jr2 teardown",
+    "jr2 pack",
+    "jr2 kit_push",
+    "substrate converge",
+    "substrate status",
+    "substrate upgrade",
+    "substrate rollback",
+    "substrate teardown",
+    "registration converge",
+    "registration status",
+    "registration teardown",
+]
+Verbs = tuple[Verb, ...]
+# `words` is a list that may also be written `a,b`.
+Type = Literal["text", "flag", "number", "words", "list", "map", "text or map", "text or list"]
+
+
+class Option(NamedTuple):
+    """A key inside a variable, or inside each entry of a list."""
+
+    path: str  # `*` stands for a name of the user's choice.
+    type: Type
+    meaning: str
+    default: str = ""
+    choices: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()  # Its own keys, where they need no row each.
+
+
+class Variable(NamedTuple):
+    type: Type
+    read_by: Verbs
+    meaning: str
+    default: str = ""  # In words, since most defaults depend on the config or the cluster.
+    choices: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+
+
+_JR2: Verbs = ("jr2 converge",)
+_INSTANCE: Verbs = (*_JR2, "jr2 status", "jr2 teardown")
+_BUILD: Verbs = (*_JR2, "jr2 pack")
+_INSTALL: Verbs = ("substrate converge", "substrate upgrade")
+_MOVE: Verbs = ("substrate upgrade", "substrate rollback")
+_LISTED: Verbs = ("registration converge", "registration status")
+_RECORDS: Verbs = (*_LISTED, "registration teardown")
+_AX: Verbs = (*_RECORDS, "substrate rollback")
+_SUBSTRATE: Verbs = (*_INSTALL, "substrate status", "substrate rollback", "substrate teardown")
+_CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS)
+
+_WALKED = "what the Workflows of `jr2_instance_path` need"
+_KEY_REF = ("name", "key", "optional")
+_LIMITS = ("contextWindow", "maxTokens")
+
+VARIABLES = {
+    "agentinfra_hosts": Variable("text", (), "The hosts that the playbooks run on, as a pattern.", "`localhost`"),
+    "agentinfra_kubeconfig": Variable(
+        "text or map",
+        _CLUSTER,
+        "The kubeconfig, as a path or as its content.",
+        "`K8S_AUTH_*`, then `KUBECONFIG` or the usual file, then the pod's own credentials",
+    ),
+    "agentinfra_context": Variable("text", _CLUSTER, "The kubeconfig's context to use.", "its current context"),
+    "agentinfra_cluster_uid": Variable(
+        "text", _CLUSTER, "The UID of the namespace `kube-system`. Any other cluster is refused.", "no check"
+    ),
+    "agentinfra_timeout": Variable(
+        "number",
+        _CLUSTER,
+        "The seconds that each wait may take.",
+        "each jr2 layer's own limit, 600 for Substrate and 300 for registration",
+    ),
+    "agentinfra_wait": Variable(
+        "flag",
+        (*_JR2, "jr2 teardown", *_INSTALL, "registration converge"),
+        "Wait for readiness. When this is off, steps that need a running pod are skipped and reported.",
+        "`true`",
+    ),
+    "agentinfra_adopt": Variable(
+        "flag",
+        (*_JR2, *_INSTALL, "registration converge"),
+        "Take over objects that nobody has claimed, and unclaimed records whose content is as listed.",
+        "`false`",
+    ),
+    "agentinfra_skip_checks": Variable(
+        "words",
+        (*_JR2, *_INSTALL),
+        "The checks of the cluster to skip. Each skip draws a warning.",
+        "`[]`",
+        ("kubernetes_version", "pod_resources", "certificate_apis"),
+    ),
+    "agentinfra_accept_loss": Variable(
+        "words",
+        (*_JR2, "jr2 teardown", *_INSTALL, "substrate rollback", "substrate teardown"),
+        "The names of the losses that this run may cause, copied from the last line of a refusal. "
+        "A name covers one occurrence.",
+        "`[]`",
+    ),
+    "agentinfra_teardown": Variable(
+        "words",
+        ("jr2 teardown",),
+        "The parts to remove. A teardown requires it.",
+        choices=("jr2", "operator", "registration", "substrate"),
+    ),
+    "agentinfra_purge": Variable(
+        "flag",
+        ("jr2 teardown", "substrate teardown"),
+        "Also delete jr2's volumes and keys, and its namespace if this collection made it. "
+        "Substrate's data is always kept.",
+        "`false`",
+    ),
+    "jr2_name": Variable(
+        "text",
+        (*_INSTANCE, "jr2 pack"),
+        "The Instance's name. It is required when there is no folder or pack.",
+        "`name` in the config, or else the folder's name",
+    ),
+    "jr2_namespace": Variable("text", _INSTANCE, "The Instance's namespace.", "`jr2_name`"),
+    "jr2_version": Variable(
+        "text", (*_INSTANCE, "jr2 pack", "jr2 kit_push"), "The version of jr2.", "`0.5.1`", ("0.5.1",)
+    ),
+    "jr2_kit_path": Variable(
+        "text",
+        (*_BUILD, "jr2 teardown"),
+        "Where to read jr2's Kit: a folder that is laid out like `node_modules`, or that holds the two npm tarballs.",
+        "the Instance's `node_modules`, or else what `npm pack` fetches",
+    ),
+    "jr2_instance_path": Variable(
+        "text",
+        (*_BUILD, "jr2 teardown"),
+        "An Instance folder with its dependencies installed. Its `jr2.config.ts`, the config, gives the settings. "
+        "Its images are built, and its Workflows are published.",
+    ),
+    "jr2_env": Variable(
+        "map",
+        _BUILD,
+        "The environment variables that `jr2.config.ts` reads, and those that hold git tokens. The values are secret.",
+    ),
+    "jr2_env_file": Variable(
+        "text",
+        _BUILD,
+        "A `.env` file with more environment variables. Where both have one, `jr2_env` wins.",
+        "no file is read, not even the folder's own",
+    ),
+    "jr2_registry": Variable(
+        "text",
+        _BUILD,
+        "Where Sandbox images are pushed, such as `registry.example.com/team`.",
+        "the config's `registry`",
+    ),
+    "jr2_platforms": Variable(
+        "words",
+        _BUILD,
+        "The platforms that Sandbox images are built for.",
+        "the config's `platforms`, or else those of the nodes",
+        ("linux/amd64", "linux/arm64"),
+    ),
+    "jr2_builder": Variable(
+        "text", _BUILD, "The program that builds images.", "the first that works", ("docker", "podman", "buildah")
+    ),
+    "jr2_insecure_registries": Variable(
+        "words", _BUILD, "The registries of Sandbox images, as `host:port`, to reach without verified TLS.", "`[]`"
+    ),
+    "jr2_sandbox_images": Variable(
+        "map",
+        _BUILD,
+        "Sandbox images that are built elsewhere. Each is keyed by its build context's digest, or by `default`.",
+        options=(
+            Option("*.ref", "text", "The image's reference."),
+            Option("*.user", "text", "The user that the image runs as."),
+        ),
+    ),
+    "jr2_workspaces": Variable(
+        "list",
+        _JR2,
+        "The Workspaces, each with what it needs.",
+        _WALKED,
+        options=(
+            Option("workflow", "text", "The name of its Workflow. It is required."),
+            Option("route", "list", "The hops from the Workflow to it, each a name or a map.", keys=("inline",)),
+            Option("models", "list", "The models of its Agents, each as `provider/model`."),
+            Option("secrets", "list", "The names of the secrets that it uses."),
+            Option("repos", "list", "The repositories that it binds."),
+            Option("effects", "list", "Its Effects."),
+            Option("effects.kind", "text", "What the Effect does.", choices=("push", "http", "command")),
+            Option("effects.url", "text", "The URL that `http` calls, or the repository of a `push`."),
+            Option("effects.secrets", "list", "The names of the secrets that `http` or `command` uses."),
+            Option("effects.timeoutMs", "number", "The milliseconds that `http` may take.", "`30000`"),
+            Option("effects.slot", "text", "The slot whose repository is pushed. A `push` requires it."),
+            Option("effects.sign", "flag", "Sign what is pushed.", "`false`"),
+            Option("effects.squash", "flag", "Squash what is pushed.", "`false`"),
+        ),
+    ),
+    "jr2_menu_models": Variable(
+        "list", _JR2, "The model of each Agent that has no Workspace, as `provider/model`.", _WALKED
+    ),
+    "jr2_effects": Variable(
+        "list",
+        _JR2,
+        "The Effects that the Instance carries out outside a Workspace.",
+        _WALKED,
+        options=(
+            Option("kind", "text", "What the Effect does.", choices=("http", "dispatch")),
+            Option("url", "text", "The URL that it calls."),
+            Option("secrets", "list", "The names of the secrets that it uses."),
+            Option("timeoutMs", "number", "The milliseconds that it may take.", "`30000`"),
+        ),
+    ),
+    "jr2_instance_harness": Variable(
+        "flag", _JR2, "Run an Instance Harness even with no menu model, as a Chart can need.", "`false`"
+    ),
+    "jr2_assembly": Variable("text", _JR2, "An archive from `jr2_pack.yml`, to publish in place of a folder."),
+    "jr2_assembly_config": Variable(
+        "map", _JR2, "What a pack knows of its `jr2.config.ts` and its images. `jr2_pack.yml` writes it."
+    ),
+    "jr2_secrets": Variable(
+        "list",
+        _JR2,
+        "The Instance's secrets. They merge by name with those of the config.",
+        "the config's `secrets`",
+        options=(
+            Option("name", "text", "The secret's name. It is required."),
+            Option("value", "text", "The secret itself."),
+            Option("valueFrom.secretKeyRef", "map", "The key of a Secret that holds it.", keys=("name", "key")),
+            Option("hosts", "list", "The hosts that it may be sent to."),
+            Option("headers", "list", "The headers that it may be sent in."),
+            Option("paths", "list", "The paths that it may be sent to."),
+        ),
+    ),
+    "jr2_harness": Variable(
+        "map",
+        _JR2,
+        "The settings of the Harness, which runs Agents. They override those of the config key by key.",
+        "the config's `harness`",
+        options=(
+            Option("provider", "map", "A model provider of your own."),
+            Option("provider.id", "text", "Its name in `provider/model`. It is required."),
+            Option("provider.api", "text", "Its protocol. It is required.", choices=("openai-completions",)),
+            Option("provider.baseUrl", "text", "Its URL. It is required."),
+            Option("provider.apiKey", "text", "Its key, which is secret."),
+            Option("provider.contextWindow", "number", "The size of its models' context, in tokens."),
+            Option("provider.maxTokens", "number", "The most tokens in an answer."),
+            Option("provider.models.*", "map", "The limits of one model.", keys=_LIMITS),
+            Option("catalog.*.baseUrl", "text", "Another URL for a built-in provider, such as a gateway."),
+            Option("env", "list", "Environment variables, as in a container.", keys=("name", "value", "valueFrom")),
+            Option("env.valueFrom.secretKeyRef", "map", "The key of a Secret.", keys=_KEY_REF),
+            Option("env.valueFrom.configMapKeyRef", "map", "The key of a ConfigMap.", keys=_KEY_REF),
+            Option("env.valueFrom.fieldRef", "map", "A field of the pod.", keys=("fieldPath", "apiVersion")),
+            Option(
+                "env.valueFrom.resourceFieldRef", "map", "A resource.", keys=("resource", "containerName", "divisor")
+            ),
+            Option("envFrom", "list", "Sources of environment variables, as in a container."),
+            Option("envFrom.prefix", "text", "What to put before each name."),
+            Option("envFrom.secretRef", "map", "A whole Secret.", keys=("name", "optional")),
+            Option("envFrom.configMapRef", "map", "A whole ConfigMap.", keys=("name", "optional")),
+        ),
+    ),
+    "jr2_sandbox": Variable(
+        "map",
+        _JR2,
+        "Where Sandboxes run, and how large they are. It overrides the config key by key.",
+        "the config's `sandbox`",
+        options=(
+            Option("nodeSelector", "map", "The labels of the nodes that they run on."),
+            Option(
+                "tolerations",
+                "list",
+                "Their tolerations, as in a pod.",
+                keys=("key", "operator", "value", "effect", "tolerationSeconds"),
+            ),
+            Option("resources.limits", "map", "Their limits.", keys=("memory", "cpu")),
+        ),
+    ),
+    "jr2_git_credentials": Variable(
+        "list",
+        _JR2,
+        "The credentials for git repositories.",
+        "the config's `git.credentials`",
+        options=(
+            Option("match", "text", "The repositories that it is for, or `*` for all. It is required."),
+            Option("token", "text", "The name of the environment variable that holds a token."),
+            Option("tokenValue", "text", "The token itself, which is secret."),
+            Option("sshKey", "text", "The name of the Secret that holds an SSH key."),
+            Option("push", "map", "One other credential, for pushes.", keys=("token", "tokenValue", "sshKey")),
+            Option("sign", "map", "The signer, with its key's Secret.", keys=("sshKey", "gpgKey", "name", "email")),
+            Option("committer", "map", "Who commits.", keys=("name", "email")),
+        ),
+    ),
+    "jr2_priority_classes": Variable(
+        "map",
+        _JR2,
+        "Existing PriorityClasses to use in place of jr2's own.",
+        "the config's `priorityClasses`",
+        options=(
+            Option("control", "text", "The class of jr2's own pods.", "`jr2-control`"),
+            Option("sandbox", "text", "The class of Sandboxes.", "`jr2-sandbox`"),
+        ),
+    ),
+    "jr2_ca_bundle": Variable(
+        "text", _JR2, "More CAs to trust, as PEM text.", "the file that the config's `harness.caBundle` names"
+    ),
+    "jr2_kit_registry": Variable(
+        "text",
+        (*_JR2, "jr2 kit_push"),
+        "A mirror of the Kit's images and the Custodian's.",
+        "the config's `kitRegistry`",
+    ),
+    "jr2_custodian_image": Variable(
+        "text", (*_JR2, "jr2 kit_push"), "The Envoy image that the Custodian runs.", "the one that jr2 pins"
+    ),
+    "jr2_operator_manage": Variable(
+        "flag",
+        (*_JR2, "jr2 status"),
+        "Install and upgrade the operator.",
+        "the config's `operator.manage`, or else `true`",
+    ),
+    "jr2_provider_preflight": Variable("flag", _JR2, "Check model keys before they reach a running pod.", "`true`"),
+    "jr2_storage_class": Variable(
+        "text", _JR2, "The storage class of both volumes.", "what a claim already has, or else the cluster's default"
+    ),
+    "jr2_storage_size": Variable("text", _JR2, "The size of both volumes.", "what a claim already has, or else `1Gi`"),
+    "jr2_image_pull_secrets": Variable(
+        "words",
+        _JR2,
+        "The names of pull Secrets, for jr2's pods and the namespace's default ServiceAccount.",
+        "`[]`",
+        options=(Option("name", "text", "The name, where an entry is a map as in a pod."),),
+    ),
+    "jr2_namespace_labels": Variable("map", _JR2, "Labels for the namespace, such as its Pod Security level.", "`{}`"),
+    "jr2_held_ca_rotation": Variable(
+        "text", _JR2, "Any text, such as a date. Each new value replaces the held CA and its leaves once."
+    ),
+    "jr2_force_rotation": Variable("flag", _JR2, "Rotate even while Sandboxes that trust the old CA run.", "`false`"),
+    "jr2_force_teardown": Variable(
+        "flag", ("jr2 teardown",), "Tear down even while Sandboxes run, and delete them.", "`false`"
+    ),
+    "jr2_pack_path": Variable("text", ("jr2 pack",), "The folder that the pack is written to. Packing requires it."),
+    "jr2_kit_source_registry": Variable(
+        "text", ("jr2 kit_push",), "Where the Kit's images are copied from.", "upstream's registries"
+    ),
+    "jr2_kit_push_authfile": Variable("text", ("jr2 kit_push",), "The file of registry logins.", "skopeo's own"),
+    "jr2_kit_push_insecure_registries": Variable(
+        "words", ("jr2 kit_push",), "The registries, as `host:port`, that skopeo reaches without verified TLS.", "`[]`"
+    ),
+    "substrate_install": Variable(
+        "flag",
+        ("registration converge",),
+        "Have `site.yml` install Substrate, and `status.yml` report on it. "
+        "Registration then does not need it to be up in check mode, or with waits off.",
+        "`false`",
+    ),
+    "substrate_source": Variable(
+        "text",
+        (*_INSTALL, *_RECORDS),
+        "Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not.",
+        "upstream's GitHub repository",
+    ),
+    "substrate_commit": Variable(
+        "text",
+        (*_INSTALL, "substrate status", *_RECORDS),
+        "The commit of Substrate to install, or that the installed one was built from.",
+        "the commit that this collection pins",
+    ),
+    "substrate_tree": Variable("text", (*_INSTALL, *_RECORDS), "The git tree of that commit.", "the pinned tree"),
+    "substrate_version": Variable(
+        "text", (*_INSTALL, "substrate status"), "The value of the nodes' label.", "the commit's first 12 digits"
+    ),
+    "substrate_images": Variable(
+        "map",
+        _INSTALL,
+        "The images, each as a reference with a digest. A key is upstream's name for an image, such as `ateapi`, "
+        "or a third party's, such as `postgres`. An install requires it.",
+    ),
+    "substrate_database": Variable(
+        "map",
+        _INSTALL,
+        "Substrate's PostgreSQL. It is external if `url` is given.",
+        "the bundled one",
+        options=(
+            Option("url", "text", "The connection string of an external database, which is secret."),
+            Option("serverCa", "text", "The CAs of an external database, as PEM text."),
+            Option("schema", "text", "The schema that holds the tables.", "`public`"),
+            Option("size", "text", "The size of the bundled database's volume."),
+            Option("storageClass", "text", "The storage class of that volume."),
+            Option("resources", "map", "The bundled database's resources.", keys=("requests", "limits")),
+        ),
+    ),
+    "substrate_snapshots": Variable(
+        "map",
+        _INSTALL,
+        "The object storage that holds snapshots.",
+        options=(
+            Option("backend", "text", "The kind of storage.", "`gcs`", ("gcs", "s3")),
+            Option("credentialsJson", "text", "The credentials for `gcs`, which are secret."),
+            Option("region", "text", "The region, for `s3`."),
+            Option("endpoint", "text", "The URL of the service, for `s3`."),
+            Option("pathStyle", "flag", "Put the bucket's name in the path, for `s3`.", "`false`"),
+            Option("accessKeyId", "text", "The ID of the key for `s3`, which is secret."),
+            Option("secretAccessKey", "text", "The key for `s3`, which is secret."),
+            Option("secretName", "text", "An existing Secret to use in place of credentials."),
+            Option("serviceAccountAnnotations", "map", "Annotations that give an identity in place of credentials."),
+        ),
+    ),
+    "substrate_node_selector": Variable("map", _INSTALL, "The labels of the eligible nodes.", "all Linux nodes"),
+    "substrate_worker_pools": Variable(
+        "list",
+        _INSTALL,
+        "The pools of workers, which actors run in.",
+        options=(
+            Option("name", "text", "The pool's name. It is required."),
+            Option("namespace", "text", "Its namespace. It is required."),
+            Option("labels", "map", "Its labels."),
+            Option("replicas", "number", "How many workers it has.", "its live count"),
+            Option("sandboxClass", "text", "Its kind of sandbox.", "`gvisor`", ("gvisor", "microvm")),
+            Option("template", "map", "Its pods' settings, with any key that upstream's WorkerPool takes."),
+            Option("template.resources", "map", "Each worker's resources.", keys=("requests", "limits")),
+        ),
+    ),
+    "substrate_sandbox_configs": Variable(
+        "list",
+        _INSTALL,
+        "SandboxConfigs to make beside upstream's default one.",
+        options=(
+            Option("name", "text", "The config's name. It is required."),
+            Option("spec", "map", "Its `spec`, in upstream's shape. It is required."),
+        ),
+    ),
+    "substrate_exclude": Variable("words", _INSTALL, "The names of upstream's manifest files to leave out.", "`[]`"),
+    "substrate_patches": Variable(
+        "list",
+        _INSTALL,
+        "Changes to make to the objects of the install.",
+        options=(
+            Option("target", "map", "The object. Its namespace can be left out.", keys=("kind", "name", "namespace")),
+            Option("patch", "map", "What to merge into it. It is required."),
+        ),
+    ),
+    "substrate_atespaces": Variable(
+        "words",
+        (*_INSTALL, "registration converge"),
+        "The atespaces to make if they are missing. They are never deleted. In check mode they count as present.",
+        "`[]`",
+    ),
+    "substrate_token_issuer": Variable("text", _INSTALL, "The issuer of the cluster's tokens.", "it is discovered"),
+    "substrate_network_policy": Variable(
+        "flag", _INSTALL, "Let only Substrate's API server reach the bundled PostgreSQL.", "`true`"
+    ),
+    "substrate_verify_assets": Variable(
+        "flag",
+        (*_INSTALL, "substrate status"),
+        "Check the sandbox assets on every node, even if nothing has changed.",
+        "`false`",
+    ),
+    "substrate_allow_incompatible": Variable(
+        "words",
+        ("substrate converge", *_MOVE),
+        "The differences between two versions to accept, by the names that a refusal gives them.",
+        "`[]`",
+    ),
+    "substrate_drain_tasks": Variable(
+        "text",
+        _MOVE,
+        "The application's tasks file. It is included for each drained node that has actors, "
+        "with `substrate_drain_node` and `substrate_drain_actors` set.",
+    ),
+    "substrate_drain_timeout": Variable(
+        "number", _MOVE, "The seconds to wait for one node's actors.", "`agentinfra_timeout`, or else 1800"
+    ),
+    "substrate_retire": Variable(
+        "flag", ("substrate upgrade",), "Only remove the pools and the atelet of the version before.", "`false`"
+    ),
+    "registration_owner": Variable(
+        "text", _RECORDS, "The stable name under which the records are kept. It is required once anything is listed."
+    ),
+    "registration_actor_templates": Variable(
+        "text or list",
+        _LISTED,
+        "The documents that `kubectl ate create actor-template` takes, as maps or as YAML text.",
+        "the owner's templates are left alone",
+    ),
+    "registration_ax": Variable(
+        "text or list",
+        _LISTED,
+        "The Workspaces, Gateways and Models that `ax apply` takes, as maps or as YAML text. `[]` removes them.",
+        "the owner's AX records are left alone",
+    ),
+    "registration_substrate_endpoint": Variable(
+        "text", _RECORDS, "The address of Substrate's API, as `host:port`.", "a port-forward"
+    ),
+    "registration_ax_endpoint": Variable("text", _AX, "The address of AX's API, as `host:port`.", "a port-forward"),
+    "registration_ax_source": Variable(
+        "text", _AX, "Where to read AX's protos: a git URL or a local repository.", "upstream's GitHub repository"
+    ),
+    "registration_ax_commit": Variable("text", _AX, "The commit that AX's server was built from.", "that of v0.3.0"),
+    "registration_ax_tree": Variable("text", _AX, "The git tree of that commit.", "only the commit is checked"),
+}
+
+# What our own tasks register, set or publish. A test derives the same set from the YAML.
+OUTPUTS = {
+    "agentinfra_results",
+    "jr2_result",
+    "jr2_status",
+    "jr2_teardown_result",
+    "jr2_pack_result",
+    "jr2_kit_push_result",
+    "substrate_result",
+    "substrate_status",
+    "substrate_teardown_result",
+    "substrate_move",
+    "substrate_blockers",
+    "substrate_drain_node",
+    "substrate_drain_actors",
+    "registration_result",
+    "registration_status",
+    "registration_teardown_result",
+}
+
 JR2_CREDENTIALS = ("jr2_secrets", "jr2_harness", "jr2_git_credentials")
-JR2_VALUES = ("jr2_env", "jr2_env_file")
-# Where a config can come from, with the Instance's name in it.
-JR2_CONFIG = ("jr2_instance_path", "jr2_assembly", "jr2_assembly_config", "jr2_env_file")
-JR2_IMAGES = ("jr2_sandbox_images", "jr2_registry", "jr2_platforms", "jr2_builder", "jr2_insecure_registries")
-JR2_KIT = ("jr2_kit_path", "jr2_instance_path")
 JR2_WALKED = ("jr2_workspaces", "jr2_menu_models", "jr2_effects")
-JR2_CONVERGE = (
-    *JR2_IDENTITY,
-    *JR2_KIT,
-    *JR2_WALKED,
-    *JR2_VALUES,
-    *JR2_IMAGES,
-    *("jr2_instance_harness", "jr2_assembly", "jr2_assembly_config"),
-    *JR2_CREDENTIALS,
-    *("jr2_sandbox", "jr2_priority_classes", "jr2_ca_bundle"),
-    *("jr2_kit_registry", "jr2_custodian_image", "jr2_operator_manage", "jr2_provider_preflight"),
-    *("jr2_storage_class", "jr2_storage_size", "jr2_image_pull_secrets", "jr2_namespace_labels"),
-    *("jr2_held_ca_rotation", "jr2_force_rotation"),
-)
-JR2_TEARDOWN = (*JR2_IDENTITY, *JR2_KIT, "jr2_force_teardown")
-JR2_PACK = (*JR2_KIT, *JR2_VALUES, *JR2_IMAGES, "jr2_name", "jr2_version", "jr2_pack_path")
-JR2_KIT_PUSH = (
-    *("jr2_version", "jr2_kit_registry", "jr2_kit_source_registry", "jr2_custodian_image"),
-    *("jr2_kit_push_authfile", "jr2_kit_push_insecure_registries"),
-)
+# Where a config can come from. Status and teardown resolve these only when they need something of it.
+JR2_CONFIG = ("jr2_instance_path", "jr2_assembly", "jr2_assembly_config", "jr2_env_file")
 
-SUBSTRATE_PIN = ("substrate_source", "substrate_commit", "substrate_tree")
-SUBSTRATE_CONVERGE = (
-    *SUBSTRATE_PIN,
-    *("substrate_version", "substrate_images", "substrate_database", "substrate_snapshots", "substrate_node_selector"),
-    *("substrate_worker_pools", "substrate_sandbox_configs", "substrate_exclude", "substrate_patches"),
-    *("substrate_atespaces", "substrate_token_issuer", "substrate_network_policy", "substrate_verify_assets"),
-    "substrate_allow_incompatible",
-)
-SUBSTRATE_STATUS = ("substrate_commit", "substrate_version", "substrate_verify_assets")
-SUBSTRATE_ROLLBACK = (
-    *("substrate_drain_tasks", "substrate_drain_timeout", "substrate_allow_incompatible"),
-    *("registration_ax_source", "registration_ax_commit", "registration_ax_tree", "registration_ax_endpoint"),
-)
-SUBSTRATE_UPGRADE = (*SUBSTRATE_CONVERGE, "substrate_drain_tasks", "substrate_drain_timeout", "substrate_retire")
 
-REGISTRATION_TEARDOWN = (
-    *SUBSTRATE_PIN,
-    *("registration_owner", "registration_substrate_endpoint", "registration_ax_endpoint"),
-    *("registration_ax_source", "registration_ax_commit", "registration_ax_tree"),
-)
-REGISTRATION_STATUS = (*REGISTRATION_TEARDOWN, "registration_actor_templates", "registration_ax")
-REGISTRATION_CONVERGE = (*REGISTRATION_STATUS, "substrate_install", "substrate_atespaces")
+def names_read_by(*verbs: Verb) -> tuple[str, ...]:
+    return tuple(name for name, variable in VARIABLES.items() if any(verb in variable.read_by for verb in verbs))

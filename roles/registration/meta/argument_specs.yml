@@ -1,4 +1,6 @@
 ---
+# Written by `make docs` from plugins/module_utils/_core/variables.py and tools/argument_specs.py. Do not edit it.
+# Only text has a strict type. Ansible's other types refuse forms that the modules take, such as "" for unset.
 argument_specs:
   main:
     short_description: Register ActorTemplates and AX records
@@ -6,133 +8,312 @@ argument_specs:
       Plans both servers, refuses early, writes what differs, removes what a list no longer has, and waits. The outcome
       is registered as C(registration_result).
     options:
-      agentinfra_kubeconfig: &agentinfra_kubeconfig
+      agentinfra_kubeconfig:
         description: >-
-          A kubeconfig, as a path or its content. Unset: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file, then
-          in-cluster.
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
         type: raw
-      agentinfra_context: &agentinfra_context
+      agentinfra_context:
         description: >-
-          The kubeconfig's context. Unset: its current one.
+          The kubeconfig's context to use. Default: its current context.
         type: str
-      agentinfra_cluster_uid: &agentinfra_cluster_uid
-        description: The UID of the namespace C(kube-system). Any other cluster is refused.
-        type: str
-      agentinfra_timeout: &agentinfra_timeout
+      agentinfra_cluster_uid:
         description: >-
-          Seconds for each wait. Default: 300.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
         type: raw
       agentinfra_wait:
         description: >-
-          Wait for golden snapshots and for Models' Secrets. Default: C(true).
-        type: bool
+          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
+          false. Default: C(true).
+        type: raw
       agentinfra_adopt:
         description: >-
-          Take over records that nobody has recorded, if their content is as listed. Default: C(false).
-        type: bool
-      registration_owner: &registration_owner
-        description: The stable name under which the ledger keeps these records. Required once anything is listed.
-        type: str
-      registration_actor_templates: &registration_actor_templates
+          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
+          false. Default: C(false).
+        type: raw
+      substrate_install:
         description: >-
-          The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Unset: the owner's
+          Have C(site.yml) install Substrate, and C(status.yml) report on it. Registration then does not need it to be
+          up in check mode, or with waits off. It is true or false. Default: C(false).
+        type: raw
+      substrate_source:
+        description: >-
+          Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
+          upstream's GitHub repository.
+        type: str
+      substrate_commit:
+        description: >-
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
+        type: str
+      substrate_tree:
+        description: >-
+          The git tree of that commit. Default: the pinned tree.
+        type: str
+      substrate_atespaces:
+        description: >-
+          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
+          a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      registration_owner:
+        description: >-
+          The stable name under which the records are kept. It is required once anything is listed.
+        type: str
+      registration_actor_templates:
+        description: >-
+          The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Default: the owner's
           templates are left alone.
         type: raw
-      registration_ax: &registration_ax
+      registration_ax:
         description: >-
-          The Workspaces, Gateways and Models that C(ax apply) takes, as maps or as YAML text. Unset: the owner's AX
-          records are left alone. C([]) removes them.
+          The Workspaces, Gateways and Models that C(ax apply) takes, as maps or as YAML text. C([]) removes them.
+          Default: the owner's AX records are left alone.
         type: raw
-      registration_substrate_endpoint: &registration_substrate_endpoint
+      registration_substrate_endpoint:
         description: >-
-          Substrate's C(host:port). Unset: a port-forward.
+          The address of Substrate's API, as C(host:port). Default: a port-forward.
         type: str
-      registration_ax_endpoint: &registration_ax_endpoint
+      registration_ax_endpoint:
         description: >-
-          AX's C(host:port). Unset: a port-forward.
+          The address of AX's API, as C(host:port). Default: a port-forward.
         type: str
-      registration_ax_source: &registration_ax_source
+      registration_ax_source:
         description: >-
-          AX's git URL or a local repository. Default: upstream's.
+          Where to read AX's protos: a git URL or a local repository. Default: upstream's GitHub repository.
         type: str
-      registration_ax_commit: &registration_ax_commit
+      registration_ax_commit:
         description: >-
           The commit that AX's server was built from. Default: that of v0.3.0.
         type: str
-      registration_ax_tree: &registration_ax_tree
+      registration_ax_tree:
         description: >-
-          That commit's tree. Unset: only the commit is checked.
+          The git tree of that commit. Default: only the commit is checked.
         type: str
-      substrate_source: &substrate_source
-        description: >-
-          Substrate's git URL or a local repository. Default: upstream's.
-        type: str
-      substrate_commit: &substrate_commit
-        description: >-
-          The commit that Substrate was built from. Default: the pin.
-        type: str
-      substrate_tree: &substrate_tree
-        description: >-
-          That commit's tree. Default: the pin's.
-        type: str
-      substrate_install:
-        description: >-
-          The same run installs Substrate, so in check mode or with waits off it need not be up. Default: C(false).
-        type: bool
-      substrate_atespaces:
-        description: The atespaces that the install makes. Check mode takes them as present.
-        type: list
-
   check:
     short_description: Check the documents to register
-    description: Verifies the libraries, the sources and the documents. It needs no cluster.
+    description: >-
+      Verifies the libraries, the sources and the documents. It needs no cluster.
     options:
-      registration_owner: *registration_owner
-      registration_actor_templates: *registration_actor_templates
-      registration_ax: *registration_ax
-      registration_substrate_endpoint: *registration_substrate_endpoint
-      registration_ax_endpoint: *registration_ax_endpoint
-      registration_ax_source: *registration_ax_source
-      registration_ax_commit: *registration_ax_commit
-      registration_ax_tree: *registration_ax_tree
-      substrate_source: *substrate_source
-      substrate_commit: *substrate_commit
-      substrate_tree: *substrate_tree
-
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      agentinfra_wait:
+        description: >-
+          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
+          false. Default: C(true).
+        type: raw
+      agentinfra_adopt:
+        description: >-
+          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
+          false. Default: C(false).
+        type: raw
+      substrate_install:
+        description: >-
+          Have C(site.yml) install Substrate, and C(status.yml) report on it. Registration then does not need it to be
+          up in check mode, or with waits off. It is true or false. Default: C(false).
+        type: raw
+      substrate_source:
+        description: >-
+          Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
+          upstream's GitHub repository.
+        type: str
+      substrate_commit:
+        description: >-
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
+        type: str
+      substrate_tree:
+        description: >-
+          The git tree of that commit. Default: the pinned tree.
+        type: str
+      substrate_atespaces:
+        description: >-
+          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
+          a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      registration_owner:
+        description: >-
+          The stable name under which the records are kept. It is required once anything is listed.
+        type: str
+      registration_actor_templates:
+        description: >-
+          The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Default: the owner's
+          templates are left alone.
+        type: raw
+      registration_ax:
+        description: >-
+          The Workspaces, Gateways and Models that C(ax apply) takes, as maps or as YAML text. C([]) removes them.
+          Default: the owner's AX records are left alone.
+        type: raw
+      registration_substrate_endpoint:
+        description: >-
+          The address of Substrate's API, as C(host:port). Default: a port-forward.
+        type: str
+      registration_ax_endpoint:
+        description: >-
+          The address of AX's API, as C(host:port). Default: a port-forward.
+        type: str
+      registration_ax_source:
+        description: >-
+          Where to read AX's protos: a git URL or a local repository. Default: upstream's GitHub repository.
+        type: str
+      registration_ax_commit:
+        description: >-
+          The commit that AX's server was built from. Default: that of v0.3.0.
+        type: str
+      registration_ax_tree:
+        description: >-
+          The git tree of that commit. Default: only the commit is checked.
+        type: str
   status:
     short_description: Report on the registered records
-    description: Reads only. The outcome is registered as C(registration_status).
+    description: >-
+      Reads only. The outcome is registered as C(registration_status).
     options:
-      agentinfra_kubeconfig: *agentinfra_kubeconfig
-      agentinfra_context: *agentinfra_context
-      agentinfra_cluster_uid: *agentinfra_cluster_uid
-      agentinfra_timeout: *agentinfra_timeout
-      registration_owner: *registration_owner
-      registration_actor_templates: *registration_actor_templates
-      registration_ax: *registration_ax
-      registration_substrate_endpoint: *registration_substrate_endpoint
-      registration_ax_endpoint: *registration_ax_endpoint
-      registration_ax_source: *registration_ax_source
-      registration_ax_commit: *registration_ax_commit
-      registration_ax_tree: *registration_ax_tree
-      substrate_source: *substrate_source
-      substrate_commit: *substrate_commit
-      substrate_tree: *substrate_tree
-
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      substrate_source:
+        description: >-
+          Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
+          upstream's GitHub repository.
+        type: str
+      substrate_commit:
+        description: >-
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
+        type: str
+      substrate_tree:
+        description: >-
+          The git tree of that commit. Default: the pinned tree.
+        type: str
+      registration_owner:
+        description: >-
+          The stable name under which the records are kept. It is required once anything is listed.
+        type: str
+      registration_actor_templates:
+        description: >-
+          The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Default: the owner's
+          templates are left alone.
+        type: raw
+      registration_ax:
+        description: >-
+          The Workspaces, Gateways and Models that C(ax apply) takes, as maps or as YAML text. C([]) removes them.
+          Default: the owner's AX records are left alone.
+        type: raw
+      registration_substrate_endpoint:
+        description: >-
+          The address of Substrate's API, as C(host:port). Default: a port-forward.
+        type: str
+      registration_ax_endpoint:
+        description: >-
+          The address of AX's API, as C(host:port). Default: a port-forward.
+        type: str
+      registration_ax_source:
+        description: >-
+          Where to read AX's protos: a git URL or a local repository. Default: upstream's GitHub repository.
+        type: str
+      registration_ax_commit:
+        description: >-
+          The commit that AX's server was built from. Default: that of v0.3.0.
+        type: str
+      registration_ax_tree:
+        description: >-
+          The git tree of that commit. Default: only the commit is checked.
+        type: str
   teardown:
     short_description: Remove the registered records
-    description: Deletes what the rules allow. The outcome is registered as C(registration_teardown_result).
+    description: >-
+      Deletes what the rules allow. The outcome is registered as C(registration_teardown_result).
     options:
-      agentinfra_kubeconfig: *agentinfra_kubeconfig
-      agentinfra_context: *agentinfra_context
-      agentinfra_cluster_uid: *agentinfra_cluster_uid
-      agentinfra_timeout: *agentinfra_timeout
-      registration_owner: *registration_owner
-      registration_substrate_endpoint: *registration_substrate_endpoint
-      registration_ax_endpoint: *registration_ax_endpoint
-      registration_ax_source: *registration_ax_source
-      registration_ax_commit: *registration_ax_commit
-      registration_ax_tree: *registration_ax_tree
-      substrate_source: *substrate_source
-      substrate_commit: *substrate_commit
-      substrate_tree: *substrate_tree
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      substrate_source:
+        description: >-
+          Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
+          upstream's GitHub repository.
+        type: str
+      substrate_commit:
+        description: >-
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
+        type: str
+      substrate_tree:
+        description: >-
+          The git tree of that commit. Default: the pinned tree.
+        type: str
+      registration_owner:
+        description: >-
+          The stable name under which the records are kept. It is required once anything is listed.
+        type: str
+      registration_substrate_endpoint:
+        description: >-
+          The address of Substrate's API, as C(host:port). Default: a port-forward.
+        type: str
+      registration_ax_endpoint:
+        description: >-
+          The address of AX's API, as C(host:port). Default: a port-forward.
+        type: str
+      registration_ax_source:
+        description: >-
+          Where to read AX's protos: a git URL or a local repository. Default: upstream's GitHub repository.
+        type: str
+      registration_ax_commit:
+        description: >-
+          The commit that AX's server was built from. Default: that of v0.3.0.
+        type: str
+      registration_ax_tree:
+        description: >-
+          The git tree of that commit. Default: only the commit is checked.
+        type: str

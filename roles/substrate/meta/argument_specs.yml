@@ -1,191 +1,384 @@
 ---
+# Written by `make docs` from plugins/module_utils/_core/variables.py and tools/argument_specs.py. Do not edit it.
+# Only text has a strict type. Ansible's other types refuse forms that the modules take, such as "" for unset.
 argument_specs:
   main:
     short_description: Install or repair Agent Substrate
-    description: The outcome is registered as C(substrate_result).
+    description: >-
+      The outcome is registered as C(substrate_result).
     options:
-      agentinfra_kubeconfig: &agentinfra_kubeconfig
+      agentinfra_kubeconfig:
         description: >-
-          A kubeconfig, as a path or its content. Unset: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file, then in-
-          cluster.
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
         type: raw
-      agentinfra_context: &agentinfra_context
+      agentinfra_context:
         description: >-
-          The kubeconfig's context. Unset: its current one.
+          The kubeconfig's context to use. Default: its current context.
         type: str
-      agentinfra_cluster_uid: &agentinfra_cluster_uid
-        description: The UID of the namespace C(kube-system). Any other cluster is refused.
-        type: str
-      agentinfra_timeout: &agentinfra_timeout
+      agentinfra_cluster_uid:
         description: >-
-          Seconds for each wait. Default: 600.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
         type: raw
-      agentinfra_wait: &agentinfra_wait
+      agentinfra_wait:
         description: >-
-          Wait for readiness. When off, steps that need a running pod are skipped and reported. Default: C(true).
-        type: bool
-      agentinfra_adopt: &agentinfra_adopt
+          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
+          false. Default: C(true).
+        type: raw
+      agentinfra_adopt:
         description: >-
-          Take over objects that nobody has claimed. Default: C(false).
-        type: bool
-      agentinfra_skip_checks: &agentinfra_skip_checks
-        description: Any of C(kubernetes_version), C(pod_resources) and C(certificate_apis). Each skip warns.
-        type: list
-      substrate_source: &substrate_source
+          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
+          false. Default: C(false).
+        type: raw
+      agentinfra_skip_checks:
         description: >-
-          A git URL, or a local repository, bare or not. Default: upstream's.
+          The checks of the cluster to skip. Each skip draws a warning. It is a list, which can also be written C(a,b).
+          Each must be C(kubernetes_version), C(pod_resources) or C(certificate_apis). Default: C([]).
+        type: raw
+      agentinfra_accept_loss:
+        description: >-
+          The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
+          occurrence. It is a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_source:
+        description: >-
+          Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
+          upstream's GitHub repository.
         type: str
-      substrate_commit: &substrate_commit
+      substrate_commit:
         description: >-
-          The commit to install. Default: the pin.
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
         type: str
-      substrate_tree: &substrate_tree
+      substrate_tree:
         description: >-
-          That commit's tree. Default: the pin's.
+          The git tree of that commit. Default: the pinned tree.
         type: str
-      substrate_version: &substrate_version
+      substrate_version:
         description: >-
-          The node label's value. Default: the commit's first 12 digits.
+          The value of the nodes' label. Default: the commit's first 12 digits.
         type: str
-      substrate_images: &substrate_images
+      substrate_images:
         description: >-
-          From upstream's name for an image, such as C(ateapi), or a third party's, such as C(postgres), to a
-          reference with a digest. Required.
-        type: dict
-      substrate_database: &substrate_database
+          The images, each as a reference with a digest. A key is upstream's name for an image, such as C(ateapi), or a
+          third party's, such as C(postgres). An install requires it. It is a map.
+        type: raw
+      substrate_database:
         description: >-
-          C(size), C(storageClass) and C(resources) for the bundled PostgreSQL, or C(url) and C(serverCa) for an
-          external one; C(schema) for both.
-        type: dict
-      substrate_snapshots: &substrate_snapshots
+          Substrate's PostgreSQL. It is external if C(url) is given. It is a map. It can have C(url), C(serverCa),
+          C(schema), C(size), C(storageClass) and C(resources). Default: the bundled one.
+        type: raw
+      substrate_snapshots:
         description: >-
-          C(backend) is C(gcs), the default, with C(credentialsJson), or C(s3), with C(region), C(endpoint),
-          C(pathStyle), C(accessKeyId) and C(secretAccessKey). Both take C(secretName) or C(serviceAccountAnnotations)
-          instead of credentials.
-        type: dict
-      substrate_node_selector: &substrate_node_selector
+          The object storage that holds snapshots. It is a map. It can have C(backend), C(credentialsJson), C(region),
+          C(endpoint), C(pathStyle), C(accessKeyId), C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations).
+        type: raw
+      substrate_node_selector:
         description: >-
-          The eligible nodes' labels. Default: all Linux nodes.
-        type: dict
-      substrate_worker_pools: &substrate_worker_pools
+          The labels of the eligible nodes. It is a map. Default: all Linux nodes.
+        type: raw
+      substrate_worker_pools:
         description: >-
-          Each pool: C(name), C(namespace), C(labels), C(replicas), C(sandboxClass), C(template). With no C(replicas)
-          it keeps its live count.
-        type: list
-      substrate_sandbox_configs: &substrate_sandbox_configs
-        description: Each has C(name) and C(spec). They are made beside upstream's default.
-        type: list
-      substrate_exclude: &substrate_exclude
-        description: Names of upstream's manifest files to leave out.
-        type: list
-      substrate_patches: &substrate_patches
-        description: Each has a C(target), with C(kind), C(name) and perhaps C(namespace), and a C(patch).
-        type: list
-      substrate_atespaces: &substrate_atespaces
-        description: Atespaces to make if they are missing. They are never deleted.
-        type: list
-      substrate_token_issuer: &substrate_token_issuer
+          The pools of workers, which actors run in. It is a list. Each entry can have C(name), C(namespace), C(labels),
+          C(replicas), C(sandboxClass) and C(template).
+        type: raw
+      substrate_sandbox_configs:
         description: >-
-          The issuer of the cluster's tokens. Unset: it is discovered.
+          SandboxConfigs to make beside upstream's default one. It is a list. Each entry can have C(name) and C(spec).
+        type: raw
+      substrate_exclude:
+        description: >-
+          The names of upstream's manifest files to leave out. It is a list, which can also be written C(a,b). Default:
+          C([]).
+        type: raw
+      substrate_patches:
+        description: >-
+          Changes to make to the objects of the install. It is a list. Each entry can have C(target) and C(patch).
+        type: raw
+      substrate_atespaces:
+        description: >-
+          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
+          a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_token_issuer:
+        description: >-
+          The issuer of the cluster's tokens. Default: it is discovered.
         type: str
-      substrate_network_policy: &substrate_network_policy
+      substrate_network_policy:
         description: >-
-          Let only the API server reach the bundled PostgreSQL. Default: C(true).
-        type: bool
-      substrate_verify_assets: &substrate_verify_assets
+          Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
+        type: raw
+      substrate_verify_assets:
         description: >-
-          Check the sandbox assets on every node, even if nothing has changed. Default: C(false).
-        type: bool
-      substrate_allow_incompatible: &substrate_allow_incompatible
-        description: Names of differences between two versions to accept, as a refusal gives them.
-        type: list
+          Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
+        type: raw
+      substrate_allow_incompatible:
+        description: >-
+          The differences between two versions to accept, by the names that a refusal gives them. It is a list, which
+          can also be written C(a,b). Default: C([]).
+        type: raw
   status:
     short_description: Judge Substrate's components
-    description: The outcome is registered as C(substrate_status).
+    description: >-
+      The outcome is registered as C(substrate_status).
     options:
-      agentinfra_kubeconfig: *agentinfra_kubeconfig
-      agentinfra_context: *agentinfra_context
-      agentinfra_cluster_uid: *agentinfra_cluster_uid
-      agentinfra_timeout: *agentinfra_timeout
-      substrate_commit: *substrate_commit
-      substrate_version: *substrate_version
-      substrate_verify_assets: *substrate_verify_assets
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      substrate_commit:
+        description: >-
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
+        type: str
+      substrate_version:
+        description: >-
+          The value of the nodes' label. Default: the commit's first 12 digits.
+        type: str
+      substrate_verify_assets:
+        description: >-
+          Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
+        type: raw
   upgrade:
     short_description: Upgrade Substrate node by node
-    description: The outcome is registered as C(substrate_move).
+    description: >-
+      The outcome is registered as C(substrate_move).
     options:
-      agentinfra_kubeconfig: *agentinfra_kubeconfig
-      agentinfra_context: *agentinfra_context
-      agentinfra_cluster_uid: *agentinfra_cluster_uid
-      agentinfra_timeout: *agentinfra_timeout
-      agentinfra_wait: *agentinfra_wait
-      agentinfra_adopt: *agentinfra_adopt
-      agentinfra_skip_checks: *agentinfra_skip_checks
-      substrate_source: *substrate_source
-      substrate_commit: *substrate_commit
-      substrate_tree: *substrate_tree
-      substrate_version: *substrate_version
-      substrate_images: *substrate_images
-      substrate_database: *substrate_database
-      substrate_snapshots: *substrate_snapshots
-      substrate_node_selector: *substrate_node_selector
-      substrate_worker_pools: *substrate_worker_pools
-      substrate_sandbox_configs: *substrate_sandbox_configs
-      substrate_exclude: *substrate_exclude
-      substrate_patches: *substrate_patches
-      substrate_atespaces: *substrate_atespaces
-      substrate_token_issuer: *substrate_token_issuer
-      substrate_network_policy: *substrate_network_policy
-      substrate_verify_assets: *substrate_verify_assets
-      substrate_allow_incompatible: *substrate_allow_incompatible
-      substrate_drain_tasks: &substrate_drain_tasks
+      agentinfra_kubeconfig:
         description: >-
-          The application's tasks file, included for each drained node that has actors, with C(substrate_drain_node)
-          and C(substrate_drain_actors).
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
         type: str
-      substrate_drain_timeout: &substrate_drain_timeout
+      agentinfra_cluster_uid:
         description: >-
-          Seconds to wait for one node's actors. Default: C(agentinfra_timeout), or else 1800.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      agentinfra_wait:
+        description: >-
+          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
+          false. Default: C(true).
+        type: raw
+      agentinfra_adopt:
+        description: >-
+          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
+          false. Default: C(false).
+        type: raw
+      agentinfra_skip_checks:
+        description: >-
+          The checks of the cluster to skip. Each skip draws a warning. It is a list, which can also be written C(a,b).
+          Each must be C(kubernetes_version), C(pod_resources) or C(certificate_apis). Default: C([]).
+        type: raw
+      agentinfra_accept_loss:
+        description: >-
+          The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
+          occurrence. It is a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_source:
+        description: >-
+          Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
+          upstream's GitHub repository.
+        type: str
+      substrate_commit:
+        description: >-
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
+        type: str
+      substrate_tree:
+        description: >-
+          The git tree of that commit. Default: the pinned tree.
+        type: str
+      substrate_version:
+        description: >-
+          The value of the nodes' label. Default: the commit's first 12 digits.
+        type: str
+      substrate_images:
+        description: >-
+          The images, each as a reference with a digest. A key is upstream's name for an image, such as C(ateapi), or a
+          third party's, such as C(postgres). An install requires it. It is a map.
+        type: raw
+      substrate_database:
+        description: >-
+          Substrate's PostgreSQL. It is external if C(url) is given. It is a map. It can have C(url), C(serverCa),
+          C(schema), C(size), C(storageClass) and C(resources). Default: the bundled one.
+        type: raw
+      substrate_snapshots:
+        description: >-
+          The object storage that holds snapshots. It is a map. It can have C(backend), C(credentialsJson), C(region),
+          C(endpoint), C(pathStyle), C(accessKeyId), C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations).
+        type: raw
+      substrate_node_selector:
+        description: >-
+          The labels of the eligible nodes. It is a map. Default: all Linux nodes.
+        type: raw
+      substrate_worker_pools:
+        description: >-
+          The pools of workers, which actors run in. It is a list. Each entry can have C(name), C(namespace), C(labels),
+          C(replicas), C(sandboxClass) and C(template).
+        type: raw
+      substrate_sandbox_configs:
+        description: >-
+          SandboxConfigs to make beside upstream's default one. It is a list. Each entry can have C(name) and C(spec).
+        type: raw
+      substrate_exclude:
+        description: >-
+          The names of upstream's manifest files to leave out. It is a list, which can also be written C(a,b). Default:
+          C([]).
+        type: raw
+      substrate_patches:
+        description: >-
+          Changes to make to the objects of the install. It is a list. Each entry can have C(target) and C(patch).
+        type: raw
+      substrate_atespaces:
+        description: >-
+          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
+          a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_token_issuer:
+        description: >-
+          The issuer of the cluster's tokens. Default: it is discovered.
+        type: str
+      substrate_network_policy:
+        description: >-
+          Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
+        type: raw
+      substrate_verify_assets:
+        description: >-
+          Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
+        type: raw
+      substrate_allow_incompatible:
+        description: >-
+          The differences between two versions to accept, by the names that a refusal gives them. It is a list, which
+          can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_drain_tasks:
+        description: >-
+          The application's tasks file. It is included for each drained node that has actors, with
+          C(substrate_drain_node) and C(substrate_drain_actors) set.
+        type: str
+      substrate_drain_timeout:
+        description: >-
+          The seconds to wait for one node's actors. It is a whole number. Default: C(agentinfra_timeout), or else 1800.
         type: raw
       substrate_retire:
         description: >-
-          Only remove the pools and the atelet of the version before. Default: C(false).
-        type: bool
+          Only remove the pools and the atelet of the version before. It is true or false. Default: C(false).
+        type: raw
   rollback:
     short_description: Undo an upgrade of Substrate
-    description: The outcome is registered as C(substrate_move).
+    description: >-
+      The outcome is registered as C(substrate_move).
     options:
-      agentinfra_kubeconfig: *agentinfra_kubeconfig
-      agentinfra_context: *agentinfra_context
-      agentinfra_cluster_uid: *agentinfra_cluster_uid
-      agentinfra_timeout: *agentinfra_timeout
-      substrate_drain_tasks: *substrate_drain_tasks
-      substrate_drain_timeout: *substrate_drain_timeout
-      substrate_allow_incompatible: *substrate_allow_incompatible
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      agentinfra_accept_loss:
+        description: >-
+          The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
+          occurrence. It is a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_allow_incompatible:
+        description: >-
+          The differences between two versions to accept, by the names that a refusal gives them. It is a list, which
+          can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_drain_tasks:
+        description: >-
+          The application's tasks file. It is included for each drained node that has actors, with
+          C(substrate_drain_node) and C(substrate_drain_actors) set.
+        type: str
+      substrate_drain_timeout:
+        description: >-
+          The seconds to wait for one node's actors. It is a whole number. Default: C(agentinfra_timeout), or else 1800.
+        type: raw
+      registration_ax_endpoint:
+        description: >-
+          The address of AX's API, as C(host:port). Default: a port-forward.
+        type: str
       registration_ax_source:
         description: >-
-          AX's source, for listing its Workspaces. Default: upstream's.
+          Where to read AX's protos: a git URL or a local repository. Default: upstream's GitHub repository.
         type: str
       registration_ax_commit:
         description: >-
-          Its commit. Default: v0.3.0's.
+          The commit that AX's server was built from. Default: that of v0.3.0.
         type: str
       registration_ax_tree:
         description: >-
-          That commit's tree. Unset: not checked apart from the commit.
-        type: str
-      registration_ax_endpoint:
-        description: >-
-          AX's C(host:port). Unset: a port-forward, if AX is installed.
+          The git tree of that commit. Default: only the commit is checked.
         type: str
   teardown:
     short_description: Remove Substrate and keep its data
-    description: The outcome is registered as C(substrate_teardown_result).
+    description: >-
+      The outcome is registered as C(substrate_teardown_result).
     options:
-      agentinfra_kubeconfig: *agentinfra_kubeconfig
-      agentinfra_context: *agentinfra_context
-      agentinfra_cluster_uid: *agentinfra_cluster_uid
-      agentinfra_timeout: *agentinfra_timeout
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      agentinfra_accept_loss:
+        description: >-
+          The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
+          occurrence. It is a list, which can also be written C(a,b). Default: C([]).
+        type: raw
       agentinfra_purge:
-        description: It changes nothing for Substrate, whose data is always kept.
-        type: bool
+        description: >-
+          Also delete jr2's volumes and keys, and its namespace if this collection made it. Substrate's data is always
+          kept. It is true or false. Default: C(false).
+        type: raw
