@@ -9,13 +9,13 @@
       {{ (jr2_name | default('', true) | string) ~ (jr2_instance_path | default('', true)) != ''
          or jr2_assembly_config.source is defined }}
     site_substrate: "{{ substrate_install | default(false, true) | bool }}"
-    site_installs: "{{ site_jr2 | bool or site_substrate | bool }}"
     # By name, since `default` would also hide an undefined variable inside a list.
     site_registers: "{{ query('ansible.builtin.varnames', '^registration_(actor_templates|ax)$') | length > 0 }}"
+    site_platforms: "{{ [site_jr2, site_substrate, site_registers] | map('bool') | select | list | length }}"
   tasks:
-    - name: Refuse early if there is nothing to do, or a registration would fail after an install
+    - name: Refuse early if there is nothing to do, or one platform would be refused after another has written
       ansible.builtin.include_tasks: tasks/refuse_early.yml
-      when: site_installs | bool == site_registers | bool
+      when: site_platforms | int != 1
       tags: [always]
 
     - name: Converge jr2

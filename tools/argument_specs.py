@@ -107,7 +107,7 @@ ENTRY_POINTS = {
     "instance_harness": _layer(
         "Converge an Instance's Harness and its Custodian",
         "Converges the StatefulSet that runs the Agents which have no Workspace. With `jr2_menu_models: []` it is "
-        "removed, with its conversations.",
+        "removed, with its conversations. If the Workflows merely stop needing it, its claim is kept.",
     ),
     "effector": _layer(
         "Converge an Instance's Effector",

@@ -1,4 +1,4 @@
-"""`make docs`: writes the roles' argument specs and docs/reference.md."""
+"""`make docs`: writes the roles' argument specs, jr2's list of layer tasks and docs/reference.md."""
 
 import ast
 import re
@@ -11,7 +11,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables im
 
 from tests.harness.playbooks import ROOT
 
-from . import argument_specs
+from . import argument_specs, layer_tasks
 from .argument_specs import ENTRY_POINTS, describe
 
 PAGE = ROOT / "docs" / "reference.md"
@@ -115,4 +115,5 @@ def page() -> str:
 if __name__ == "__main__":
     for role in ROLES:
         argument_specs.path(role).write_text(argument_specs.text(role))
+    layer_tasks.PATH.write_text(layer_tasks.text())
     PAGE.write_text(page())

@@ -22,10 +22,11 @@ class ActionModule(RoleAction):
         return task.params["step"] != "plan" and bool(task.params["run"])
 
     def prepare(self, task: Task) -> None:
+        from ..module_utils._jr2.converge import finish_has_work
         from ..module_utils._jr2.inputs.controller import Controller
 
         step, run = task.params["step"], task.params["run"]
-        if step == "finish" and not (run.get("locked") or run.get("prunable")):
+        if step == "finish" and not finish_has_work(run):
             return
         super().prepare(task)
         task.params["controller"] = Controller(task.params["variables"], self.find_path).for_converge(step)
@@ -43,5 +44,14 @@ class ActionModule(RoleAction):
 
     def workflow_results(self, task: Task) -> dict[str, Any]:
         return self.results_by_instance(
-            task, "jr2", "any_changed", "msg", "server", "assembly", "deploy_keys", "skipped_steps", "built_images"
+            task,
+            "jr2",
+            "any_changed",
+            "msg",
+            "server",
+            "assembly",
+            "deploy_keys",
+            "skipped_steps",
+            "built_images",
+            "losses",
         )

@@ -96,6 +96,14 @@ options:
     type: raw
 """
 
+    REFUSE_ONLY = r"""
+options:
+  refuse_only:
+    description: Only fail if the task would be refused, and otherwise do nothing.
+    type: bool
+    default: false
+"""
+
     ROLE = r"""
 options:
   variables:

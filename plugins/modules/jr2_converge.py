@@ -95,6 +95,13 @@ server:
   description: The API server's URL.
   type: str
   returned: once the input is accepted
+losses:
+  description:
+    - What the run destroyed or replaced that cannot be made again, or what it was refused for.
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+  type: list
+  elements: dict
+  returned: from the last step, and when a loss is refused
 """
 
 from collections.abc import Callable

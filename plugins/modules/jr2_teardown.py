@@ -45,6 +45,13 @@ kept:
   type: list
   elements: dict
   returned: success
+losses:
+  description:
+    - What the run destroyed or replaced that cannot be made again, or what it was refused for.
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+  type: list
+  elements: dict
+  returned: when there is a loss
 """
 
 from collections.abc import Callable

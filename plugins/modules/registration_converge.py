@@ -13,6 +13,7 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.refuse_only
   - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
 options:
@@ -63,12 +64,12 @@ protos:
 from collections.abc import Callable
 
 from ..module_utils._core.operation import Operation
-from ..module_utils._core.specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._core.specs import CONNECTION_OPTIONS, REFUSE_ONLY, ROLE_OPTIONS
 from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:
-    from ..module_utils._registration.role import converge
+    from ..module_utils._registration.converge import converge
 
     return converge
 
@@ -77,6 +78,7 @@ OPERATION = Operation(
     {
         **CONNECTION_OPTIONS,
         **ROLE_OPTIONS,
+        **REFUSE_ONLY,
         "step": {"type": "str", "choices": ["check", "converge"], "default": "converge"},
     },
     load,

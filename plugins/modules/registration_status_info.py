@@ -48,7 +48,7 @@ from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:
-    from ..module_utils._registration.role import status
+    from ..module_utils._registration.status import status
 
     return status
 

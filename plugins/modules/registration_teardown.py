@@ -13,6 +13,7 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.refuse_only
   - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
 """
@@ -46,17 +47,17 @@ protos:
 from collections.abc import Callable
 
 from ..module_utils._core.operation import Operation
-from ..module_utils._core.specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._core.specs import CONNECTION_OPTIONS, REFUSE_ONLY, ROLE_OPTIONS
 from ..module_utils._core.task import Task
 
 
 def load() -> Callable[[Task], None]:
-    from ..module_utils._registration.role import teardown
+    from ..module_utils._registration.teardown import teardown
 
     return teardown
 
 
-OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS}, load)
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, **REFUSE_ONLY}, load)
 
 if __name__ == "__main__":
     OPERATION.run_as_module()

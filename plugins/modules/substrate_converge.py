@@ -14,6 +14,7 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.refuse_only
   - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
 """
@@ -51,12 +52,19 @@ blockers:
   type: list
   elements: dict
   returned: when actors stopped the run
+losses:
+  description:
+    - What the run destroyed or replaced that cannot be made again, or what it was refused for.
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+  type: list
+  elements: dict
+  returned: when there is a loss
 """
 
 from collections.abc import Callable
 
 from ..module_utils._core.operation import Operation
-from ..module_utils._core.specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._core.specs import CONNECTION_OPTIONS, REFUSE_ONLY, ROLE_OPTIONS
 from ..module_utils._core.task import Task
 
 
@@ -66,7 +74,7 @@ def load() -> Callable[[Task], None]:
     return converge
 
 
-OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS}, load)
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, **REFUSE_ONLY}, load)
 
 if __name__ == "__main__":
     OPERATION.run_as_module()

@@ -67,6 +67,13 @@ records:
   description: The C(counts) of each kind before and after, and the records that are C(missing) or newly C(crashed).
   type: dict
   returned: when it finishes
+losses:
+  description:
+    - What the run destroyed or replaced that cannot be made again, or what it was refused for.
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+  type: list
+  elements: dict
+  returned: when there is a loss
 """
 
 from collections.abc import Callable

@@ -14,13 +14,9 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.refuse_only
   - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
-options:
-  refuse_only:
-    description: Only fail if the teardown would be refused, and otherwise do nothing.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""
@@ -54,7 +50,7 @@ blockers:
 from collections.abc import Callable
 
 from ..module_utils._core.operation import Operation
-from ..module_utils._core.specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._core.specs import CONNECTION_OPTIONS, REFUSE_ONLY, ROLE_OPTIONS
 from ..module_utils._core.task import Task
 
 
@@ -64,7 +60,7 @@ def load() -> Callable[[Task], None]:
     return teardown
 
 
-OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, "refuse_only": {"type": "bool", "default": False}}, load)
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS, **REFUSE_ONLY}, load)
 
 if __name__ == "__main__":
     OPERATION.run_as_module()

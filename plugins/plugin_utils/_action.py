@@ -19,6 +19,7 @@ from ansible.utils.display import Display
 from ..module_utils._core.errors import Failure
 from ..module_utils._core.operation import Operation, naming_missing_libraries
 from ..module_utils._core.task import Task
+from . import _playbook
 from ._own_process import run_in_own_process
 from ._plain import plain
 
@@ -34,7 +35,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
-        task = Task({}, bool(self._task.check_mode), bool(self._task.diff), self._show)
+        task = Task({}, bool(self._task.check_mode), bool(self._task.diff), self._show, abandoned=_playbook.has_ended)
         result = task.run(self._run)
         for note in result.get("notes", []):
             self._show(note)
@@ -94,13 +95,15 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         if needs_no_module and not self.own_process:
             self.operation.run(task)
             return
-        with _environment(self._own_environment):
-            if self.own_process and self._is_local():
-                self._find_sources(task.params.get("variables") or task.params)
-            if needs_no_module:
-                run_in_own_process(self.operation.load.__module__, task)
-            else:
-                self._run_module(task)
+        if self.own_process and self._is_local():
+            self._find_sources(task.params.get("variables") or task.params)
+        task.require_playbook()
+        if needs_no_module:
+            run_in_own_process(self.operation.load.__module__, task)
+            return
+        # Ansible gives the module the task's environment by itself, and ssh must not get it.
+        with _environment(self._own_environment), _playbook.at_its_end(_playbook.end_worker):
+            self._run_module(task)
 
     def _find_sources(self, settings: dict[str, Any]) -> None:
         from ..module_utils._upstream.source import is_remote

@@ -8,16 +8,16 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 from typing import IO, cast
 
 from ..module_utils._core.errors import Failure
+from ..module_utils._core.operation import nobody_listens
 from ..module_utils._core.task import Task
+from ._playbook import at_its_end
 
 # The parent's search path finds Ansible, and the last folder finds this collection.
 _START = "import importlib, json, sys; sys.path[:] = json.loads(input()); importlib.import_module(sys.argv[1]).serve()"
@@ -32,9 +32,9 @@ def run_in_own_process(module: str, task: Task) -> None:
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as child,
+        at_its_end(child.kill),
     ):
         orders, answers = cast("IO[str]", child.stdin), cast("IO[str]", child.stdout)
-        threading.Thread(target=_end_with_playbook, args=(child, os.getppid()), daemon=True).start()
         try:
             with contextlib.suppress(BrokenPipeError), orders:
                 orders.write("\n".join(lines))
@@ -52,14 +52,6 @@ def run_in_own_process(module: str, task: Task) -> None:
     raise Failure(f"The process for {module.rpartition('.')[2]} ended with the status {status}.\n{trace}".strip())
 
 
-def _end_with_playbook(child: subprocess.Popen[str], playbook: int) -> None:
-    """Ansible's workers outlive a playbook that is killed, and the operation would go on unseen, holding its lock."""
-    while child.returncode is None:
-        if os.getppid() != playbook:
-            child.kill()
-        time.sleep(0.2)
-
-
 def serve() -> None:
     order, answers, mutex = json.loads(input()), sys.stdout, threading.Lock()
     sys.stdout = sys.stderr
@@ -69,4 +61,4 @@ def serve() -> None:
             print(json.dumps(what), file=answers, flush=True)
 
     operation = importlib.import_module(order.pop("module")).OPERATION
-    say(result=operation.run(Task(**order, progress=lambda line: say(progress=line))))
+    say(result=operation.run(Task(**order, progress=lambda line: say(progress=line), abandoned=nobody_listens)))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from ..module_utils._core.errors import Failure, refuse
+from ..module_utils._core.errors import Failure, after_changes, refuse
 from ..module_utils._core.task import Task
-from ..module_utils._core.variables import Verb, names_read_by
+from ..module_utils._core.variables import OUTPUTS, Verb, names_read_by
 from ._action import OperationAction
 from ._unknown_names import CHOOSE_THE_CLUSTER, unknown_names
 
@@ -16,6 +17,12 @@ class RoleAction(OperationAction):
     verb: ClassVar[Verb]
     # The name under which a workflow's next job finds the result, and the keys that it gets.
     published: ClassVar[tuple[str, tuple[str, ...]] | None] = None
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = super().run(tmp, task_vars)
+        if result.get("failed") and not self._task.check_mode and self._follows_changes():
+            result["msg"] = after_changes(result["msg"])
+        return result
 
     def variable_names(self, task: Task) -> tuple[str, ...]:
         """Only these are resolved, so a task that needs no secret needs no vault either."""
@@ -41,7 +48,7 @@ class RoleAction(OperationAction):
         self._judge_unknown_names(task)
 
     def workflow_results(self, task: Task) -> dict[str, Any]:
-        if self.published is None:
+        if self.published is None or task.params.get("refuse_only"):
             return {}
         name, keys = self.published
         return {name: {key: task.result[key] for key in ("msg", *keys) if key in task.result}}
@@ -61,10 +68,15 @@ class RoleAction(OperationAction):
                     f"{name} is not a variable of agentinfra.kube. Did you mean {meant}? "
                     f"If {name} is your own, rename it or set {meant} too."
                 )
-            elif not self.continues_a_run(task):
+            elif not self.continues_a_run(task) and not task.params.get("refuse_only"):
                 advice = f" Did you mean {meant}?" if meant else ""
                 task.warn(f"{name} is not a variable of agentinfra.kube, and is ignored.{advice}")
         refuse("This run could reach the wrong cluster, so nothing was changed:", problems)
+
+    def _follows_changes(self) -> bool:
+        """Whether an earlier role of the playbook has changed something."""
+        results = (self.variables.get(name) for name in OUTPUTS)
+        return any(isinstance(each, Mapping) and (each.get("any_changed") or each.get("changed")) for each in results)
 
     def _is_unset(self, task: Task, name: str) -> bool:
         return self.resolved(name, task.params["variables"].get(name, self.variables.get(name))) in (None, "", {})

@@ -3,6 +3,7 @@
 import copy
 import importlib
 
+import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 
@@ -25,6 +26,13 @@ def succeeded(result):
 def failure(result):
     assert result.get("failed"), result
     return result["msg"]
+
+
+def consent_to(refused):
+    """The variable that a user would paste from the refusal's last line."""
+    pasted = yaml.safe_load(failure(refused).splitlines()[-1])
+    assert list(pasted) == ["agentinfra_accept_loss"], refused["msg"]
+    return pasted
 
 
 def outcomes(result):

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 # What `fault` can return besides None, which forwards, and a (status, message) pair.
 DROP_BEFORE, DROP_AFTER, STALL = "drop before", "drop after", "stall"
+NOT_FOUND_PAGE = "a proxy's own 404"
 
 
 @dataclass
@@ -56,6 +57,8 @@ class FaultProxy:
         if isinstance(fault, tuple):
             status = {"kind": "Status", "status": "Failure", "code": fault[0], "message": fault[1]}
             return fault[0], [("Content-Type", "application/json"), *fault[2:]], json.dumps(status).encode()
+        if fault == NOT_FOUND_PAGE:
+            return 404, [("Content-Type", "text/html")], b"<h1>Not Found</h1>"
         if fault == STALL:
             self._closing.wait(60)
         if fault in (STALL, DROP_BEFORE):

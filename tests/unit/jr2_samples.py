@@ -2,10 +2,10 @@
 
 import time
 
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.request import InstanceRequest
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.live.observation import Observation, inventory_ref
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render.context import Context
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.layers import LAYERS
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.planning import InstanceRequest
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.inventory import Inventory
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import Ref, encode_data, secret_data
 

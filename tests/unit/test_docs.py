@@ -11,10 +11,11 @@ import pytest
 import yaml
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.specs import CONNECTION_OPTIONS
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables import VARIABLES
+from ansible_collections.agentinfra.kube.plugins.modules import jr2_converge
 
 from tests.harness.cluster.processes import run
 from tests.harness.playbooks import ROOT, Ansible
-from tools import argument_specs, reference
+from tools import argument_specs, layer_tasks, reference
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +75,13 @@ def test_the_reference_is_current():
 @pytest.mark.parametrize("role", reference.ROLES)
 def test_the_argument_specs_are_current(role):
     assert argument_specs.path(role).read_text() == argument_specs.text(role), "run `make docs`"
+
+
+def test_the_roles_and_the_modules_steps_follow_the_table_of_layers():
+    assert layer_tasks.PATH.read_text() == layer_tasks.text(), "run `make docs`"
+    steps = ["plan", *layer_tasks.ROLE_LAYERS, "finish"]
+    assert jr2_converge.OPERATION.argument_spec["step"]["choices"] == steps
+    assert set(layer_tasks.ROLE_LAYERS) < set(reference.ROLES)
 
 
 def test_links_between_pages_lead_somewhere():

@@ -5,7 +5,8 @@ import socket
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.archive import write_assembly
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.tree import scan
-from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.publishing import exchange, refusal
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.live.orchestrator import exchange
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.publishing import refusal
 
 from tests.harness.cluster.processes import wait_for
 from tests.harness.doubles import local_orchestrator

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import json
+import select
 import socket
 import sys
 from collections.abc import Callable, Iterator
@@ -44,7 +45,10 @@ class Operation:
     def run(self, task: Task) -> dict[str, Any]:
         def work(task: Task) -> None:
             with naming_missing_libraries():
-                self.load()(task)
+                if task.params.get("refuse_only"):
+                    _only_refusals(self.load(), task)
+                else:
+                    self.load()(task)
 
         return task.run(work)
 
@@ -74,12 +78,28 @@ class Operation:
             else value
             for name, value in module.params.items()
         }
-        result = self.run(Task(params, module.check_mode, module._diff))
+        result = self.run(Task(params, module.check_mode, module._diff, abandoned=nobody_listens))
         # Results hold no secret, and Ansible would star out every name that happens to equal one.
         module.no_log_values.clear()
         for warning in result.pop("warnings", []):
             module.warn(warning)
         (module.fail_json if result.pop("failed", False) else module.exit_json)(**result, invocation={})
+
+
+def nobody_listens() -> bool:
+    """Whether whoever started this process has gone, and so has closed the other end of its output."""
+    output = select.poll()
+    output.register(1, select.POLLERR | select.POLLHUP)
+    return bool(output.poll(0))
+
+
+def _only_refusals(function: Callable[[Task], None], task: Task) -> None:
+    """Check mode refuses whatever the real run would. Its plan and warnings are left for the real run to show."""
+    trial = Task(task.params, check_mode=True)
+    if trial.run(function).get("failed"):
+        task.result.update(trial.result, changed=False)
+    else:
+        task.result["msg"] = "Nothing would be refused."
 
 
 def _is_bulk(option: dict[str, Any]) -> bool:

@@ -40,3 +40,7 @@ ROLE_OPTIONS: Spec = {
     "variables": {"type": "dict", "default": {}, "no_log": True},
     "controller": {"type": "dict", "default": {}, "no_log": True},
 }
+
+
+# For a playbook that must know, before its first write, that a later platform will not refuse.
+REFUSE_ONLY: Spec = {"refuse_only": {"type": "bool", "default": False}}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .errors import Failure
+from .errors import Failure, after_changes
 from .redaction import Redactor
 
 # These keys of a result hold only words of our own, which later tasks and users' playbooks compare.
@@ -23,7 +23,13 @@ class Task:
     progress: Callable[[str], None] = lambda _line: None
     # Filled as the work goes on, so that a failure still reports what was done before it.
     result: dict[str, Any] = field(default_factory=lambda: {"changed": False})
+    # Whether the playbook has ended. Ansible's workers, and the modules that they run, outlive one that is killed.
+    abandoned: Callable[[], bool] = lambda: False
     _hidden: Redactor | None = None
+
+    def require_playbook(self) -> None:
+        if self.abandoned():
+            raise Failure("The playbook has ended, so this task stopped. It is safe to run again.")
 
     def hide(self, values: Iterable[str]) -> None:
         """Mask these wherever they turn up in the progress or the result."""
@@ -59,5 +65,7 @@ class Task:
             operation(self)
         except Failure as failure:
             self.result.update(failed=True, msg=str(failure))
+        if self.result.get("failed") and self.result["changed"] and not self.check_mode:
+            self.result["msg"] = after_changes(self.result["msg"])
         self.result.update(self.shown(self.result))
         return self.result

@@ -3,96 +3,102 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from .._core.errors import Failure
+from .._core.poll import poll
+from .._core.results import Kept
 from .._core.task import Task
+from .._core.teardown_scope import read_parts
 from .._kube.apply.inventory import Inventory
-from .._kube.apply.lock import Lock, new_holder
-from .._kube.apply.plan import Change
+from .._kube.apply.ownership import CREATED_BY
+from .._kube.apply.plan import Change, Wanted
 from .._kube.apply.prune import plan_removal
+from .._kube.apply.reconciler import Home, Plan, Reconciler
 from .._kube.apply.report import Report
-from .._kube.apply.writer import CREATED_BY, Writer
 from .._kube.client.cluster import Cluster
-from .._kube.objects import Object, Ref, annotations_of, dig, is_terminating, labels_of, skeleton
-from .._kube.run_options import PARTS, RunOptions
-from .converge import TORN_DOWN
+from .._kube.objects import Object, Ref, annotations_of, is_terminating, labels_of, skeleton
+from .._kube.run_options import RunOptions
+from .converge import home_of
+from .guards import losses
+from .guards.losses import key_secrets
 from .inputs.settings import Instance
 from .inputs.variables import read_identity, read_instance, read_version
-from .live.belongings import DATA_AND_KEYS, belongings
-from .live.observation import CLASSES, Observation, inventory_ref, local_ref, observe, owner_name, owner_of
+from .live.belongings import DATA_AND_KEYS, belongings, record_conversations
+from .live.observation import CLASSES, TORN_DOWN, Observation, inventory_ref, local_ref, observe, owner_name, owner_of
 from .live.sandboxes import sandbox_names
 from .render.foundation import MANAGER, default_account
 from .steps import preflight
 from .steps.layers import FOUNDATION
+from .steps.rollout import removal_seconds
 from .upstream import release
 from .upstream.kit import Kit
+
+# The operator's own namespace may be gone while its definitions are not, and some clusters close kube-system.
+_SHARED_HOME = Home(Ref("v1", "ConfigMap", "agentinfra.jr2-operator", "default"), "jr2's operator")
 
 
 def teardown(task: Task) -> None:
     variables, controller = read_identity(task), task.params["controller"]
-    options = RunOptions.read(variables)
-    instance = read_instance(variables) if "jr2" in options.teardown else None
+    options, parts = RunOptions.read(variables), read_parts(variables)
+    instance = read_instance(variables) if "jr2" in parts else None
     if instance is None:
         read_version(variables)
-    if not options.teardown:
-        variables["agentinfra_teardown"].complain(f"is required: a list of any of {', '.join(PARTS)}")
     force = variables["jr2_force_teardown"].flag()
     variables.finish()
-    task.result.update(parts=list(options.teardown), instance=instance.name if instance else "")
-    shared = Kit(**controller["kit"]).operator_objects() if "operator" in options.teardown else None
+    task.result.update(parts=parts, instance=instance.name if instance else "")
+    shared = Kit(**controller["kit"]).operator_objects() if "operator" in parts else None
     with options.connect(task) as cluster:
-        lock = Lock(
-            cluster, inventory_ref(instance.namespace if instance else release.OPERATOR_NAMESPACE), new_holder()
-        )
-        writer = Writer(task, cluster, lock, Report(task), options.timeout)
+        report = Report(task)
+        if instance and shared is not None:
+            _plan_shared(task, cluster, shared, instance)  # Whatever stops it must do so before the Instance goes.
         if instance:
-            _InstanceRemoval(writer, instance, options, force).run()
+            with options.reconciler(task, cluster, home_of(instance), key_secrets(instance), report=report) as held:
+                _InstanceRemoval(held, instance, options, force).run()
         if shared is not None:
-            _carry_out(writer, options, list(_plan_shared(task, cluster, shared, instance)))
-    kept = task.result["kept"] = [entry for entry in task.result["objects"] if entry["outcome"] == "kept"]
-    for entry in kept:
-        task.note(
-            f"Kept {Ref(entry['api_version'], entry['kind'], entry['name'], entry['namespace'])}: {entry['reason']}."
-        )
-    task.result["msg"] = writer.report.summary()
+            with options.reconciler(task, cluster, _SHARED_HOME, {}, report=report) as held:
+                held.reconcile(
+                    lambda: _plan_shared(task, cluster, shared, instance),
+                    lambda plan: held.writer.remove(plan.removals, await_seconds=removal_seconds(options)),
+                )
+    kept = [
+        Kept(str(Ref(entry["api_version"], entry["kind"], entry["name"], entry["namespace"])), entry["reason"], entry)
+        for entry in task.result["objects"]
+        if entry["outcome"] == "kept"
+    ]
+    for each in kept:
+        task.note(f"{each}.")
+    task.result.update(kept=[each.as_result() for each in kept], msg=report.summary())
 
 
-def _carry_out(writer: Writer, options: RunOptions, changes: list[Change]) -> None:
-    if writer.task.check_mode:
-        writer.report.add(change for change in changes if change.live)
-    else:
-        writer.remove(changes, await_seconds=release.REMOVAL_SECONDS if options.wait else None)
+@dataclass(kw_only=True)
+class _RemovalPlan(Plan):
+    seen: Observation
+    run_time: list[Change] = field(default_factory=list)
+    objects: list[Change] = field(default_factory=list)
+    namespace: list[Change] = field(default_factory=list)
 
 
 class _InstanceRemoval:
-    def __init__(self, writer: Writer, instance: Instance, options: RunOptions, force: bool) -> None:
-        self._writer, self._cluster, self._instance = writer, writer.cluster, instance
-        self._options, self._force = options, force
-        self._writing = not writer.task.check_mode
+    def __init__(self, reconciler: Reconciler, instance: Instance, options: RunOptions, force: bool) -> None:
+        self._reconciler, self._writer, self._cluster = reconciler, reconciler.writer, reconciler.cluster
+        self._task, self._instance, self._options, self._force = reconciler.task, instance, options, force
 
     def run(self) -> None:
-        seen = self._observe()
-        if release.INSTANCE_LABEL not in labels_of(seen.namespace) and not belongings(seen):
-            self._writer.task.note(f"There is no jr2 Instance in the namespace {self._instance.namespace}.")
-            return
-        if is_terminating(seen.namespace):
-            self._writer.task.note(f"The namespace {self._instance.namespace} is already being deleted.")
-            return
-        changes = [*self._plan_run_time(seen), *self._plan_objects(seen)]
-        done = not self._options.purge and not any(c.writes for c in changes) and TORN_DOWN in seen.inventory.notes
-        if self._writing and not done:
-            self._writer.lock.acquire(self._options.timeout, self._writer.task.progress)
-            try:
-                seen = self._observe()
-                self._remove(seen)
-            finally:
-                self._writer.lock.release()
-        else:
-            self._writer.report.add(change for change in changes if change.live)
-            self._writer.task.result["changed"] = not done
-        _carry_out(self._writer, self._options, list(self._plan_namespace(seen)))
+        plan = self._reconciler.reconcile(self._plan, self._remove)
+        # The Lease goes with the namespace. By then nobody can take it, or write there.
+        self._reconciler.unlock()
+        going = [change for change in plan.namespace if change.writes and change.live]
+        if going and self._options.wait and not self._task.check_mode:
+            ref, seconds = going[0].ref, self._options.timeout or release.REMOVAL_SECONDS
 
-    def _observe(self) -> Observation:
+            def pending() -> str:
+                return f"Waiting for {ref} to go" if is_terminating(self._cluster.get(ref)) else ""
+
+            if poll(pending, seconds, self._task.progress, self._task.require_playbook):
+                raise Failure(f"Gave up after {seconds} s of waiting for {ref} to go. It is safe to run again.")
+
+    def _plan(self) -> _RemovalPlan:
         seen = observe(self._cluster, self._instance, [local_ref(self._instance, "ServiceAccount", "default")])
         if problem := seen.namespace_problem():
             raise Failure(problem)
@@ -101,7 +107,22 @@ class _InstanceRemoval:
                 f"Nothing was removed, because Sandboxes are running: {', '.join(running)}. "
                 "Let their runs end, or set jr2_force_teardown, which deletes them with their work."
             )
-        return seen
+        plan = _RemovalPlan(seen=seen)
+        if release.INSTANCE_LABEL not in labels_of(seen.namespace) and not belongings(seen):
+            self._task.note(f"There is no jr2 Instance in the namespace {self._instance.namespace}.")
+            return plan
+        if is_terminating(seen.namespace):
+            self._task.note(f"The namespace {self._instance.namespace} is already being deleted.")
+            return plan
+        plan.run_time, plan.objects = self._plan_run_time(seen), list(self._plan_objects(seen))
+        plan.namespace = list(self._plan_namespace(seen))
+        plan.removals = [*plan.run_time, *plan.objects, *plan.namespace]
+        plan.other_work = self._options.purge or TORN_DOWN not in seen.inventory.notes
+        plan.losses = [*losses.of_forced_teardown(seen), *losses.of_purge(plan.removals)]
+        if plan.differs and not self._options.purge:
+            for claim in (release.STATE_CLAIM, release.HARNESS_CLAIM):
+                plan.losses += losses.of_claim_being_deleted(seen, claim)
+        return plan
 
     def _plan_run_time(self, seen: Observation) -> list[Change]:
         repos = self._cluster.find(release.SANDBOX_API, "Repo", self._instance.namespace) if self._options.purge else []
@@ -110,8 +131,10 @@ class _InstanceRemoval:
     def _plan_objects(self, seen: Observation) -> Iterator[Change]:
         for ref, entry in belongings(seen).items():
             change = plan_removal(ref, entry, seen.objects.get(ref), owner_of(self._instance), with_data=True)
-            if change.writes and ref.name in DATA_AND_KEYS and not self._options.purge:
-                change.outcome, change.postponed = "kept", True
+            # One that is missing stays on record too, or the next converge would replace it in silence.
+            change.postponed = ref.name in DATA_AND_KEYS and not self._options.purge
+            if change.writes and change.postponed:
+                change.outcome = "kept"
                 change.reason = "site.yml resumes the Instance from it; agentinfra_purge deletes it"
             yield change
 
@@ -129,67 +152,51 @@ class _InstanceRemoval:
     def _made_namespace(self, seen: Observation) -> bool:
         return annotations_of(seen.namespace).get(CREATED_BY) == owner_name(self._instance.name)
 
-    def _remove(self, seen: Observation) -> None:
-        changes, inventory = list(self._plan_objects(seen)), seen.inventory
+    def _remove(self, plan: _RemovalPlan) -> None:
+        seen, seconds = plan.seen, removal_seconds(self._options)
         if not self._options.purge:
-            self._spare_conversations(seen)
+            record_conversations(seen)
         # The Orchestrator goes first, or it would replace the Sandboxes.
-        orchestrator = [
-            change for change in changes if change.ref.is_a("Deployment") and change.ref.name == release.ORCHESTRATOR
-        ]
+        orchestrator = local_ref(self._instance, "Deployment", release.ORCHESTRATOR)
         for batch in (
-            orchestrator,
-            self._plan_run_time(seen),
-            [change for change in changes if change not in orchestrator],
+            [change for change in plan.objects if change.ref == orchestrator],
+            plan.run_time,
+            [change for change in plan.objects if change.ref != orchestrator],
         ):
-            _carry_out(self._writer, self._options, batch)
+            self._writer.prune(batch, seen.inventory, await_seconds=seconds)
         for item in default_account(seen, ()):
-            self._cluster.apply(item.body, manager=item.manager)
+            self._writer.put(item, seen.objects[item.ref])
         if self._options.purge:
             self._leave_namespace(seen)
-            return
-        kept = {change.ref for change in changes if change.postponed}
-        inventory.entries = {ref: entry for ref, entry in inventory.entries.items() if ref in kept}
-        inventory.notes.pop(preflight.NOTE, None)
-        inventory.notes[TORN_DOWN] = "true"
-        self._writer.save(inventory)
-
-    def _spare_conversations(self, seen: Observation) -> None:
-        """The StatefulSet owns its claim, so deleting it would take the claim along."""
-        harness = local_ref(self._instance, "StatefulSet", release.HARNESS)
-        if seen.objects.get(harness):
-            policy = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain"}}
-            generation = self._cluster.patch(harness, {"spec": policy})["metadata"]["generation"]
-            # Until its controller has seen this, it would put the reference back.
-            self._writer.poll(
-                f"{harness} to let go of its claim",
-                lambda: (dig(self._cluster.get(harness), "status", "observedGeneration") or 0) >= generation,
-            )
-        claim = local_ref(self._instance, "PersistentVolumeClaim", release.HARNESS_CLAIM)
-        if seen.objects.get(harness) and dig(self._cluster.get(claim), "metadata", "ownerReferences"):
-            self._cluster.patch(claim, {"metadata": {"ownerReferences": None}})
+        else:
+            seen.inventory.notes.pop(preflight.NOTE, None)
+            seen.inventory.notes[TORN_DOWN] = "true"
+            self._writer.save(seen.inventory)
+        self._writer.remove(plan.namespace)
 
     def _leave_namespace(self, seen: Observation) -> None:
         if seen.inventory.live:
-            self._cluster.delete(seen.inventory.live)
+            self._writer.delete(seen.inventory.live)
         if seen.namespace and not self._made_namespace(seen):
-            ref = Ref.of(seen.namespace)
-            self._cluster.apply(skeleton(ref), manager=MANAGER)
-            self._cluster.patch(ref, {"metadata": {"labels": {release.INSTANCE_LABEL: None}}})
-        self._writer.task.result["changed"] = True
+            released = Wanted(skeleton(Ref.of(seen.namespace)), shared=True, partial_manager=MANAGER)
+            live = self._writer.put(released, seen.namespace)
+            self._writer.patch(live, {"metadata": {"labels": {release.INSTANCE_LABEL: None}}})
+        self._task.result["changed"] = True
 
 
-def _plan_shared(task: Task, cluster: Cluster, manifest: list[Object], leaving: Instance | None) -> Iterator[Change]:
+def _plan_shared(task: Task, cluster: Cluster, manifest: list[Object], leaving: Instance | None) -> Plan:
     users = [name for name in _instances(cluster) if not (leaving and name == leaving.namespace)]
     if users:
         task.warn(f"The operator stays, because there are Instances in these namespaces: {', '.join(users)}.")
+    removals = []
     for ref, live in cluster.get_many([*map(Ref.of, manifest), *CLASSES.values()]).items():
         if live and users:
-            yield Change(ref, "kept", "operator", live, reason="other Instances use it")
+            removals.append(Change(ref, "kept", "operator", live, reason="other Instances use it"))
         elif live and ref.is_a("Namespace") and CREATED_BY not in annotations_of(live):
-            yield Change(ref, "kept", "operator", live, reason="this collection did not make it")
+            removals.append(Change(ref, "kept", "operator", live, reason="this collection did not make it"))
         elif live:
-            yield Change(ref, "deleted", "operator", live)
+            removals.append(Change(ref, "deleted", "operator", live))
+    return Plan(removals=removals, losses=list(losses.of_operator(removals)))
 
 
 def _instances(cluster: Cluster) -> Iterator[str]:

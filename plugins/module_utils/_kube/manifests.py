@@ -18,9 +18,25 @@ _SET_BY_THE_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp
 _TEXT_MAPS = ("labels", "annotations", "matchLabels", "nodeSelector")
 # Templating gives text on ansible-core before 2.19, and so does a survey.
 _INTEGERS = (
-    *("replicas", "containerPort", "nodePort", "backoffLimit", "completions", "parallelism", "minReplicas"),
-    *("maxReplicas", "activeDeadlineSeconds", "terminationGracePeriodSeconds", "runAsUser", "runAsGroup", "fsGroup"),
-    *("port", "targetPort", "initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold"),
+    "replicas",
+    "containerPort",
+    "nodePort",
+    "backoffLimit",
+    "completions",
+    "parallelism",
+    "minReplicas",
+    "maxReplicas",
+    "activeDeadlineSeconds",
+    "terminationGracePeriodSeconds",
+    "runAsUser",
+    "runAsGroup",
+    "fsGroup",
+    "port",
+    "targetPort",
+    "initialDelaySeconds",
+    "periodSeconds",
+    "timeoutSeconds",
+    "failureThreshold",
 )
 
 

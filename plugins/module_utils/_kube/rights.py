@@ -9,6 +9,7 @@ from .apply.plan import Change
 from .client.cluster import Cluster, concurrently
 from .objects import dig
 
+_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _VERBS = {"created": ("create", "patch"), "updated": ("patch",), "deleted": ("delete",)}
 
 
@@ -35,8 +36,8 @@ def missing_rights(cluster: Cluster, rights: Iterable[Right]) -> list[str]:
     def allowed(right: Right) -> bool:
         resource, _, subresource = right.resource.partition("/")
         attributes = {**right._asdict(), "resource": resource, "subresource": subresource}
-        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "metadata": {"name": ""}}
-        return bool(dig(cluster.create({**review, "spec": {"resourceAttributes": attributes}}), "status", "allowed"))
+        review = cluster.call("POST", _REVIEWS, None, {"spec": {"resourceAttributes": attributes}})
+        return bool(dig(review, "status", "allowed"))
 
     if allowed(Right("*", "*", "*")):
         return []

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.inputs import Input
 from .._core.task import Task
+from .apply.reconciler import Home, Reconciler
 from .client.cluster import Cluster, connect
 from .client.connection import BOUND_TO_A_SERVER
+from .objects import Ref
 
 CHECKS = ("kubernetes_version", "pod_resources", "certificate_apis")
-PARTS = ("jr2", "operator", "registration", "substrate")
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,8 @@ class RunOptions:
     timeout: int | None
     adopt: bool
     skip_checks: tuple[str, ...]
-    teardown: tuple[str, ...]
     purge: bool
+    accepted_losses: tuple[str, ...]
 
     @classmethod
     def read(cls, variables: Input) -> RunOptions:
@@ -38,9 +40,14 @@ class RunOptions:
             timeout=variables["agentinfra_timeout"].integer(minimum=1),
             adopt=variables["agentinfra_adopt"].flag(),
             skip_checks=tuple(item.choice(CHECKS) for item in variables["agentinfra_skip_checks"].words()),
-            teardown=tuple(item.choice(PARTS) for item in variables["agentinfra_teardown"].words()),
             purge=variables["agentinfra_purge"].flag(),
+            accepted_losses=tuple(item.text(required=True) for item in variables["agentinfra_accept_loss"].words()),
         )
+
+    def reconciler(
+        self, task: Task, cluster: Cluster, home: Home, keys: Mapping[Ref, tuple[str, ...]], **more: Any
+    ) -> Reconciler:
+        return Reconciler(task, cluster, home, self.timeout, accepted=self.accepted_losses, keys=keys, **more)
 
     def connect(self, task: Task) -> AbstractContextManager[Cluster]:
         """The variables win over connection options that reach the task from `module_defaults`."""

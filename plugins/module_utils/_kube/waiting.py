@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from .._core.errors import Failure
 from .._core.task import Task
 from .._readiness.evaluate import Rule
 from .._readiness.verdict import Observed, Verdict
+from .._readiness.waiting import wait_for_verdicts
 from .._readiness.workloads import backing_off, stuck_pods
 from .client.cluster import Cluster, concurrently
-from .client.http import Unavailable
 from .diagnosis import diagnose
 from .evidence import judge
 from .objects import Object, Ref
-
-_REMIND_SECONDS = 20
-_QUIET_SECONDS = 5
 
 
 @dataclass
@@ -31,7 +26,7 @@ class Waiter:
     # Deletes an unready pod that blocks a rollout. Without it, nothing is written.
     unblock: Callable[[Object], None] | None = None
     # Called on each round; it may raise to end the wait.
-    tick: Callable[[], None] = lambda: None
+    tick: Callable[[], None] | None = None
     verdicts: dict[Ref, Verdict] = field(default_factory=dict)
     _observed: dict[Ref, Observed] = field(default_factory=dict)
 
@@ -55,28 +50,31 @@ class Waiter:
         excused: Callable[[Object], bool] = lambda _body: False,
     ) -> None:
         """An object that is `excused` is not waited for, whatever its verdict."""
-        started = time.monotonic()
-        remind_at, pause = started + _QUIET_SECONDS, 0.1
-        waiting = self.look(refs, known)
-        self._pull_again(waiting)
-        while waiting := [ref for ref in waiting if not ((body := self._observed[ref].body) and excused(body))]:
-            self._unblock(waiting)
-            if hopeless := [ref for ref in waiting if self.verdicts[ref].state in ("failed", "unknown")]:
-                raise Failure(self.explain(hopeless, "will not become ready"))
-            if time.monotonic() - started >= seconds:
-                raise Failure(self.explain(waiting, f"is not ready after {seconds} s"))
-            if time.monotonic() >= remind_at:
-                remind_at = time.monotonic() + _REMIND_SECONDS
-                more = f" (and {len(waiting) - 1} more)" if len(waiting) > 1 else ""
-                self.task.progress(f"Waiting for {waiting[0]}{more}: {self.reason(waiting[0])}")
-            time.sleep(pause)
-            pause = min(1, pause * 1.5)
-            try:
-                self.tick()
-                waiting = self.look(waiting)
-            except Unavailable:
-                if time.monotonic() - started >= seconds:
-                    raise
+
+        def still_due(unready: list[Ref]) -> list[Ref]:
+            due = [ref for ref in unready if not ((body := self._observed[ref].body) and excused(body))]
+            self._unblock(due)
+            return due
+
+        def remind(waiting: list[Ref]) -> str:
+            more = f" (and {len(waiting) - 1} more)" if len(waiting) > 1 else ""
+            return f"Waiting for {waiting[0]}{more}: {self.reason(waiting[0])}"
+
+        def explain(waiting: list[Ref], timed_out: bool) -> str:
+            return self.explain(waiting, f"is not ready after {seconds} s" if timed_out else "will not become ready")
+
+        unready = self.look(refs, known)
+        self._pull_again(unready)
+        wait_for_verdicts(
+            still_due(unready),
+            lambda waiting: still_due(self.look(waiting)),
+            is_hopeless=lambda ref: self.verdicts[ref].state in ("failed", "unknown"),
+            explain=explain,
+            remind=remind,
+            seconds=seconds,
+            progress=self.task.progress,
+            check=self.tick or self.task.require_playbook,
+        )
 
     def reason(self, ref: Ref) -> str:
         return self.cluster.client.redactor.scrub(self.verdicts[ref].reason)

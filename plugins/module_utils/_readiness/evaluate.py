@@ -27,8 +27,10 @@ _EVALUATORS: dict[tuple[str, str], Callable[[Observed], Verdict]] = {
 _NOTHING_TO_WAIT_FOR = {
     "": ("ConfigMap", "Secret", "ServiceAccount", "LimitRange", "ResourceQuota", "PodTemplate"),
     "admissionregistration.k8s.io": (
-        *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
-        *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+        "MutatingWebhookConfiguration",
+        "ValidatingWebhookConfiguration",
+        "ValidatingAdmissionPolicy",
+        "ValidatingAdmissionPolicyBinding",
     ),
     "batch": ("CronJob",),
     "coordination.k8s.io": ("Lease",),

@@ -15,8 +15,17 @@ from .inputs.parsing import is_map, is_repeated
 
 # Empty, these say the same as left out. For any other, such as a volume's source or an allowlist, presence can matter.
 _ONLY_CONTAINERS = (
-    *("Selector", "Resources", "SecurityContext", "Capabilities"),
-    *("WorkspaceSpec", "GatewaySpec", "ModelSpec", "MCPConfig", "SkillsConfig", "SecretKeyRef", "Struct"),
+    "Selector",
+    "Resources",
+    "SecurityContext",
+    "Capabilities",
+    "WorkspaceSpec",
+    "GatewaySpec",
+    "ModelSpec",
+    "MCPConfig",
+    "SkillsConfig",
+    "SecretKeyRef",
+    "Struct",
 )
 _UNKNOWN = "(fields that the source's proto lacks)"
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .._core.errors import Failure
-from .._core.task import Task
-from .._kube.apply.lock import Lock, new_holder
+from .._kube.apply.writer import Writer
 from .._kube.client.cluster import Cluster
 from .._kube.client.http import Conflict
-from .._kube.objects import DOMAIN, Object, Ref, dig, namespace_ref, skeleton
+from .._kube.objects import DOMAIN, Object, Ref, dig
 from .records import Key
 
 LEDGER = Ref("v1", "ConfigMap", "ledger", "agentinfra-registration")
@@ -39,14 +36,13 @@ class Entry:
 
 @dataclass
 class Ledger:
-    cluster: Cluster
     entries: dict[Key, Entry] = field(default_factory=dict)
     _live: Object | None = None
 
     @classmethod
     def read(cls, cluster: Cluster) -> Ledger:
         live = cluster.get(LEDGER)
-        return cls(cluster, _parse(live.get("data") or {}) if live else {}, live)
+        return cls(_parse(live.get("data") or {}) if live else {}, live)
 
     def keys_of(self, owner: str) -> list[Key]:
         return [key for key, entry in self.entries.items() if entry.owner == owner]
@@ -62,25 +58,17 @@ class Ledger:
         if sum(map(len, self._data().values())) + unconfirmed * _GROWTH > _LARGEST:
             raise Failure(f"The ledger ({LEDGER}) cannot hold {len(self.entries)} records, so nothing was changed.")
 
-    def save(self) -> None:
-        """Only over the version that was read, so a run that has lost its lock cannot undo another's work."""
+    def unsaved(self) -> dict[str, str] | None:
         data = self._data()
-        if dig(self._live, "data") == data or not (self._live or self.entries):
+        return None if dig(self._live, "data") == data or not (self._live or self.entries) else data
+
+    def save(self, writer: Writer) -> None:
+        if not (data := self.unsaved()):
             return
         try:
-            if self._live:
-                self._live = self.cluster.replace({**self._live, "data": data})
-            else:
-                self._live = self.cluster.create(
-                    {**skeleton(LEDGER, labels={f"{DOMAIN}/ledger": "true"}), "data": data}
-                )
+            self._live = writer.store(LEDGER, self._live, {"data": data}, {f"{DOMAIN}/ledger": "true"}, by_update=True)
         except Conflict:
-            # A write whose reply was lost conflicts with its own repeat.
-            if dig(live := self.cluster.get(LEDGER), "data") != data:
-                raise Failure(
-                    f"Someone else changed the ledger ({LEDGER}) meanwhile. It is safe to run again."
-                ) from None
-            self._live = live
+            raise Failure(f"Someone else changed the ledger ({LEDGER}) meanwhile. It is safe to run again.") from None
 
     def _data(self) -> dict[str, str]:
         """Written over what is stored, so that unknown fields outlast any change of an Entry."""
@@ -91,21 +79,6 @@ class Ledger:
             return stored
         lines = (json.dumps(row, separators=(",", ":")) for row in rows.values())
         return {**stored, "format": FORMAT, _KEY: "[\n" + ",\n".join(lines) + "\n]\n"}
-
-
-@contextlib.contextmanager
-def locked(task: Task, cluster: Cluster, timeout: int | None) -> Iterator[Lock]:
-    """One writer at a time among all owners. Nothing waits for readiness while it holds this."""
-    home = namespace_ref(LEDGER.namespace)
-    if cluster.get(LEDGER) is None and cluster.get(home) is None:
-        with contextlib.suppress(Conflict):
-            cluster.create(skeleton(home))
-    lock = Lock(cluster, LEDGER, new_holder())
-    lock.acquire(timeout, task.progress)
-    try:
-        yield lock
-    finally:
-        lock.release()
 
 
 def _parse(data: dict[str, str]) -> dict[Key, Entry]:

@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from .._core.inputs import Input
 from .._core.task import Task
 from .._kube.apply.inventory import Inventory
-from .._kube.apply.lock import Lock, new_holder
 from .._kube.apply.ownership import OWNER_ANNOTATION, Owner
-from .._kube.apply.plan import Change, Wanted, defined_kind, plan_objects, refuse_problems
+from .._kube.apply.plan import Wanted, defined_kind, plan_objects, refuse_problems
 from .._kube.apply.prune import plan_removal, read_recorded
-from .._kube.apply.report import Report
-from .._kube.apply.writer import Writer, despite_races, stage
-from .._kube.client.cluster import Cluster, concurrently, connect
+from .._kube.apply.reconciler import Home, Plan, Reconciler
+from .._kube.client.cluster import concurrently, connect
 from .._kube.manifests import read_manifests
 from .._kube.objects import DNS_LABEL, DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
 from .._kube.waiting import Waiter
@@ -41,32 +39,26 @@ def apply_set(task: Task) -> None:
     options.finish()
     with connect(task, task.params, options["cluster_uid"].text(), timeout) as cluster:
         inventory = Ref("v1", "ConfigMap", f"agentinfra.set.{name}", home)
-        objects = _ObjectSet(task, cluster, inventory, f"the set {name} of {owner} in {home}", timeout)
-        objects.want(manifests, namespace)
-        assigned = assign_rules(rules, (item.ref for item in objects.wanted))
-        options.finish()
-        objects.converge(assigned)
+        where = Home(inventory, f"the set {name} of {owner} in {home}")
+        with Reconciler(task, cluster, where, timeout) as reconciler:
+            objects = _ObjectSet(reconciler, where)
+            objects.want(manifests, namespace)
+            assigned = assign_rules(rules, (item.ref for item in objects.wanted))
+            options.finish()
+            objects.converge(assigned)
 
 
-@dataclass
-class _Plan:
+@dataclass(kw_only=True)
+class _SetPlan(Plan):
     inventory: Inventory
-    changes: list[Change]
-    removals: list[Change]
-    obsolete: bool
-
-    @property
-    def writes(self) -> bool:
-        differs = any(change.writes for change in self.changes)
-        return differs or bool(self.removals) or self.obsolete or self.inventory.lacks(self.changes)
 
 
 class _ObjectSet:
-    def __init__(self, task: Task, cluster: Cluster, inventory: Ref, owner: str, timeout: int | None) -> None:
-        self._task, self._cluster, self._inventory = task, cluster, inventory
-        self._owner = Owner(owner, lambda _live: None, task.params["adopt"])
-        self._id = hashlib.sha256(owner.encode()).hexdigest()[:16]
-        self._writer = Writer(task, cluster, Lock(cluster, inventory, new_holder()), Report(task), timeout)
+    def __init__(self, reconciler: Reconciler, home: Home) -> None:
+        self._reconciler, self._task, self._cluster = reconciler, reconciler.task, reconciler.cluster
+        self._inventory = home.record
+        self._owner = Owner(home.owner, lambda _live: None, self._task.params["adopt"])
+        self._id = hashlib.sha256(home.owner.encode()).hexdigest()[:16]
         self.wanted: list[Wanted] = []
 
     def want(self, manifests: list[tuple[Input, Object]], default_namespace: str) -> None:
@@ -87,21 +79,11 @@ class _ObjectSet:
             self.wanted.append(self._marked(body))
 
     def converge(self, rules: dict[Ref, Rule]) -> None:
-        writer = self._writer
-        plan = self._plan()
-        try:
-            if self._task.check_mode or not plan.writes:
-                writer.report.add([*plan.changes, *(change for change in plan.removals if change.live)])
-                self._task.result["changed"] = plan.writes
-            else:
-                plan = self._write(plan)
-            if not self._task.check_mode:
-                self._wait(plan, rules)
-                self._prune(plan)
-        finally:
-            if writer.lock.held:
-                writer.lock.release()
-        self._task.result["msg"] = writer.report.summary()
+        plan = self._reconciler.reconcile(self._plan, self._write, still_holds=self._still_holds)
+        if not self._task.check_mode:
+            self._wait(plan, rules)
+            self._prune(plan)
+        self._task.result["msg"] = self._reconciler.report.summary()
 
     def _marked(self, body: Object) -> Wanted:
         if Ref.of(body).is_a("Namespace"):  # Many sets can share one.
@@ -110,7 +92,7 @@ class _ObjectSet:
         body["metadata"]["annotations"] = {**annotations_of(body), OWNER_ANNOTATION: self._owner.name}
         return Wanted(body)
 
-    def _plan(self) -> _Plan:
+    def _plan(self) -> _SetPlan:
         cluster, home = self._cluster, namespace_ref(self._inventory.namespace)
         inventory = Inventory.read(cluster, self._inventory, self._owner.name)
         live = cluster.get_many((item.ref for item in self.wanted), f"{_SET_LABEL}={self._id}")
@@ -122,36 +104,26 @@ class _ObjectSet:
         )
         stale = [(ref, entry) for ref, entry in inventory.entries.items() if ref not in live]
         removals = concurrently(lambda item: plan_removal(*item, read_recorded(cluster, item[0]), self._owner), stale)
-        return _Plan(inventory, changes, removals, obsolete=bool(inventory.live) and not self.wanted)
+        obsolete = bool(inventory.live) and not self.wanted
+        other_work = bool(removals) or obsolete or inventory.lacks(changes)
+        if other_work:
+            inventory.require_room(changes)
+        return _SetPlan(inventory=inventory, changes=changes, removals=removals, other_work=other_work)
 
-    def _lock(self) -> None:
-        if not self._writer.lock.held:
-            self._writer.ensure_namespace(self._inventory.namespace, self._owner.name, {})
-            self._writer.lock.acquire(self._writer.timeout, self._task.progress)
+    def _still_holds(self, first: _SetPlan) -> bool:
+        """Every run records before it writes, so while there is no inventory, no other run has written."""
+        complete = not self._task.result["changed"] and not any(change.unvalidated for change in first.changes)
+        return complete and not first.inventory.live and self._cluster.get(self._inventory) is None
 
-    def _write(self, first: _Plan) -> _Plan:
-        self._lock()
-        # Every run records before it writes, so while there is no inventory the first plan still holds.
-        current = Inventory.read(self._cluster, self._inventory, self._owner.name)
-        creates_only = current.live is None and not any(change.unvalidated for change in first.changes)
-        plans = [first] if creates_only and not self._task.result["changed"] else []
+    def _write(self, plan: _SetPlan) -> None:
+        if self.wanted:
+            self._reconciler.writer.write(plan.changes, plan.inventory)
 
-        def attempt() -> _Plan:
-            plan = plans.pop() if plans else self._plan()
-            if any(change.unvalidated for change in plan.changes):
-                self._writer.write([change for change in plan.changes if stage(change) == 0], plan.inventory)
-                plan = self._plan()
-            if self.wanted:
-                self._writer.write(plan.changes, plan.inventory)
-            return plan
-
-        return despite_races(attempt)
-
-    def _wait(self, plan: _Plan, rules: dict[Ref, Rule]) -> None:
+    def _wait(self, plan: _SetPlan, rules: dict[Ref, Rule]) -> None:
         if not self._task.params["wait"]:
             return
         since = self._cluster.client.now() if self._task.result["changed"] else 0
-        waiter = Waiter(self._task, self._cluster, rules, since, self._unblock, self._writer.lock.check)
+        waiter = Waiter(self._task, self._cluster, rules, since, self._reconciler.unblock, self._reconciler.check)
         try:
             unready = waiter.look([c.ref for c in plan.changes], {change.ref: change.live for change in plan.changes})
             unknown = [ref for ref in unready if waiter.verdicts[ref].state == "unknown" and ref not in rules]
@@ -159,23 +131,17 @@ class _ObjectSet:
                 kinds = ", ".join(sorted({ref.kind for ref in unknown}))
                 self._task.warn(f"Not waited for, since no evaluator or readiness rule covers them: {kinds}.")
             idle = [ref for ref in unready if waiter.verdicts[ref].evidence.get("awaitsConsumer")]
-            waiter.wait([ref for ref in unready if ref not in unknown + idle], self._writer.timeout or DEFAULT_TIMEOUT)
+            waiter.wait(
+                [ref for ref in unready if ref not in unknown + idle], self._reconciler.timeout or DEFAULT_TIMEOUT
+            )
             waiter.look(idle)
         finally:
             self._task.result["readiness"] = [waiter.result(c.ref) for c in plan.changes if c.ref in waiter.verdicts]
 
-    def _unblock(self, pod: Object) -> None:
-        self._lock()
-        self._writer.unblock(pod)
-
-    def _prune(self, plan: _Plan) -> None:
-        if not (plan.removals or plan.obsolete):
-            return
-        self._writer.remove(plan.removals, await_seconds=DEFAULT_TIMEOUT if self._task.params["wait"] else None)
-        if plan.obsolete and plan.inventory.live:
-            self._cluster.delete(plan.inventory.live)
+    def _prune(self, plan: _SetPlan) -> None:
+        writer, seconds = self._reconciler.writer, DEFAULT_TIMEOUT if self._task.params["wait"] else None
+        if plan.removals:
+            writer.prune(plan.removals, plan.inventory, await_seconds=seconds)
+        if plan.inventory.live and not self.wanted:
+            writer.delete(plan.inventory.live)
             self._task.result["changed"] = True
-            return
-        for change in plan.removals:
-            del plan.inventory.entries[change.ref]
-        self._writer.save(plan.inventory)

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
-from .._core.errors import Failure, refuse
+from .._core.errors import Failure, refuse, some
 from .._core.inputs import Input
 from .._core.task import Task
 from .._kube.apply.plan import Change, refuse_problems
+from .._kube.apply.reconciler import Plan
+from .._kube.checks import POD_SECURITY
 from .._kube.objects import Object, labels_of
 from .._kube.run_options import RunOptions
-from .guards.cluster import POD_SECURITY, check_cluster, privileged_namespaces
+from .guards import losses
+from .guards.cluster import check_cluster, privileged_namespaces
 from .guards.versions import refuse_new_images, refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
 from .live.nodes import eligible, name_of, version_of
-from .names import COMPONENTS, NAMESPACE, OWNER, STAGES, VERSION_LABEL, some
+from .names import COMPONENTS, NAMESPACE, STAGES, VERSION_LABEL
 from .render.manifests import Item
 from .steps.run import Run, open_run
 from .steps.stages import guard_controller, guard_pools, relabel, remove_objects, write_labels, write_stage
@@ -33,42 +37,28 @@ def converge(task: Task) -> None:
     with open_run(task, options) as run:
         install = _Install(run, request, verify_assets)
         install.converge()
-        task.result["msg"] = run.writer.report.summary()
+        task.result["msg"] = run.reconciler.report.summary()
 
 
-@dataclass
-class _InstallPlan:
+@dataclass(kw_only=True)
+class _InstallPlan(Plan):
     release: Release
     items: list[Item]
-    changes: list[Change]
     labels: list[Change]
-    removals: list[Change]
-    record_differs: bool
-
-    @property
-    def writes(self) -> bool:
-        return self.record_differs or bool(self.labels or self.removals or self.stages)
 
     @property
     def stages(self) -> set[str]:
-        return {change.layer for change in self.changes if change.writes}
+        return {change.layer for change in self.changes if change.writes and change.layer in STAGES}
 
 
 class _Install:
     def __init__(self, run: Run, request: InstallRequest, verify_assets: bool) -> None:
         self._run, self._task, self._request, self._verify_assets = run, run.task, request, verify_assets
+        self._checked = False
 
     def converge(self) -> None:
         run, task = self._run, self._task
-        plan = self._plan(checks=True)
-        task.result.update(version=plan.release.version, node_label=f"{VERSION_LABEL}={plan.release.version}")
-        if plan.labels:
-            task.note(f"Node-pool templates should carry the label {task.result['node_label']}.")
-        if task.check_mode or not plan.writes:
-            run.writer.report.add([*plan.changes, *plan.labels, *(change for change in plan.removals if change.live)])
-            task.result["changed"] = plan.writes
-        else:
-            plan = self._write(plan)
+        plan = run.reconcile(self._plan, self._write)
         if not task.check_mode:
             self._wait(plan.release, COMPONENTS)
             if plan.removals:
@@ -76,12 +66,15 @@ class _Install:
             self._note_proven(plan.release)
         self._make_atespaces(plan.release)
 
-    def _plan(self, *, checks: bool = False) -> _InstallPlan:
+    def _plan(self) -> _InstallPlan:
         run, record = self._run, self._run.record
         self._refuse_other_version()
-        release, key_items = self._request.render(run, record.current.pool_suffix if record.current else "")
-        if checks:
+        release, key_items = self._request.render(
+            run, record.current.pool_suffix if record.current else "", writes_keys=True
+        )
+        if not self._checked:
             check_cluster(run, release)
+            self._checked = True
         if record.torn_down:
             refuse_unfit_successor(run, record.releases[record.installed], release, self._request.allowed)
         elif record.current:
@@ -89,7 +82,7 @@ class _Install:
         items = [*release.items, *key_items]
         changes = run.plan(items)
         refuse_problems(changes)
-        self._warn_of_new_keys(changes)
+        found = [*losses.of_key_pools(changes, record.inventory), *run.volume_losses(release)]
         nodes = eligible(run.cluster.find("v1", "Node"), release.node_selector, release.atelet)
         if not record.current:
             _refuse_stranded(nodes, release.version)
@@ -104,21 +97,27 @@ class _Install:
         guard_pools(run, [*changes, *removals])
         guard_controller(run, changes)
         labels = [relabel(node, {VERSION_LABEL: release.version}) for node in nodes if not version_of(node)]
+        run.task.result.update(version=release.version, node_label=f"{VERSION_LABEL}={release.version}")
+        if labels:
+            run.task.note(f"Node-pool templates should carry the label {run.task.result['node_label']}.")
         return _InstallPlan(
-            release, items, changes, labels, removals, record.stage() or record.inventory.lacks(changes)
+            changes=[*changes, *labels],
+            removals=removals,
+            losses=found,
+            other_work=record.stage() or record.inventory.lacks(changes) or bool(removals),
+            release=release,
+            items=items,
+            labels=labels,
         )
 
-    def _write(self, first: _InstallPlan) -> _InstallPlan:
+    def _write(self, plan: _InstallPlan) -> None:
         run = self._run
-        privileged = privileged_namespaces(first.release)
-        for namespace in sorted(first.release.of_kind("Namespace"), key=lambda body: name_of(body) != NAMESPACE):
-            level = "privileged" if name_of(namespace) in privileged else "baseline"
-            run.writer.ensure_namespace(name_of(namespace), OWNER, {POD_SECURITY: level}, "definitions")
-        run.lock()
-        plan = self._plan()
-        run.writer.report.add(change for change in plan.changes if not change.writes)
-        run.record.inventory.record(change for change in plan.changes if not change.writes)
-        run.save_record()
+        privileged = privileged_namespaces(plan.release)
+        for namespace in map(name_of, plan.release.of_kind("Namespace")):
+            level = "privileged" if namespace in privileged else "baseline"
+            run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
+        run.record.stage()
+        run.writer.write([change for change in plan.changes if not change.writes], run.record.inventory)
         for index, stage in enumerate(STAGES):
             if stage == "pools" and {"atelet", "pools"} <= plan.stages:  # A worker is of no use without it.
                 self._wait(plan.release, ("atelet",))
@@ -133,7 +132,6 @@ class _Install:
                 write_labels(run, plan.labels)
             if stage in _GATES and plan.stages & set(STAGES[index + 1 :]):
                 self._wait(plan.release, _GATES[stage])
-        return plan
 
     def _wait(self, release: Release, components: tuple[str, ...]) -> None:
         run = self._run
@@ -141,37 +139,53 @@ class _Install:
             run.task.note("Skipped, since agentinfra_wait is off: readiness, the asset check and the atespaces.")
             return
         inspector = run.inspector(release, verify_assets=self._verify_assets)
-        inspector.unblock = self._unblock
+        inspector.unblock = partial(run.reconciler.unblock, layer="database")
         try:
-            inspector.wait(components, run.timeout, run.writer.lock.check)
+            inspector.wait(components, run.timeout, run.reconciler.check)
         finally:
             run.task.result["components"] = [finding.as_result() for finding in inspector.all_findings()]
 
-    def _unblock(self, pod: Object) -> None:
-        self._run.lock()
-        self._run.writer.unblock(pod, "database")
-
     def _note_proven(self, release: Release) -> None:
         run = self._run
-        if run.options.wait and not release.images.items() <= run.record.proven.items():
-            run.lock()
-            if run.record.installed == release.version:
-                run.record.proven |= release.images
-                run.save_record()
+
+        def plan() -> Plan:
+            is_new = not release.images.items() <= run.record.proven.items()
+            return Plan(other_work=is_new and run.record.installed == release.version)
+
+        def write(_plan: Plan) -> None:
+            run.record.proven |= release.images
+            run.save_record()
+
+        if run.options.wait:
+            run.reconcile(plan, write)
 
     def _make_atespaces(self, release: Release) -> None:
         run, wanted = self._run, set(self._request.settings.atespaces)
         if not wanted or not run.options.wait:
             return
-        try:
+        missing: list[str] = []
+
+        def plan() -> Plan:
+            try:
+                with run.api.session(release) as substrate:
+                    missing[:] = sorted(wanted - substrate.atespaces())
+            except Failure:
+                if not run.task.check_mode:
+                    raise
+                missing[:] = sorted(wanted)  # There is no API to ask yet.
+            return Plan(other_work=bool(missing))
+
+        def write(_plan: Plan) -> None:
             with run.api.session(release) as substrate:
-                missing = sorted(wanted - substrate.atespaces())
-                made = [name for name in missing if run.task.check_mode or substrate.create_atespace(name)]
-        except Failure:
-            if not run.task.check_mode:
-                raise
-            made = sorted(wanted)  # There is no API to ask yet.
-        run.task.result.update(atespaces_created=made, changed=run.task.result["changed"] or bool(made))
+                for name in list(missing):
+                    run.writer.check()
+                    if substrate.create_atespace(name):
+                        run.task.result["changed"] = True
+                    else:
+                        missing.remove(name)
+
+        run.reconciler.reconcile(plan, write)
+        run.task.result["atespaces_created"] = missing
 
     def _refuse_other_version(self) -> None:
         record, version, pin = self._run.record, self._request.settings.version, self._request.pin
@@ -194,11 +208,6 @@ class _Install:
                 f"{version}. Nothing was changed. Take it over with site.yml at its own version and agentinfra_adopt, "
                 "and then use substrate_upgrade.yml."
             )
-
-    def _warn_of_new_keys(self, changes: list[Change]) -> None:
-        for change in changes:
-            if self._run.record.proven and change.layer == "keys" and change.outcome == "created":
-                self._task.warn(f"{change.ref} is gone, so it is made anew. What the old one signed is now untrusted.")
 
 
 def _refuse_stranded(nodes: list[Object], version: str) -> None:

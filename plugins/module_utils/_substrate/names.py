@@ -29,12 +29,34 @@ SIGNERS = {
 
 # In the order of writing. Each needs only those before it.
 STAGES = (
-    *("definitions", "keys", "settings", "signer", "sandbox", "database", "api"),
-    *("controller", "atelet", "router", "egress", "others", "pools"),
+    "definitions",
+    "keys",
+    "settings",
+    "signer",
+    "sandbox",
+    "database",
+    "api",
+    "controller",
+    "atelet",
+    "router",
+    "egress",
+    "others",
+    "pools",
 )
 COMPONENTS = (
-    *("definitions", "keys", "signer", "database", "api", "migration"),
-    *("controller", "atelet", "router", "egress", "others", "pools", "sandbox"),
+    "definitions",
+    "keys",
+    "signer",
+    "database",
+    "api",
+    "migration",
+    "controller",
+    "atelet",
+    "router",
+    "egress",
+    "others",
+    "pools",
+    "sandbox",
 )
 
 OWNER = "the Substrate install"
@@ -58,9 +80,3 @@ def version_suffix(version: str) -> str:
 
 def worker_image_name(sandbox_class: str) -> str:
     return f"ateom-{sandbox_class}"
-
-
-def some(names: list[str], most: int = 10) -> str:
-    """A list short enough for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -8,7 +8,6 @@ from dataclasses import replace
 from .._core.errors import Failure, refuse
 from .._core.inputs import Input
 from .._core.task import Task
-from .._kube.apply.plan import refuse_problems
 from .._kube.objects import Ref
 from .._kube.run_options import RunOptions
 from .._upstream.source import AX, read_pin
@@ -18,7 +17,7 @@ from .guards.versions import applied_migrations
 from .inputs.request import read_allowed
 from .live.api import require_grpc, schema_of
 from .move import census
-from .move.mover import Drain, Mover
+from .move.mover import Drain, MovePlan, plan_move
 from .names import VERSION_LABEL
 from .render.pools import given_name
 from .steps.run import Run, open_run
@@ -34,27 +33,34 @@ def rollback(task: Task) -> None:
     variables.finish()
     require_grpc()
     with open_run(task, replace(options, wait=True)) as run:
-        move = _way_back(run.record)
-        if move is None:
+        asked = _way_back(run.record)
+
+        def plan() -> MovePlan:
+            move = _way_back(run.record)
+            if move not in (asked, None):
+                raise Failure("Another run changed the install while this one waited. Run again.")
+            if move:
+                task.result["node_label"] = f"{VERSION_LABEL}={move.target}"
+                _refuse_unfit(run, move, allowed)
+            return plan_move(run, move, drain, ax)
+
+        done = run.reconcile(plan, lambda made: _carry_out(run, made))
+        if done.mover is None:
             task.result["msg"] = f"Substrate is at version {run.record.installed}, with no upgrade to roll back."
             task.warn(f"{task.result['msg']} To go to a retired version, upgrade to it.")
-            return
-        task.result["node_label"] = f"{VERSION_LABEL}={move.target}"
-        _refuse_unfit(run, move, allowed)
-        mover = Mover(run, move, drain, ax)
-        refuse_problems(mover.observer.changes)
-        if task.check_mode:
-            mover.show_plan()
-            return
-        run.lock()
-        if _way_back(run.record) != move:
-            raise Failure("Another run changed the install while this one waited. Run again.")
-        if run.record.move != move:  # An upgrade's list is of another time, and has no Workspaces.
-            census.discard(run)
-        run.record.move = move
-        run.save_record()
-        if comparison := Mover(run, move, drain, ax).go():
-            _finish(run, move, comparison)
+        elif task.check_mode:
+            done.mover.show_plan()
+
+
+def _carry_out(run: Run, plan: MovePlan) -> None:
+    if (mover := plan.mover) is None:
+        return
+    if run.record.move != mover.move:  # An upgrade's list is of another time, and has no Workspaces.
+        census.discard(run)
+    run.record.move = mover.move
+    run.save_record()
+    if comparison := mover.go():
+        _finish(run, mover.move, comparison)
 
 
 def _way_back(record: Record) -> Move | None:

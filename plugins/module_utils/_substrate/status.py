@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
+from .._core.errors import some
 from .._core.inputs import Input
 from .._core.task import Task
 from .._kube.objects import Ref, annotations_of
@@ -13,7 +14,7 @@ from .._readiness.verdict import Verdict
 from .live.api import require_grpc
 from .live.nodes import name_of, version_of
 from .live.workloads import images
-from .names import COMPONENTS, INVENTORY, MOVING, VERSION_LABEL, some
+from .names import COMPONENTS, INVENTORY, MOVING, VERSION_LABEL
 from .readiness.inspector import Finding, Inspector
 from .steps.run import Run, open_run
 from .stored.record import Move
@@ -33,7 +34,7 @@ def status(task: Task) -> None:
         try:
             if inspector and task.params["wait"] and not task.check_mode:
                 inspector.since = run.cluster.client.now()
-                inspector.wait(components, run.timeout)
+                inspector.wait(components, run.timeout, task.require_playbook)
             elif inspector:
                 _look(run, inspector, components)
         finally:

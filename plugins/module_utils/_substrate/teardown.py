@@ -5,10 +5,13 @@ from __future__ import annotations
 import contextlib
 from dataclasses import replace
 
-from .._core.errors import Failure, refuse
+from .._core.errors import Failure, refuse, some
 from .._core.inputs import Input
+from .._core.results import Kept
 from .._core.task import Task
 from .._kube.apply.plan import Change, defined_kind
+from .._kube.apply.reconciler import Plan
+from .._kube.client.cluster import concurrently
 from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, namespace_ref
 from .._kube.run_options import RunOptions
 from .guards.busy_pools import emptied, foreign_pools, refuse_if_occupied
@@ -17,12 +20,13 @@ from .live.api import require_grpc
 from .live.retained import Retained, read_retained
 from .live.workloads import pod_spec
 from .move.census import CENSUS
-from .names import FENCE_LABEL, MOVING, NAMESPACE, SIGNERS, VERSION_LABEL, some
+from .names import FENCE_LABEL, MOVING, NAMESPACE, SIGNERS, VERSION_LABEL
 from .readiness import asset_check
 from .readiness.inspector import trust_bundles
 from .steps.revocation import await_pods_gone, verify_revoked
 from .steps.run import Run, open_run
 from .steps.stages import deployment_of, relabel, write_labels
+from .stored.asset_results import RESULTS
 
 _DEED = "The teardown"
 
@@ -38,22 +42,13 @@ def teardown(task: Task) -> None:
                 msg="Substrate is not installed here by this collection, so nothing was removed.", kept=[]
             )
             return
-        if task.params["refuse_only"]:
-            _refuse_if_in_use(run)
-            return
         if options.purge:
             task.note("agentinfra_purge does not apply to Substrate, whose records and snapshots are always kept.")
-        plan = _Teardown(run)
-        if task.check_mode:
-            run.writer.report.add([*(change for change in plan.changes if change.live), *plan.labels])
-        elif plan.writes:
-            run.lock()
-            plan = _Teardown(run)
-            plan.carry_out()
+        plan = run.reconcile(lambda: _TeardownPlan(run), _TeardownPlan.carry_out)
         if not task.check_mode:
-            task.result["revoked"] = verify_revoked(run, plan.doomed)
-        task.result.update(kept=plan.kept, msg=run.writer.report.summary())
-        for line in (*(f"Revoked {line}" for line in task.result.get("revoked", [])), *map(_kept_line, plan.kept)):
+            task.result["revoked"] = verify_revoked(run, [change.ref for change in plan.removals if change.writes])
+        task.result.update(kept=[each.as_result() for each in plan.kept], msg=run.reconciler.report.summary())
+        for line in (*(f"Revoked {line}" for line in task.result.get("revoked", [])), *map(str, plan.kept)):
             task.note(line)
 
 
@@ -68,42 +63,38 @@ def _refuse_if_in_use(run: Run) -> list[Ref]:
     return pools
 
 
-class _Teardown:
+class _TeardownPlan(Plan):
     def __init__(self, run: Run) -> None:
+        super().__init__(other_work=not run.record.torn_down)
         self._run = run
         cluster, entries = run.cluster, run.record.inventory.entries
         self._pools = _refuse_if_in_use(run)
         self._retained = read_retained(run)
-        self.changes = self._sparing(run.removals(entries, with_data=True))
-        self.changes += self._made_at_run_time()
+        self.removals = self._sparing(run.removals(entries, with_data=True))
+        self.removals += self._made_at_run_time()
         marked = [node for node in cluster.find("v1", "Node", brief=True) if _is_marked(node)]
-        self.labels = [relabel(node, {VERSION_LABEL: None, FENCE_LABEL: None}) for node in marked]
-        self.doomed = [change.ref for change in self.changes if change.outcome == "deleted"]
+        self.changes = [relabel(node, {VERSION_LABEL: None, FENCE_LABEL: None}) for node in marked]
         self.kept = self._kept()
-
-    @property
-    def writes(self) -> bool:
-        return bool(self.doomed or self.labels) or not self._run.record.torn_down
 
     def carry_out(self) -> None:
         run, record = self._run, self._run.record
         # Pools go while the controller and the API still run, so that their workers deregister.
         with emptied(run, self._pools, _DEED):
-            pools = [change for change in self.changes if change.ref in self._pools]
+            pools = [change for change in self.removals if change.ref in self._pools]
             workers = list(filter(None, run.cluster.get_many(map(deployment_of, self._pools)).values()))
             run.remove(pools)
         await_pods_gone(run, workers)
         run.task.progress("Removed the pools")
-        rest = [change for change in self.changes if change.ref not in self._pools and change.outcome != "kept"]
+        rest = [change for change in self.removals if change.ref not in self._pools and change.outcome != "kept"]
         workloads = [change for change in rest if change.live and pod_spec(change.live)]
         run.remove(workloads)
         # The signer would publish its bundles again, and atelet needs its rights to the end.
         await_pods_gone(run, [change.live for change in workloads if change.live])
         run.task.progress("Removed the workloads")
-        asset_check.remove_pods(run.cluster)
+        concurrently(run.writer.delete, asset_check.left_pods(run.cluster))
         run.remove([change for change in rest if change not in workloads])
-        write_labels(run, self.labels, {MOVING: None})
-        run.writer.report.add(change for change in self.changes if change.outcome == "kept")
+        write_labels(run, self.changes, {MOVING: None})
+        run.reconciler.report.add(change for change in self.removals if change.outcome == "kept")
         record.torn_down, record.move, record.previous = True, None, ""
         run.save_record()
 
@@ -126,13 +117,13 @@ class _Teardown:
         bundles = [bundle for bundle in trust_bundles(cluster) if dig(bundle, "spec", "signerName") in SIGNERS]
         return [Change(Ref.of(live), "deleted", "signer", live) for live in (*bundles, cluster.get(CENSUS)) if live]
 
-    def _kept(self) -> list[dict[str, str]]:
+    def _kept(self) -> list[Kept]:
         cluster, releases = self._run.cluster, self._run.record.releases.values()
-        kept = {str(change.ref): change.reason for change in self.changes if change.outcome == "kept"}
+        kept = {str(change.ref): change.reason for change in self.removals if change.outcome == "kept"}
         namespaces = {body["metadata"]["name"] for release in releases for body in release.of_kind("Namespace")}
         reasons = dict.fromkeys(map(namespace_ref, sorted(namespaces)), "it can hold data, and others' objects")
         reasons |= dict.fromkeys(keys.KEYS, "what it signed stays valid for a new install; delete it to revoke that")
-        reasons[asset_check.RESULTS] = "it has the first hashes of the assets that stay on the nodes"
+        reasons[RESULTS] = "it has the first hashes of the assets that stay on the nodes"
         reasons[self._run.record.inventory.ref] = "a new install checks it against the retained database"
         kept |= {str(ref): reasons[ref] for ref, live in cluster.get_many(reasons).items() if live}
         for claim in cluster.find("v1", "PersistentVolumeClaim", NAMESPACE, brief=True):
@@ -142,7 +133,7 @@ class _Teardown:
                 kept[f"{asset_check.state_root(release)} on each node"] = "it holds paused actors' only snapshots"
             if not release.workloads("database"):
                 kept["the external database"] = "it is the only record of actors, templates and tags"
-        return [{"what": what, "reason": reason} for what, reason in (kept | self._retained.listing()).items()]
+        return [Kept(what, reason) for what, reason in (kept | self._retained.listing()).items()]
 
 
 def _reason_to_keep(change: Change, retained: Retained) -> str:
@@ -160,7 +151,3 @@ def _spared(change: Change, reason: str) -> Change:
 
 def _is_marked(node: Object) -> bool:
     return bool(labels_of(node).keys() & {VERSION_LABEL, FENCE_LABEL}) or MOVING in annotations_of(node)
-
-
-def _kept_line(entry: dict[str, str]) -> str:
-    return f"Kept {entry['what']}: {entry['reason']}"

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._core.errors import Failure, refuse
+from .._core.errors import Failure, refuse, some
 from .._core.inputs import Input
 from .._core.task import Task
-from .._kube.apply.plan import refuse_problems
-from .._kube.objects import Ref
+from .._kube.apply.reconciler import Plan
+from .._kube.checks import POD_SECURITY
+from .._kube.objects import Object, Ref
 from .._kube.run_options import RunOptions
 from .guards.busy_pools import foreign_pools
-from .guards.cluster import POD_SECURITY, check_cluster
+from .guards.cluster import check_cluster
 from .guards.versions import refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
 from .live.nodes import eligible, name_of, version_of
 from .move import census
-from .move.mover import Drain, Mover
-from .names import COMPONENTS, OWNER, VERSION_LABEL, some, version_suffix
+from .move.mover import Drain, MovePlan, plan_move
+from .names import COMPONENTS, VERSION_LABEL, version_suffix
 from .render.pools import given_name
 from .steps.run import Run, open_run
 from .steps.stages import guard_pools, remove_objects
@@ -37,24 +38,37 @@ def upgrade(task: Task) -> None:
         task.result["node_label"] = f"{VERSION_LABEL}={request.settings.version}"
         if retire:
             _retire(run, request)
-        elif _prepare(run, request) is None:
-            task.result["msg"] = f"Substrate and every node are already at version {request.settings.version}."
-        elif task.check_mode:
-            _mover(run, drain).show_plan()
         else:
-            _carry_out(run, request, drain)
+            _upgrade(run, request, drain)
 
 
-def _carry_out(run: Run, request: InstallRequest, drain: Drain) -> None:
-    _mover(run, drain)
-    run.lock()
-    if (move := _prepare(run, request, checked=True)) is None:
+def _upgrade(run: Run, request: InstallRequest, drain: Drain) -> None:
+    checked_against: list[Object | None] = []
+
+    def plan() -> MovePlan:
+        stored = run.record.inventory.live
+        move = _prepare(run, request, checked=stored in checked_against)
+        checked_against.append(stored)
+        made = plan_move(run, move, drain)
+        if made.mover:
+            guard_pools(run, made.mover.observer.changes)
+        return made
+
+    done = run.reconcile(plan, lambda made: _carry_out(run, made))
+    if done.mover is None:
+        run.task.result["msg"] = f"Substrate and every node are already at version {request.settings.version}."
+    elif run.task.check_mode:
+        done.mover.show_plan()
+
+
+def _carry_out(run: Run, plan: MovePlan) -> None:
+    if (mover := plan.mover) is None:
         return
-    target = run.record.releases[move.target]
+    move, target = mover.move, mover.observer.target
     for pool in target.of_kind("WorkerPool"):
-        run.writer.ensure_namespace(pool["metadata"]["namespace"], OWNER, {POD_SECURITY: "privileged"})
+        run.reconciler.ensure_namespace(pool["metadata"]["namespace"], {POD_SECURITY: "privileged"})
     run.save_record()
-    comparison = _mover(run, drain).go()
+    comparison = mover.go()
     if comparison is None:
         return
     record = run.record
@@ -75,16 +89,6 @@ def _carry_out(run: Run, request: InstallRequest, drain: Drain) -> None:
     run.task.result["msg"] = f"Substrate is at version {move.target}. Node-pool templates should carry {label}."
 
 
-def _mover(run: Run, drain: Drain) -> Mover:
-    """Also refuses what the server would not accept."""
-    if run.record.move is None:
-        raise AssertionError("the move is recorded before its first step")
-    mover = Mover(run, run.record.move, drain)
-    refuse_problems(mover.observer.changes)
-    guard_pools(run, mover.observer.changes)
-    return mover
-
-
 def _prepare(run: Run, request: InstallRequest, *, checked: bool = False) -> Move | None:
     """Puts the move in the record, unsaved. None if there is nothing to do."""
     record, version = run.record, request.settings.version
@@ -92,7 +96,7 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool = False) -> Mov
     source = _source(record, current, version)
     if source is None:
         return _stragglers(run, current)
-    target, _ = request.render(run, version_suffix(version))
+    target, _ = request.render(run, version_suffix(version), writes_keys=False)
     if not checked:
         check_cluster(run, target)
         refuse("The upgrade was refused, so nothing was changed:", _obstacles(run, source, target))
@@ -171,24 +175,26 @@ def _refuse_unhealthy(run: Run, source: Release) -> None:
 
 
 def _retire(run: Run, request: InstallRequest) -> None:
-    if not run.task.check_mode and run.record.previous:
-        run.lock()
+    def write(plan: Plan) -> None:
+        remove_objects(run, plan.removals)
+        run.record.previous = ""
+        run.save_record()
+
+    run.reconcile(lambda: _plan_retirement(run, request), write)
+
+
+def _plan_retirement(run: Run, request: InstallRequest) -> Plan:
     record, current = run.record, _installed(run, request)
     if record.move or current.version != request.settings.version:
         raise Failure(f"substrate_retire is for after the upgrade to {request.settings.version}. Run without it first.")
     if not record.previous:
         run.task.result["msg"] = "Nothing is left of an earlier version."
-        return
+        return Plan()
     refuse(
         f"Nodes still have version {record.previous}. Run substrate_upgrade.yml without substrate_retire to move them:",
         (name_of(n) for n in run.cluster.find("v1", "Node", brief=True) if version_of(n) == record.previous),
     )
     removals = run.removals(record.releases[record.previous].refs - current.refs)
     guard_pools(run, removals)
-    run.task.result.update(changed=True, msg=f"Version {record.previous} is retired, which ends the rollback to it.")
-    if run.task.check_mode:
-        run.writer.report.add(change for change in removals if change.live)
-        return
-    remove_objects(run, removals)
-    record.previous = ""
-    run.save_record()
+    run.task.result["msg"] = f"Version {record.previous} is retired, which ends the rollback to it."
+    return Plan(removals=removals, other_work=True)

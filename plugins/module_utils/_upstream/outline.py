@@ -59,8 +59,8 @@ def _file(file: FileDescriptorProto) -> Iterator[tuple[str, str]]:
     yield from _types(file.package, file.message_type, file.enum_type)
     for service in file.service:
         for rpc in service.method:
-            request = "stream " * rpc.client_streaming + rpc.input_type.lstrip(".")
-            reply = "stream " * rpc.server_streaming + rpc.output_type.lstrip(".")
+            request = ("stream " if rpc.client_streaming else "") + rpc.input_type.lstrip(".")
+            reply = ("stream " if rpc.server_streaming else "") + rpc.output_type.lstrip(".")
             yield f"rpc {file.package}.{service.name}/{rpc.name}", f"{request} -> {reply}"
 
 

@@ -6,7 +6,8 @@ argument_specs:
     short_description: Converge an Instance's Harness and its Custodian
     description: >-
       Converges the StatefulSet that runs the Agents which have no Workspace. With C(jr2_menu_models: []) it is removed,
-      with its conversations. It takes the same variables as the role C(agentinfra.kube.jr2).
+      with its conversations. If the Workflows merely stop needing it, its claim is kept. It takes the same variables as
+      the role C(agentinfra.kube.jr2).
     options:
       agentinfra_kubeconfig:
         description: >-

@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from plugins/module_utils/_jr2/steps/layers.py. Do not edit it.
 # Selected by its tag alone, a layer has no run, and plans and prunes for itself.
 - name: Include priority_classes
   ansible.builtin.include_role:

@@ -57,6 +57,11 @@ def test_the_action_group_gives_connection_options_to_every_module(ansible, clus
     assert ansible.run([block], env={"KUBECONFIG": "/nowhere"}).last["ready"]
 
 
+def test_the_tasks_environment_chooses_the_cluster_in_a_process_of_its_own_too(ansible, proxy):
+    task = {"agentinfra.kube.substrate_status_info": {}, "environment": {"K8S_AUTH_KUBECONFIG": str(proxy.kubeconfig)}}
+    assert ansible.run([task]).last["server"] == proxy.server
+
+
 def test_a_missing_library_is_named_with_its_interpreter(ansible, kube, tmp_path, no_writes):
     (tmp_path / "jmespath.py").write_text("raise ModuleNotFoundError(name='jmespath')")
     with no_writes():

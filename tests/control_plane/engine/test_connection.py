@@ -16,7 +16,7 @@ from tests.harness.cluster.pki import Authority
 from tests.harness.engine.samples import config_map, secret
 from tests.harness.kube import manifest
 from tests.harness.operations import call, failure, outcomes, succeeded
-from tests.harness.proxy import DROP_AFTER, DROP_BEFORE, STALL, write_kubeconfig
+from tests.harness.proxy import DROP_AFTER, DROP_BEFORE, NOT_FOUND_PAGE, STALL, write_kubeconfig
 
 DEFAULT = [manifest("Namespace", "default")]
 
@@ -116,6 +116,20 @@ def test_an_inline_client_key_is_used_and_never_written_to_a_file(cluster, tmp_p
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
     assert succeeded(look(kubeconfig=config))["ready"]
     assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("path", ["/k8s/clusters/wrong", "/api"])
+def test_a_server_url_with_a_wrong_path_is_not_an_empty_cluster(cluster, tmp_path, path):
+    kubeconfig = write_kubeconfig(tmp_path / "wrong", cluster, {"server": cluster.server + path})
+    variables = {"jr2_name": "any", "agentinfra_teardown": "jr2", "agentinfra_kubeconfig": str(kubeconfig)}
+    assert "is not a Kubernetes API server" in failure(call("jr2_teardown", variables=variables))
+
+
+def test_a_404_that_is_not_the_api_servers_is_not_an_absent_object(apply, proxy, no_writes):
+    apply(config_map())
+    proxy.fault = lambda request: NOT_FOUND_PAGE if request.path.endswith("/agentinfra.set.web") else None
+    with no_writes():
+        assert "404" in failure(apply(state="absent", kubeconfig=str(proxy.kubeconfig)))
 
 
 def test_an_untrusted_server_is_refused_and_gets_no_token(cluster, proxy, tmp_path):

@@ -43,14 +43,17 @@ def test_a_client_side_applied_deployment_loses_its_extra_variable(apply, kube, 
 
 
 def test_only_recorded_objects_that_are_still_ours_go(apply, kube, no_writes):
-    apply(*(config_map(name) for name in ("stays", "goes", "remade", "vanished")), claim())
-    copy = kube.get("configmap", "remade")
-    kube("delete", "configmap", "remade", "vanished")
-    kube.create(manifest("ConfigMap", "bystander"), {**copy, "metadata": {**copy["metadata"], "resourceVersion": ""}})
+    apply(*(config_map(name) for name in ("stays", "goes", "remade", "restored", "vanished")), claim())
+    copy = kube.get("configmap", "restored")
+    kube("delete", "configmap", "remade", "restored", "vanished")
+    kube.create(
+        config_map("bystander"), config_map("remade"), {**copy, "metadata": {**copy["metadata"], "resourceVersion": ""}}
+    )
     expected = {
         "ConfigMap/stays": "unchanged",
         "ConfigMap/goes": "deleted",
         "ConfigMap/remade": "kept",
+        "ConfigMap/restored": "deleted",
         "PersistentVolumeClaim/data": "kept",
     }
     with no_writes():

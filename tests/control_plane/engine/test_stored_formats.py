@@ -8,13 +8,13 @@ import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.inventory import Inventory
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.reconciler import Home, Plan, Reconciler
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.cluster import connect
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import Ref
 from ansible_collections.agentinfra.kube.plugins.module_utils._registration import ledger as ledger_module
 from ansible_collections.agentinfra.kube.plugins.module_utils._registration.ledger import Entry, Ledger
 from ansible_collections.agentinfra.kube.plugins.module_utils._registration.records import Key
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.move import census
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness import asset_check
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.asset_check import AssetCheck
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored import asset_results
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored import record as record_module
@@ -35,7 +35,7 @@ def api(control_plane):
     """The fixed names are moved to `HOME`, since other tests share the cluster and would take them for an install."""
     fixed = {
         "substrate-installed": (record_module, "INVENTORY"),
-        "substrate-assets": (asset_check, "RESULTS"),
+        "substrate-assets": (asset_results, "RESULTS"),
         "substrate-census": (census, "CENSUS"),
         "ledger": (ledger_module, "LEDGER"),
     }
@@ -58,6 +58,22 @@ def restore(cluster):
         return body
 
     return put
+
+
+@pytest.fixture
+def save(api):
+    """Writes an inventory or the ledger under a lock, if it differs from what is stored."""
+
+    def write(stored):
+        is_inventory = isinstance(stored, Inventory)
+        differs = stored.unsaved()
+        with Reconciler(Task({}), api, Home(Ref("v1", "ConfigMap", "lock", HOME), "the test"), None) as held:
+            held.reconcile(
+                lambda: Plan(other_work=bool(differs)),
+                lambda plan: held.writer.save(stored) if is_inventory else stored.save(held.writer),
+            )
+
+    return write
 
 
 def moved(name):
@@ -92,7 +108,7 @@ def rows(body):
         ("substrate-mid-upgrade", "the Substrate install", 41, {"state", "releases"}),
     ],
 )
-def test_an_inventory_opens_whole(api, restore, no_writes, name, owner, count, notes):
+def test_an_inventory_opens_whole(api, restore, save, no_writes, name, owner, count, notes):
     body = restore(name)
     inventory = Inventory.read(api, Ref.of(body), owner)
     assert (len(inventory.entries), set(inventory.notes)) == (count, notes)
@@ -101,7 +117,7 @@ def test_an_inventory_opens_whole(api, restore, no_writes, name, owner, count, n
         (ref.api_version, ref.kind, ref.namespace, ref.name, e.layer, e.uid) for ref, e in inventory.entries.items()
     } == {tuple(item.values()) for item in listed(body)["objects"]}
     with no_writes():
-        inventory.save(api)
+        save(inventory)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +128,7 @@ def test_an_inventory_opens_whole(api, restore, no_writes, name, owner, count, n
         ("substrate-torn-down", None, True, 6),
     ],
 )
-def test_substrates_record_opens_whole(api, restore, no_writes, name, move, torn_down, count):
+def test_substrates_record_opens_whole(api, restore, save, no_writes, name, move, torn_down, count):
     notes = listed(restore(name))["notes"]
     record = Record.read(api)
     assert (record.installed, record.previous, record.move, record.torn_down) == ("v1", "", move, torn_down)
@@ -124,7 +140,7 @@ def test_substrates_record_opens_whole(api, restore, no_writes, name, move, torn
     assert (release.atelet["metadata"]["name"], release.database_schema) == ("atelet-v1", "public")
     with no_writes():
         assert not record.stage()
-        record.inventory.save(api)
+        save(record.inventory)
 
     record.inventory.notes.clear()  # So that nothing can be copied from what was read.
     record.stage()
@@ -132,7 +148,19 @@ def test_substrates_record_opens_whole(api, restore, no_writes, name, move, torn
     assert opened(record.inventory.notes) == opened(notes)
 
 
-def test_substrates_record_keeps_unknown_fields(api, restore):
+def test_an_inventory_keeps_unknown_fields(api, restore, save, no_writes):
+    stored = listed(config_map("set")) | LATER
+    stored["objects"][0] |= LATER
+    ref = Ref.of(restore("set", {"inventory.json": json.dumps(stored), "later": "kept"}))
+    inventory = Inventory.read(api, ref, stored["owner"])
+    with no_writes():
+        save(inventory)
+    inventory.notes["new"] = stored["notes"]["new"] = "note"
+    save(inventory)
+    assert (listed(api.get(ref)), api.get(ref)["data"]["later"]) == (stored, "kept")
+
+
+def test_substrates_record_keeps_unknown_fields(api, restore, save):
     name = "substrate-mid-upgrade"
     state, stored = opened(listed(config_map(name))["notes"])
     for level in (state, state["move"], stored, *stored["releases"]):
@@ -148,7 +176,7 @@ def test_substrates_record_keeps_unknown_fields(api, restore):
 
     record.proven, record.releases["v1"] = {}, replace(rendered["v1"], given=[])
     assert record.stage()
-    record.inventory.save(api)
+    save(record.inventory)
     state["proven"], stored["releases"][0]["given"] = {}, []
     assert opened(Record.read(api).inventory.notes) == (state, stored)
 
@@ -159,7 +187,7 @@ def test_substrates_record_keeps_unknown_fields(api, restore):
 
 def test_the_asset_results_open_whole(api, restore):
     data = restore("substrate-assets")["data"]
-    check = AssetCheck(api, None, print)
+    check = AssetCheck(api, None, Task({}))
     ((archive, hashes),) = check.first.items()
     assert set(hashes) == {"runsc", "bin/shim"}
     assert check.sightings["node1"].entries[archive] == hashes
@@ -189,7 +217,7 @@ def test_the_census_opens_whole(api):
     assert counts == {"actors": 1, "templates": 1, "snapshots": 1, "volumes": 2}
 
 
-def test_the_ledger_opens_whole(api, restore, no_writes):
+def test_the_ledger_opens_whole(api, restore, save, no_writes):
     body = restore("ledger")
     ledger = Ledger.read(api)
     assert {key: (e.owner, bool(e.digest), bool(e.identity), bool(e.intent)) for key, e in ledger.entries.items()} == {
@@ -199,26 +227,26 @@ def test_the_ledger_opens_whole(api, restore, no_writes):
         SRC: ("team-a", True, True, True),
     }
     with no_writes():
-        ledger.save()
+        save(ledger)
 
     restore("ledger", {"ledger.json": "[]"})
     anew = Ledger.read(api)
     anew.entries |= ledger.entries
-    anew.save()
+    save(anew)
     assert api.get(Ref.of(body))["data"] == body["data"]
 
 
-def test_the_ledger_keeps_unknown_fields(api, restore, no_writes):
+def test_the_ledger_keeps_unknown_fields(api, restore, save, no_writes):
     later = [LATER | row for row in rows(config_map("ledger")).values()]
     body = restore("ledger", {"ledger.json": json.dumps(later), "later": "kept"})
     ledger, expected = Ledger.read(api), rows(body)
     with no_writes():
-        ledger.save()
+        save(ledger)
 
     ledger.set(PLANNER, None)  # A batch does this before it records a new intent.
     ledger.set(PLANNER, Entry("team-a", "proto", "digest", "identity", stored="stored"))
     ledger.set(OUT, None)
-    ledger.save()
+    save(ledger)
     del expected["out"], expected["planner"]["intent"]
     expected["planner"] |= {"proto": "proto", "digest": "digest", "identity": "identity", "stored": "stored"}
     live = api.get(Ref.of(body))
@@ -230,6 +258,6 @@ def test_a_missing_field_is_still_damage(api, restore):
     restore("substrate-installed", with_notes("substrate-installed", state='{"installed": "v1"}'))
     restore("ledger", {"ledger.json": json.dumps([BOT.as_result()])})
     restore("substrate-assets", {"results": pack({"first": {}, "nodes": {"node1": {}}})})
-    for read in (Record.read, Ledger.read, lambda api: AssetCheck(api, None, print)):
+    for read in (Record.read, Ledger.read, lambda api: AssetCheck(api, None, Task({}))):
         with pytest.raises(Failure, match="is damaged"):
             read(api)

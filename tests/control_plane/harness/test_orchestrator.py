@@ -75,7 +75,7 @@ def refuser():
 def test_publishes_once(server):
     assert status_of(server)["current"] is None
     current = {"hash": EXAMPLE_HASH, "kitVersion": "0.5.1", "workflows": ["a"]}
-    held = [{"hash": EXAMPLE_HASH, "kitVersion": "0.5.1", "runs": 0}]
+    held = [{"hash": EXAMPLE_HASH, "kitVersion": "0.5.1", "runs": []}]
     assert put(server, iter([pack(EXAMPLE)]), EXAMPLE_HASH) == (200, {**current, "held": held})
     assert put(server, b"not read", EXAMPLE_HASH) == (200, {**current, "held": held, "unchanged": True})
     assert call(server, "GET", "/healthz") == (200, {"ok": True, "version": "0.5.1", "hash": EXAMPLE_HASH})

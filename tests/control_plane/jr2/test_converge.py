@@ -97,6 +97,13 @@ def test_the_first_write_waits_for_every_layers_objections(instance, kube, no_wr
         )
 
 
+def test_what_the_server_would_refuse_on_a_first_install_is_refused_before_the_keys_are_made(instance, no_writes):
+    with no_writes():
+        for check_mode in (True, False):
+            bad = {"tolerations": [{"key": "gpu", "operator": "Exists", "value": "yes"}]}
+            assert "tolerations[0]" in failure(instance.converge(check_mode=check_mode, jr2_sandbox=bad))
+
+
 def test_settings_for_real_clusters(instance, kube, no_writes):
     kube.make_namespace(team="blue")
     kube.patch("serviceaccount", "default", {"imagePullSecrets": [{"name": "theirs"}]})
@@ -239,12 +246,6 @@ def test_a_layer_alone_does_not_prune_what_another_layers_workload_mounts(instan
     keyless = {"jr2_secrets": [], "jr2_effects": []}
     assert changes(instance.step("held_pki", **keyless)) == {"Secret/jr2-held-tls": "kept"}
     assert changes(instance.converge(**keyless))["Secret/jr2-held-tls"] == "deleted"
-
-
-def test_a_lost_signing_key_draws_a_warning(instance, kube):
-    assert "signing key" not in instance.converge()["warnings"]
-    kube("delete", "secret", "jr2-instance")
-    assert "cuts off every running Sandbox" in instance.converge(check_mode=True)["warnings"]
 
 
 def test_the_variables_cluster_wins_over_module_defaults(instance, proxy):

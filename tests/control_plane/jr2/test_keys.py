@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.jr2.instance import EVERYTHING, NO_PARTS, changes
+from tests.harness.jr2.instance import EVERYTHING, NO_PARTS, changes, with_secret
 from tests.harness.operations import failure, succeeded
 from tests.harness.proxy import STALL
 
@@ -54,6 +54,32 @@ def test_after_a_kill_the_next_run_goes_on_and_leaves_no_orphan(instance, ansibl
     succeeded(instance.converge(jr2_effects=[], agentinfra_timeout=60))
     assert instance.keys() == keys
     assert not {"jr2-instance-effector", "agentinfra.jr2"} & kube.names(EVERYTHING.replace("configmap,", ""))
+
+
+def test_a_run_plans_again_for_what_changed_while_it_waited_for_the_lock(instance, kube, proxy):
+    instance.converge()
+    everything = kube.names(EVERYTHING)
+    instance.variables["jr2_secrets"] = with_secret("CHAT_TOKEN", "another-token")
+
+    def tear_down_first(request):
+        if "/leases/" in request.path:
+            proxy.fault = lambda request: None
+            succeeded(instance.teardown())
+
+    proxy.fault = tear_down_first
+    assert (
+        changes(instance.converge(agentinfra_kubeconfig=proxy.kubeconfig))["Deployment/jr2-orchestrator"] == "created"
+    )
+    assert kube.names(EVERYTHING) >= everything
+
+
+def test_a_run_stops_if_another_had_the_lock_between_its_tasks_and_does_not_deny_its_writes(instance, kube, no_writes):
+    run = succeeded(instance.step("plan"))["run"]
+    kube.patch("secret", "jr2-instance", {"stringData": {"JR2_SIGNING_KEY": "abcd"}})
+    message = failure(instance.step("held_pki", run=run))
+    assert ("stopped partway" in message, "nothing was changed" in message) == (True, False)
+    with no_writes():
+        assert "lost its lock" in failure(instance.step("held_pki", run=run))
 
 
 def test_rotation_happens_once_for_each_value_and_waits_for_sandboxes(instance, kube, no_writes):

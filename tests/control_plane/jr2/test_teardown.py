@@ -1,12 +1,11 @@
 """What a teardown removes and keeps."""
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.jr2.instance import EVERYTHING, changes
+from tests.harness.jr2.instance import CONVERSATIONS, EVERYTHING, NO_PARTS, changes
 from tests.harness.kube import manifest
 from tests.harness.operations import failure, outcomes, succeeded
 
 BUILT_IN = {"default", "kube-root-ca.crt"}
-CONVERSATIONS = "conversations-jr2-instance-harness-0"
 KEPT = {"jr2-instance", "jr2-held-ca", "jr2-state", CONVERSATIONS}
 
 
@@ -47,6 +46,19 @@ def test_a_purge_takes_the_namespace_that_it_made(instance, kube):
     assert outcomes(instance.teardown(agentinfra_purge=True))[f"Namespace/{kube.namespace}"] == "deleted"
     wait_for("the namespace to go", lambda: kube.get("namespace", kube.namespace) is None)
     assert not succeeded(instance.teardown(agentinfra_purge=True))["changed"]
+
+
+def test_a_purge_holds_the_lock_until_the_namespace_is_going(instance, kube, proxy):
+    succeeded(instance.converge(**NO_PARTS))
+    leases = []
+
+    def look(request):
+        if request.method == "DELETE" and request.path.endswith(f"/namespaces/{kube.namespace}"):
+            leases.append(kube.names("lease"))
+
+    proxy.fault = look
+    succeeded(instance.teardown(agentinfra_purge=True, agentinfra_kubeconfig=proxy.kubeconfig))
+    assert leases == [{"agentinfra.jr2"}]
 
 
 def test_a_purge_spares_the_users_namespace_and_whatever_is_not_ours(instance, kube, proxy, no_writes):

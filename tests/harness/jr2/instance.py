@@ -24,6 +24,8 @@ ALL_PARTS = {
 }
 NO_PARTS = {"jr2_menu_models": [], "jr2_workspaces": [], "jr2_effects": []}
 ON_NODES = {"agentinfra_wait": True, "jr2_kit_registry": REGISTRY, "jr2_custodian_image": CUSTODIAN_IMAGE}
+HARNESS = "jr2-instance-harness"
+CONVERSATIONS = f"conversations-{HARNESS}-0"
 WORKLOADS = "deployment,statefulset,daemonset"
 EVERYTHING = f"{WORKLOADS},secret,configmap,service,pvc,serviceaccount,role,rolebinding,networkpolicy,lease"
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness.jr2.instance import changes
 from tests.harness.jr2.upstream_installs import OLD_CREDENTIALS, install_0_3_0, install_0_5_1, variables_for
-from tests.harness.operations import succeeded
+from tests.harness.operations import consent_to, failure, succeeded
 
 pytestmark = pytest.mark.usefixtures("nodes")
 IN_ORCHESTRATOR = ("exec", "deployment/jr2-orchestrator", "--", "sh", "-c")
@@ -52,7 +52,10 @@ def test_0_3_0_is_upgraded_and_cleared_once_its_sandboxes_have_ended(instance, k
     assert all(value in everything_stored(kube) for value in OLD_CREDENTIALS)
     instance.variables = variables_for("menu-agents", kube.namespace)
 
-    result = instance.converge()
+    with no_writes():
+        refused = instance.converge()
+    assert "ends its live runs, of which these Sandboxes are part: ws-1" in failure(refused)
+    result = instance.converge(**consent_to(refused))
     expected = {
         "Deployment/jr2-instance-harness": "deleted",
         "Secret/jr2-git-5bb6f1cd": "deleted",

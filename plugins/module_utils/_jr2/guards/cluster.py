@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..._core.errors import refuse
 from ..._core.task import Task
+from ..._kube.checks import POD_SECURITY, classes_if_none_fits, is_open, version_below
 from ..._kube.client.cluster import Cluster, concurrently
-from ..._kube.client.http import ApiError, Unavailable
+from ..._kube.client.http import ApiError
+from ..._kube.client.mutations import DryRuns
 from ..._kube.comparison import quantity
-from ..._kube.objects import Object, Ref, annotations_of, dig, labels_of, skeleton
+from ..._kube.objects import Object, Ref, dig, labels_of, skeleton
 from ..._readiness.verdict import condition
 from ..inputs.settings import Settings
 from ..live.observation import CLASSES, Observation
-from ..nodes import is_open
 from ..render.blocks import HARDENED
 from ..upstream import release
 
-_ENFORCE = "pod-security.kubernetes.io/enforce"
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 _SANDBOX_LIMITS = {"memory": "2Gi", "cpu": "1"}
 
 
@@ -57,9 +55,7 @@ def _skip_with(name: str) -> str:
 
 
 def _version(cluster: Cluster) -> Iterator[str]:
-    version = str(cluster.version().get("gitVersion"))
-    match = re.match(r"v?(\d+)\.(\d+)", version)
-    if not match or (int(match[1]), int(match[2])) < release.KUBERNETES_FLOOR:
+    if version := version_below(cluster, release.KUBERNETES_FLOOR):
         floor = ".".join(map(str, release.KUBERNETES_FLOOR))
         advice = _skip_with("kubernetes_version")
         yield f"Kubernetes is {version}, and Sandboxes need {floor} for image volumes. {advice}"
@@ -77,8 +73,8 @@ def _pod_resources(task: Task, cluster: Cluster, seen: Observation) -> Iterator[
     )
     probe["spec"] = {"resources": {"requests": size, "limits": size}, "containers": [pause]}
     try:
-        answer = cluster.create(probe, dry_run=True)
-    except (ApiError, Unavailable) as error:
+        answer = DryRuns(cluster).create(probe)
+    except ApiError as error:
         task.warn(f"Could not check that the cluster keeps pod-level resources, which Sandboxes need: {error}")
         return
     if not dig(answer, "spec", "resources"):
@@ -92,12 +88,11 @@ def _storage(cluster: Cluster, settings: Settings, seen: Observation) -> Iterato
     claims = [release.STATE_CLAIM, *([release.HARNESS_CLAIM] if settings.needs.instance_harness else [])]
     if all(dig(seen.named("PersistentVolumeClaim", name), "status", "phase") == "Bound" for name in claims):
         return
-    classes = cluster.find_if_allowed("storage.k8s.io/v1", "StorageClass", brief=True)
-    if classes is None:
+    if classes_if_none_fits(cluster, settings.storage_class) is None:
         return
-    if not settings.storage_class and not any(annotations_of(each).get(_DEFAULT_CLASS) == "true" for each in classes):
+    if not settings.storage_class:
         yield "The cluster has no default storage class, so the claims may never bind. Set jr2_storage_class."
-    if settings.storage_class and settings.storage_class not in (each["metadata"]["name"] for each in classes):
+    else:
         yield f"The storage class {settings.storage_class}, named by jr2_storage_class, does not exist."
 
 
@@ -111,7 +106,7 @@ def _named_objects(cluster: Cluster, settings: Settings, seen: Observation) -> I
 
 
 def _pod_security(settings: Settings, seen: Observation) -> Iterator[str]:
-    level = {**labels_of(seen.namespace), **settings.namespace_labels}.get(_ENFORCE)
+    level = {**labels_of(seen.namespace), **settings.namespace_labels}.get(POD_SECURITY)
     refused = ["the Orchestrator, which runs as root"] if level == "restricted" else []
     if settings.sandboxed and level in ("baseline", "restricted"):
         refused.append("the repo cache, which mounts a folder of the node")
@@ -119,7 +114,7 @@ def _pod_security(settings: Settings, seen: Observation) -> Iterator[str]:
         needed = "privileged" if settings.sandboxed else "baseline"
         yield (
             f"Pod Security is {level} in {seen.instance.namespace}, and will refuse {' and '.join(refused)}. "
-            f"Set {_ENFORCE}: {needed} in jr2_namespace_labels."
+            f"Set {POD_SECURITY}: {needed} in jr2_namespace_labels."
         )
 
 

@@ -6,17 +6,14 @@ import json
 from collections.abc import Iterator
 
 from ..._core.variables import JR2_CREDENTIALS
-from ..._kube.objects import dig, labels_of
+from ..._kube.objects import dig
 from ..inputs.model_keys import PROVIDERS, provider_of_model
 from ..inputs.placement import Placement
 from ..inputs.settings import Settings
 from ..keys.tokens import Keys
 from ..live.belongings import belongings
-from ..live.observation import Observation
+from ..live.observation import HARNESS_BY_FLAG, Observation
 from ..upstream import release
-
-# An inventory note: no menu model asks for the Instance Harness, so `jr2_menu_models: []` does not mean to remove it.
-HARNESS_BY_FLAG = "harnessByFlag"
 
 
 def forgotten_variables(settings: Settings, placement: Placement, seen: Observation) -> Iterator[str]:
@@ -65,10 +62,8 @@ def _keys_of_running_models(settings: Settings, placement: Placement, files: dic
 
 def old_git_tokens(seen: Observation) -> set[str]:
     """The keys of `jr2-instance` from which an Orchestrator before 0.5 reads its git tokens."""
-    version = labels_of(seen.named("Deployment", release.ORCHESTRATOR)).get(release.VERSION_LABEL, release.VERSION)
     stored = seen.secret(release.INSTANCE_SECRET)
-    is_old = release.version_order(version) < release.version_order("0.5")
-    return stored.keys() - Keys.kept_or_new(stored).data.keys() if is_old else set()
+    return stored.keys() - Keys.kept_or_new(stored).data.keys() if seen.predates_0_5 else set()
 
 
 def _unset_tokens(settings: Settings, seen: Observation, git_secrets: set[str]) -> Iterator[str]:

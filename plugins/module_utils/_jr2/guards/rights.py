@@ -8,7 +8,7 @@ from ..._core.errors import refuse
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import Cluster
 from ..._kube.rights import Right, missing_rights, rights_to_write
-from ..steps.planning import InstanceRequest
+from ..inputs.request import InstanceRequest
 
 _OWNED = {
     "": ("secrets", "configmaps", "services", "serviceaccounts", "persistentvolumeclaims"),

@@ -9,7 +9,6 @@ from ..._kube.objects import Object, dig, labels_of
 from ..folder.archive import size_problem
 from ..inputs.settings import Settings
 from ..live.observation import Observation
-from ..steps.rollout import WORKLOAD_KINDS
 from ..upstream import release
 
 
@@ -25,7 +24,7 @@ def misfits(settings: Settings, seen: Observation, assembly: Object | None) -> I
 
 def newer_version(seen: Observation) -> str:
     """Empty unless a workload of the Instance is ahead of this release."""
-    labels = (labels_of(body) for ref, body in seen.present if ref.is_a(*WORKLOAD_KINDS))
+    labels = (labels_of(body) for ref, body in seen.present if ref.is_a(*release.WORKLOAD_KINDS))
     versions = (each.get(release.VERSION_LABEL, release.VERSION) for each in labels)
     newest = max([release.VERSION, *versions], key=release.version_order)
     return "" if newest == release.VERSION else newest

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._core.errors import Failure
+from ..._kube.checks import has_labels, is_open
 from ..._kube.client.cluster import Cluster
 from ..._kube.objects import Object, dig
-from ..nodes import is_open, is_selected
 from .catalog import PLATFORMS
 
 _WAY_OUT = "Set jr2_platforms, such as [linux/amd64]"
@@ -23,7 +23,8 @@ def node_platforms(cluster: Cluster, placement: Object) -> tuple[list[str], list
     found = {
         f"linux/{architecture}"
         for node in nodes
-        if is_open(node, []) or (is_selected(node, placement) and is_open(node, placement.get("tolerations", [])))
+        if is_open(node, [])
+        or (has_labels(node, placement.get("nodeSelector", {})) and is_open(node, placement.get("tolerations", [])))
         if (architecture := dig(node, "status", "nodeInfo", "architecture"))
     }
     others = ", ".join(sorted(found - set(PLATFORMS)))

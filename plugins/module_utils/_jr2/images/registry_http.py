@@ -16,6 +16,7 @@ import urllib3
 from urllib3 import exceptions
 
 from ..._core.errors import Failure
+from ..._kube.client.http import is_untrusted
 from .registry_logins import Login, config_home, docker_home
 from .registry_names import is_insecure_registry, is_loopback
 
@@ -146,7 +147,7 @@ def _describe(error: Exception, host: str) -> str:
     if isinstance(error, exceptions.ProxyError | exceptions.ProxySchemeUnknown):
         return f"the proxy did not connect to {host}. Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY."
     if isinstance(error, exceptions.SSLError):
-        problem = "has a certificate that is not trusted" if "CERTIFICATE_VERIFY" in str(error) else "did not speak TLS"
+        problem = "has a certificate that is not trusted" if is_untrusted(error) else "did not speak TLS"
         return f"{host} {problem}. Put its CA in a certs.d folder, or list it in jr2_insecure_registries."
     if isinstance(error, exceptions.NameResolutionError):
         return f"the name of {host} does not resolve."

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..._core.task import Task
-from ..steps.planning import InstanceRequest
+from ..inputs.request import InstanceRequest
 from .errands import RESULT_KEY, Errands
 
 

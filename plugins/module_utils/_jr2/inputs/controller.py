@@ -27,12 +27,11 @@ from ..folder.source import instance_folder
 from ..folder.staging import stage
 from ..folder.walk import WalkUnavailable, walk
 from ..images.contexts import describe_images, has_contexts
+from ..steps.layers import LAYERS, Layer
 from ..upstream.kit import load_kit
 from ..upstream.release import VERSION
 from .overlay import overlay
 from .secrets import token_variables
-
-_NEED_NO_KIT = ("priority_classes", "held_pki")
 
 
 class Controller:
@@ -70,12 +69,13 @@ class Controller:
         return [file.parent.resolve() / file.name, file.resolve()] if file and file.is_file() else []
 
     def for_converge(self, step: str) -> Object:
+        layers = list(LAYERS.values()) if step == "plan" else [LAYERS.get(step, Layer())]
         with self._keeping_failures():
-            self._read_instance(with_assembly=step in ("plan", "assembly"))
+            self._read_instance(with_assembly=any(layer.needs_assembly for layer in layers))
         names = token_variables(overlay(self._variables, Config.found_by(self.found))["jr2_git_credentials"])
         tokens = {name: self.environment.get(name) or os.environ.get(name) for name in names}
         self.found["environment"] = {name: token for name, token in tokens.items() if token}
-        return self.found if step in _NEED_NO_KIT else self.kit()
+        return self.kit() if any(layer.needs_kit for layer in layers) else self.found
 
     def for_identity(self, variables: Collection[str], unknown: Collection[str] = ()) -> Object:
         """The config's counterparts of these variables. `unknown` are entries of jr2_env whose values cannot be had."""

@@ -175,6 +175,8 @@ class Settings:
     force_rotation: bool
     # Variables that were left out, which must not be read as "remove it".
     unset: frozenset[str]
+    # The variable by which the user says that there is to be no Instance Harness, or "".
+    harness_removed_by: str
     # Whether the variables lie over a config.
     has_config: bool
 

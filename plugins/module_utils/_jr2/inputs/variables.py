@@ -92,12 +92,23 @@ def read_settings(given: Input, controller: Object) -> Settings:
         ca_rotation=variables["jr2_held_ca_rotation"].text(),
         force_rotation=variables["jr2_force_rotation"].flag(),
         unset=frozenset(unset),
+        harness_removed_by=_harness_removed_by(given),
         has_config=config is not None,
     )
     packed = {key: entry.value for key, entry in variables["jr2_assembly_config"].entries()}
     if seen := walk["config"] if walk else packed:
         variables.problems += disagreements_with_config(given, settings, seen, config)
     return settings
+
+
+def _harness_removed_by(given: Input) -> str:
+    """A pack's variables only repeat what its Workflows need, so they ask for nothing."""
+    flag = Input(given["jr2_instance_harness"].value)
+    if given["jr2_assembly_config"].parsed():
+        return ""
+    if flag.given and not flag.flag():
+        return "jr2_instance_harness"
+    return "jr2_menu_models" if given["jr2_menu_models"].parsed() == [] else ""
 
 
 def _silent_about_keys(given: Input, config: Config) -> set[str]:

@@ -3,22 +3,43 @@
 from __future__ import annotations
 
 import base64
-import binascii
 import hashlib
 import hmac
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from ..._core.errors import Failure
 from ..inputs.settings import KeyRef
-from ..upstream.release import HARNESS, INSTANCE_SECRET
+from ..upstream.release import HARNESS
 
+KEY_NAMES = ("JR2_SIGNING_KEY", "JR2_INSTANCE_TOKEN", "JR2_PUBLISH_TOKEN")
 _ROLL_DIGEST_LENGTH = 32
+_USUAL_KEY_BYTES, _FEWEST_KEY_BYTES = 32, 16
 
 
 def _unpadded(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+def _decoded(signing_key: bytes) -> bytes:
+    """As lenient as Node: either alphabet, with or without padding."""
+    try:
+        return base64.urlsafe_b64decode(signing_key + b"==")
+    except ValueError:
+        return b""
+
+
+def fault(stored: Mapping[str, bytes], name: str) -> str:
+    """Whether it is missing or damaged, in that word. Empty if it is usable."""
+    if not (value := stored.get(name)):
+        return "missing"
+    if name != "JR2_SIGNING_KEY":
+        return "" if value.strip() else "damaged"
+    size = len(_decoded(value))
+    # Someone may have chosen a shorter key. If so, the token that is derived from it is there to show that.
+    derived = Keys(b"", b"", value).sandbox_token(HARNESS).encode()
+    is_cut = size < _USUAL_KEY_BYTES and stored.get("JR2_INSTANCE_HARNESS_TOKEN", derived) != derived
+    return "damaged" if size < _FEWEST_KEY_BYTES or is_cut else ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,11 +50,12 @@ class Keys:
 
     @classmethod
     def kept_or_new(cls, stored: Mapping[str, bytes]) -> Keys:
-        """Each is decided by itself. A new signing key would cut off every running Sandbox."""
+        """Each is decided by itself. The gate for losses judges whether a new one may be used."""
+        usable = {name: stored[name] for name in KEY_NAMES if not fault(stored, name)}
         return cls(
-            stored.get("JR2_INSTANCE_TOKEN") or secrets.token_hex(24).encode(),
-            stored.get("JR2_PUBLISH_TOKEN") or secrets.token_hex(24).encode(),
-            stored.get("JR2_SIGNING_KEY") or base64.b64encode(secrets.token_bytes(32)),
+            usable.get("JR2_INSTANCE_TOKEN") or secrets.token_hex(24).encode(),
+            usable.get("JR2_PUBLISH_TOKEN") or secrets.token_hex(24).encode(),
+            usable.get("JR2_SIGNING_KEY") or base64.b64encode(secrets.token_bytes(32)),
         )
 
     @property
@@ -46,13 +68,7 @@ class Keys:
         }
 
     def mac(self, message: str | bytes) -> str:
-        try:  # As lenient as Node: either alphabet, with or without padding.
-            key = base64.urlsafe_b64decode(self.signing_key + b"==")
-        except binascii.Error:
-            raise Failure(
-                f"JR2_SIGNING_KEY in the Secret {INSTANCE_SECRET} is not base64. Restore it, or remove that key to get "
-                "a new one, which cuts off running Sandboxes."
-            ) from None
+        key = _decoded(self.signing_key)
         return _unpadded(hmac.digest(key, message.encode() if isinstance(message, str) else message, "sha256"))
 
     def sandbox_token(self, name: str) -> str:

@@ -12,7 +12,7 @@ from ..._kube.objects import Object, Ref, dig, labels_of
 from ..._readiness.pods import container_statuses
 from ..._readiness.verdict import epoch
 from ..upstream import release
-from .observation import Observation, is_old_clone_secret
+from .observation import BEFORE_PUBLISH, Observation, is_old_clone_secret, local_ref
 from .sandboxes import mounts, users_of
 
 _ACCOUNT = ("ServiceAccount", "Role", "RoleBinding")
@@ -39,6 +39,7 @@ _NAMES: dict[str, dict[str, tuple[str, ...]]] = {
         release.CUSTODIAN_CONFIG: ("ConfigMap",),
     },
     "effector": {release.EFFECTOR: ("Deployment", "Service", "NetworkPolicy", "Secret")},
+    "assembly": {BEFORE_PUBLISH: ("Secret",)},
 }
 _SECRET_LABELS = (release.HELD_POD_LABEL, release.EFFECTOR_POD_LABEL, release.CLONE_LABEL, release.PUSH_LABEL)
 # A later run resumes the same Instance from these.
@@ -56,18 +57,23 @@ def belongings(seen: Observation) -> dict[Ref, Entry]:
     return found
 
 
-def plan_leftovers(seen: Observation, owner: Owner, wanted: Collection[Ref], layers: Collection[str]) -> list[Change]:
+def plan_unwanted(
+    seen: Observation, owner: Owner, wanted: Collection[Ref], layers: Collection[str], *, drop_conversations: bool
+) -> list[Change]:
     harness_wanted = any(ref.is_a("StatefulSet") for ref in wanted)
     changes = []
     for ref, entry in belongings(seen).items():
         live = seen.objects.get(ref)
-        goes_with_harness = ref.name == release.HARNESS_CLAIM and not harness_wanted
-        stays = live and ref.name in (*DATA_AND_KEYS, release.TRUST_CONFIG) and not goes_with_harness
+        lost_its_harness = ref.name == release.HARNESS_CLAIM and not harness_wanted
+        stays = live and ref.name in (*DATA_AND_KEYS, release.TRUST_CONFIG) and not lost_its_harness
         if ref in wanted or entry.layer not in layers or stays:
             continue
         if live and entry.layer == "provider_preflight" and not _check_has_expired(seen, live):
             continue
-        change = plan_removal(ref, entry, live, owner, with_data=goes_with_harness)
+        change = plan_removal(ref, entry, live, owner, with_data=lost_its_harness)
+        if change.writes and lost_its_harness and not drop_conversations:
+            change.outcome, change.postponed = "kept", True
+            change.reason = "it holds conversations, which a new Instance Harness takes up. Delete it to free its space"
         if change.writes and ref.is_a("Secret", "ConfigMap") and (users := users_of(seen, ref.kind, ref.name)):
             change.outcome, change.reason = "kept", f"the Sandboxes {', '.join(users)} mount it; it goes on a later run"
             change.postponed = True
@@ -75,11 +81,20 @@ def plan_leftovers(seen: Observation, owner: Owner, wanted: Collection[Ref], lay
     return changes
 
 
-def spare_what_workloads_mount(seen: Observation, leftovers: list[Change]) -> None:
+def record_conversations(seen: Observation) -> None:
+    """Kubernetes makes this claim, so it comes on record only when its StatefulSet, the other proof of it, goes."""
+    claim = local_ref(seen.instance, "PersistentVolumeClaim", release.HARNESS_CLAIM)
+    harness = local_ref(seen.instance, "StatefulSet", release.HARNESS)
+    of_lost_harness = "" if seen.objects.get(harness) else seen.inventory.uid_of(harness)
+    if uid := dig(seen.objects.get(claim), "metadata", "uid") or of_lost_harness:
+        seen.inventory.entries[claim] = Entry("instance_harness", uid)
+
+
+def spare_what_workloads_mount(seen: Observation, removals: list[Change]) -> None:
     """A layer that runs alone can leave a workload of another layer as it was, and its next pod must still start."""
-    going = {change.ref for change in leftovers if change.writes}
+    going = {change.ref for change in removals if change.writes}
     staying = {ref: body for ref, body in seen.present if dig(body, "spec", "template") and ref not in going}
-    for change in leftovers:
+    for change in removals:
         for ref, body in staying.items():
             if change.writes and mounts(body["spec"]["template"], change.ref.kind, change.ref.name):
                 change.outcome, change.postponed = "kept", True

@@ -26,6 +26,11 @@ CLASSES = {
     tier: Ref("scheduling.k8s.io/v1", "PriorityClass", name)
     for tier, name in (("control", release.CONTROL_CLASS), ("sandbox", release.SANDBOX_CLASS))
 }
+# An inventory note: no menu model asks for the Instance Harness, so `jr2_menu_models: []` does not mean to remove it.
+HARNESS_BY_FLAG = "harnessByFlag"
+TORN_DOWN = "tornDown"
+# The Secret that holds what a refused publish puts back.
+BEFORE_PUBLISH = "agentinfra.jr2.before-publish"
 # Before 0.5 the Orchestrator wrote these itself, with no label.
 _OLD_CLONE_SECRET = re.compile(r"jr2-git-[0-9a-f]{8}")
 
@@ -70,6 +75,8 @@ class Observation:
     sandboxes: list[Object] = field(default_factory=list)
     # The namespaces of other Instances, or None if we may not list namespaces.
     neighbours: list[str] | None = None
+    # Counted only for an Instance of an older jr2. None if they were not, or could not be.
+    live_runs: int | None = None
 
     @property
     def namespace(self) -> Object | None:
@@ -81,6 +88,16 @@ class Observation:
 
     def named(self, kind: str, name: str) -> Object | None:
         return self.objects.get(local_ref(self.instance, kind, name))
+
+    @property
+    def older_version(self) -> str:
+        """Empty unless the Orchestrator is behind this release."""
+        version = labels_of(self.named("Deployment", release.ORCHESTRATOR)).get(release.VERSION_LABEL, release.VERSION)
+        return version if release.version_order(version) < release.version_order(release.VERSION) else ""
+
+    @property
+    def predates_0_5(self) -> bool:
+        return bool(self.older_version) and release.version_order(self.older_version) < release.version_order("0.5")
 
     def secret(self, name: str) -> dict[str, bytes]:
         return secret_data(self.named("Secret", name))

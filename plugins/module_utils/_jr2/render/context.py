@@ -13,7 +13,7 @@ from ..inputs.placement import Placement, literals
 from ..inputs.settings import Secret, Settings
 from ..keys.held_pki import HeldPki
 from ..keys.tokens import Keys
-from ..live.observation import Observation, local_ref
+from ..live.observation import HARNESS_BY_FLAG, Observation, local_ref
 from ..upstream import release
 from ..upstream.kit import Kit
 
@@ -31,6 +31,8 @@ class Context:
     adopt: bool = False
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The marks of the tools that were found in the Sandbox images.
+    image_tools: list[str] = field(default_factory=list)
 
     @cached_property
     def keys(self) -> Keys:
@@ -46,6 +48,13 @@ class Context:
         return bool(
             self.placement.held and stored and asked and asked != annotations_of(stored).get(ROTATION_ANNOTATION)
         )
+
+    @property
+    def conversations_dropped_by(self) -> str:
+        """The variable that asks for the Harness's claim to go with the Harness, or ""."""
+        asked = "" if self.settings.needs.instance_harness else self.settings.harness_removed_by
+        says_nothing = asked == "jr2_menu_models" and HARNESS_BY_FLAG in self.seen.inventory.notes
+        return "" if says_nothing else asked
 
     @cached_property
     def pki(self) -> HeldPki | None:

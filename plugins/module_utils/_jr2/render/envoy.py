@@ -18,8 +18,16 @@ _FAILURE_DETAIL = "%RESPONSE_CODE_DETAILS% %UPSTREAM_TRANSPORT_FAILURE_REASON%"
 _EVERYTHING = {"prefix": "/"}
 # Loopback, link-local and cloud metadata addresses, which no tunnel may reach.
 _GUARDED = (
-    *("127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16", "::1/128", "::/128", "fe80::/10", "fd00:ec2::254/128"),
-    *("::ffff:127.0.0.0/104", "::ffff:0.0.0.0/104", "::ffff:169.254.0.0/112"),
+    "127.0.0.0/8",
+    "0.0.0.0/8",
+    "169.254.0.0/16",
+    "::1/128",
+    "::/128",
+    "fe80::/10",
+    "fd00:ec2::254/128",
+    "::ffff:127.0.0.0/104",
+    "::ffff:0.0.0.0/104",
+    "::ffff:169.254.0.0/112",
 )
 _CONTROL_ROUTES = (
     ("surface", "GET", "/agents/[^/]+/surface"),

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..._kube.apply.managers import Managers
+from ..._kube.apply.ownership import CREATED_BY
 from ..._kube.apply.plan import Wanted
-from ..._kube.apply.writer import CREATED_BY
 from ..._kube.objects import DOMAIN, annotations_of, dig, labels_of, namespace_ref, skeleton
 from ..live.observation import Observation, local_ref
 from ..upstream import release
@@ -18,7 +18,8 @@ def render(context: Context) -> list[Wanted]:
     instance = context.settings.instance
     labels = {**context.settings.namespace_labels, release.INSTANCE_LABEL: instance.name}
     in_use = context.seen.named("Deployment", release.ORCHESTRATOR) or context.seen.sandbox_pods
-    if in_use and not context.seen.secret(release.INSTANCE_SECRET).get("JR2_SIGNING_KEY"):
+    on_record = context.seen.inventory.uid_of(context.ref("Secret", release.INSTANCE_SECRET))
+    if in_use and not on_record and not context.seen.secret(release.INSTANCE_SECRET).get("JR2_SIGNING_KEY"):
         context.warnings.append(
             f"The signing key is missing from {release.INSTANCE_SECRET}. A new one cuts off every running Sandbox."
         )
@@ -29,7 +30,7 @@ def render(context: Context) -> list[Wanted]:
     namespace = skeleton(namespace_ref(instance.namespace), labels=labels)
     return [
         Wanted(namespace, shared=True, partial_manager=MANAGER, satisfied=prepared),
-        Wanted(context.secret(release.INSTANCE_SECRET, context.keys.data), guarded=True),
+        Wanted(context.secret(release.INSTANCE_SECRET, context.keys.data), is_key=True),
         *default_account(context.seen, context.settings.pull_secrets),
     ]
 
@@ -47,4 +48,4 @@ def default_account(seen: Observation, asked: tuple[str, ...]) -> list[Wanted]:
     record = {"annotations": {_PULL_SECRETS: ",".join(added)}} if added else {}
     body = skeleton(local_ref(seen.instance, "ServiceAccount", "default"), **record)
     body["imagePullSecrets"] = [{"name": name} for name in names]
-    return [Wanted(body, shared=True, guarded=True, partial_manager=MANAGER)]
+    return [Wanted(body, shared=True, partial_manager=MANAGER)]

@@ -51,7 +51,7 @@ def missing_deploy_keys(context: Context) -> list[Wanted]:
         if context.seen.named("Secret", name) is None:
             data = encode_data(dict(zip(("identity", "identity.pub"), generate_ssh_key("jr2-git-ssh"), strict=True)))
             body = {**skeleton(context.ref("Secret", name)), "type": "Opaque", "data": data}
-            wanted.append(Wanted(body, shared=True, guarded=True))
+            wanted.append(Wanted(body, shared=True, is_key=True))
     return wanted
 
 

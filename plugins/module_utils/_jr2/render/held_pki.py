@@ -16,8 +16,6 @@ def render(context: Context) -> list[Wanted]:
     wanted = [Wanted(context.config_map(release.TRUST_CONFIG, bundles))] if bundles else []
     if pki is None:
         return wanted
-    if pki.replaced_because:
-        context.warnings.append(f"The held CA is replaced, because {pki.replaced_because}.")
     if context.rotates_ca:
         _guard_rotation(context)
     ca = context.secret(release.HELD_CA_SECRET, pki.ca_data)
@@ -25,7 +23,7 @@ def render(context: Context) -> list[Wanted]:
     if rotation := context.settings.ca_rotation or stored.get(ROTATION_ANNOTATION):
         ca["metadata"]["annotations"] = {ROTATION_ANNOTATION: rotation}
     leaves = context.secret(release.HELD_TLS_SECRET, pki.leaf_data)
-    return [*wanted, Wanted(ca, guarded=True), Wanted(leaves, guarded=True)]
+    return [*wanted, Wanted(ca, is_key=True), Wanted(leaves, is_key=True)]
 
 
 def _guard_rotation(context: Context) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..._core.errors import Failure
+from ..._kube.apply.ownership import CREATED_BY
 from ..._kube.apply.plan import Wanted
-from ..._kube.apply.writer import CREATED_BY
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
 from ..live.observation import OPERATOR
 from ..upstream import release
@@ -28,7 +28,7 @@ def render(context: Context) -> list[Wanted]:
     for body in objects:
         if (ref := Ref.of(body)) == namespace_ref(OPERATOR.namespace):
             _mark_if_ours(body, context.seen.objects.get(ref))
-    return [Wanted(body, shared=True, guarded=body is deployment and live is None) for body in objects]
+    return [Wanted(body, shared=True) for body in objects]
 
 
 def _mark_if_ours(namespace: Object, live: Object | None) -> None:

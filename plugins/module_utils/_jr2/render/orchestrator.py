@@ -28,7 +28,6 @@ def render(context: Context) -> list[Wanted]:
     claim = blocks.claim_spec(context, context.seen.named("PersistentVolumeClaim", release.STATE_CLAIM))
     sandboxes = {"matchExpressions": [{"key": release.SANDBOX_POD_LABEL, "operator": "Exists"}]}
     bodies = [
-        context.object("PersistentVolumeClaim", release.STATE_CLAIM, spec=claim),
         *blocks.identity(context, name, _RULES),
         context.config_map(release.HARNESS_CONFIG, {"harness.json": harness_json(settings.harness)}),
         context.config_map(release.IMAGES_CONFIG, {"images.json": images}),
@@ -41,7 +40,9 @@ def render(context: Context) -> list[Wanted]:
         blocks.only_from_orchestrator(context, f"{release.HARNESS}-ingress", {"matchLabels": {"app": release.HARNESS}}),
         *(render_repo_cache(context) if settings.sandboxed else ()),
     ]
-    return [*map(Wanted, bodies), *missing_deploy_keys(context)]
+    # One that is being deleted is a loss, so the gate decides whether it may have a successor.
+    state = Wanted(context.object("PersistentVolumeClaim", release.STATE_CLAIM, spec=claim), succeeds_terminating=True)
+    return [state, *map(Wanted, bodies), *missing_deploy_keys(context)]
 
 
 def images_json(settings: Settings) -> str:

@@ -5,24 +5,26 @@ from __future__ import annotations
 import contextlib
 import re
 import secrets
-import time
 from collections.abc import Iterator
 
 from ..._core.errors import Failure, refuse
+from ..._core.poll import poll
 from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import concurrently
-from ..._kube.client.http import ApiError, Unavailable
+from ..._kube.client.http import ApiError
 from ..._kube.diagnosis import diagnose
 from ..._kube.evidence import judge
 from ..._kube.objects import Object, Ref, dig
 from ..._readiness.pods import container_statuses
-from ..._readiness.verdict import Observed
+from ..._readiness.verdict import Observed, Verdict
 from ..render import check_pod
 from ..render.context import Context
+from .instance_plan import InstancePlan
+from .layer_run import LayerRun, Work
 
 NOTE = "preflight"
 _LINE = re.compile(r"^jr2\.preflight model=(\S+) (ok|busy|warn|fault)(?:=(.*))?$", re.MULTILINE)
-_ACCOUNT_ATTEMPTS = 10
+_ACCOUNT_SECONDS = 10
 
 
 def is_due(context: Context) -> bool:
@@ -30,7 +32,26 @@ def is_due(context: Context) -> bool:
     return wanted and context.seen.inventory.notes.get(NOTE) != check_pod.digest(context)
 
 
-def run_preflight(context: Context, writer: Writer) -> None:
+def work(run: LayerRun, plan: InstancePlan, layer: str) -> Work:
+    return Work.DEED if is_due(plan.context) and not run.skips_for_want_of_pods(layer) else Work.NONE
+
+
+def act(run: LayerRun, plan: InstancePlan, layer: str) -> None:
+    if work(run, plan, layer) is Work.NONE:
+        return
+    if run.task.check_mode:
+        run.task.result["changed"] = True
+        run.task.note("The provider preflight would run.")
+    else:
+        _run_checks(plan.context, run.reconciler.writer)
+
+
+def warn_of_unchecked_keys(run: LayerRun, plan: InstancePlan) -> None:
+    if run.request.options.wait and plan.outdated("orchestrator") and is_due(plan.context):
+        run.task.warn("These keys and models have not passed the role provider_preflight.")
+
+
+def _run_checks(context: Context, writer: Writer) -> None:
     run, failures = secrets.token_hex(4), []
     checks = check_pod.checks(context)
     for number, check in enumerate(checks):
@@ -53,7 +74,7 @@ def _clean_up(writer: Writer, bodies: list[Object]) -> None:
     def remove(ref: Ref) -> None:
         try:
             if live := writer.cluster.get(ref):
-                writer.cluster.delete(live)
+                writer.delete(live)
         except Failure as failure:
             writer.task.warn(f"{ref} can hold a model key and was not removed; a later run sweeps it. {failure}")
 
@@ -65,8 +86,7 @@ class _CheckRun:
         self._writer, self._cluster, self._models = writer, writer.cluster, models
 
     def run(self, bodies: list[Object]) -> list[str]:
-        self._writer.lock.check()
-        concurrently(self._cluster.apply, bodies[:-1])
+        concurrently(self._writer.create, bodies[:-1])
         pod = Ref.of(bodies[-1])
         try:
             self._start(bodies[-1])
@@ -81,42 +101,36 @@ class _CheckRun:
         return failures
 
     def _start(self, pod: Object) -> None:
-        for _ in range(_ACCOUNT_ATTEMPTS):  # A new namespace gets its default ServiceAccount a moment later.
-            with contextlib.suppress(Failure):
-                if self._cluster.get(Ref("v1", "ServiceAccount", "default", pod["metadata"]["namespace"])):
-                    break
-            time.sleep(1)
-        self._cluster.apply(pod)
+        # A new namespace gets its default ServiceAccount a moment later.
+        account = Ref("v1", "ServiceAccount", "default", pod["metadata"]["namespace"])
+        with contextlib.suppress(Failure):
+            poll(lambda: "" if self._cluster.get(account) else str(account), _ACCOUNT_SECONDS)
+        self._writer.create(pod)
 
     def _watch(self, pod: Ref) -> tuple[str, Observed]:
         """Until the check has ended, or cannot. Returns the trouble, if there was any."""
-        timeout, running = self._writer.timeout, False
-        deadline = time.monotonic() + (timeout or check_pod.START_SECONDS)
         self._writer.task.progress(f"Checking {', '.join(self._models)} from {pod}")
-        while True:
-            try:
-                self._writer.lock.check()
-                verdict, observed = judge(self._cluster, pod, self._cluster.get(pod))
-            except Unavailable:
-                if time.monotonic() > deadline:
-                    raise
-                continue
+        verdict, observed, trouble = Verdict("pending", ""), Observed({}), ""
+
+        def until(*states: str) -> str:
+            nonlocal verdict, observed, trouble
+            verdict, observed = judge(self._cluster, pod, self._cluster.get(pod))
             statuses = {status["name"]: status for status in container_statuses(observed.body)}
             if dig(statuses, "check", "state", "terminated"):
-                return "", observed
+                return ""
             if verdict.state in ("failed", "absent"):
-                return verdict.reason, observed
-            if dig(statuses, "custodian", "restartCount"):
-                return "the Custodian crashed", observed
-            if not running and dig(statuses, "check", "state", "running"):
-                running = True
-                deadline = time.monotonic() + (timeout or check_pod.MODEL_SECONDS * len(self._models) + 30)
-            if time.monotonic() > deadline:
-                return (
-                    "the check ran out of time" if running else f"the check did not start: {verdict.reason}",
-                    observed,
-                )
-            time.sleep(0.5)
+                trouble = verdict.reason
+            elif dig(statuses, "custodian", "restartCount"):
+                trouble = "the Custodian crashed"
+            return "" if trouble or any(dig(statuses, "check", "state", state) for state in states) else "the check"
+
+        timeout, check = self._writer.timeout, self._writer.check
+        if poll(lambda: until("running"), timeout or check_pod.START_SECONDS, check=check, longest_pause=0.5):
+            return f"the check did not start: {verdict.reason}", observed
+        seconds = timeout or check_pod.MODEL_SECONDS * len(self._models) + 30
+        if not trouble and poll(until, seconds, check=check, longest_pause=0.5):
+            return "the check ran out of time", observed
+        return trouble, observed
 
     def _judge(self, verdicts: dict[str, re.Match[str]]) -> Iterator[str]:
         for model, match in verdicts.items():

@@ -1,88 +1,83 @@
-"""Talks to the Orchestrator about its Assembly, through a port-forward."""
+"""The layer that publishes the Instance's Assembly."""
 
 from __future__ import annotations
 
-import http.client
-import json
-from functools import partial
 from pathlib import Path
 
-from ..._core.errors import Failure
-from ..._kube.apply.writer import Writer
-from ..._kube.client.cluster import Cluster
-from ..._kube.client.portforward import PortForward, ready_pod
+from ..._core.errors import Failure, Unavailable
+from ..._core.losses import Loss
+from ..._core.poll import poll
+from ..._kube.apply.reconciler import Plan
 from ..._kube.objects import Object, dig
 from ..folder.hashes import mount_digest
+from ..guards.losses import of_runs
+from ..live.orchestrator import NoAnswer, Orchestrator, current_if_same, runs_by_version, summary
 from ..render.context import Context
 from ..upstream import release
+from . import put_back
+from .instance_plan import InstancePlan
+from .layer_run import LayerRun, Work
 
 _MOUNT_SECONDS = 150
 _PUBLISH_SECONDS = 300
 _KEPT = "The previous Assembly is still current."
 
 
-class _NoAnswer(Failure):
-    pass
+class _NotPublished(Failure):
+    """It is certain that the previous Assembly is still current."""
 
 
-class Orchestrator:
-    def __init__(self, cluster: Cluster, namespace: str) -> None:
-        self._cluster, self._namespace = cluster, namespace
-
-    def state(self) -> Object:
-        status, body = self.call("GET", self._cluster.client.request_seconds)
-        if status != 200 or "current" not in body:
-            raise _NoAnswer(
-                f"The Orchestrator answered {status} to GET /assembly: {self.scrub(str(body.get('error')))}"
-            )
-        return body
-
-    def scrub(self, text: str) -> str:
-        return self._cluster.client.redactor.scrub(text)
-
-    def call(
-        self, method: str, seconds: float, body: bytes | None = None, headers: Object | None = None
-    ) -> tuple[int, Object]:
-        find = partial(ready_pod, self._cluster, self._namespace, f"app={release.ORCHESTRATOR}")
-        with PortForward(self._cluster, find, release.ORCHESTRATOR_PORT) as tunnel:
-            try:
-                return exchange(tunnel.port, method, seconds, body, headers or {})
-            except (OSError, http.client.HTTPException) as error:
-                raise _NoAnswer(
-                    f"The Orchestrator gave no answer to {method} /assembly: {tunnel.failure or error}"
-                ) from None
-
-
-def exchange(port: int, method: str, seconds: float, body: bytes | None, headers: Object) -> tuple[int, Object]:
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=seconds)
+def work(run: LayerRun, plan: InstancePlan, layer: str) -> Work:
+    assembly = run.request.assembly
+    if assembly is None:
+        run.task.note("No Assembly was published, since neither jr2_instance_path nor jr2_assembly is set.")
+        return Work.NONE
+    if run.skips_for_want_of_pods(layer):
+        return Work.NONE
+    if plan.outdated("orchestrator") and not run.task.check_mode:
+        return Work.WATCH
     try:
+        state = Orchestrator(run.cluster, run.request.settings.instance.namespace).state()
+    except Failure:  # The layer's own step waits for it, and reports what it finds.
+        return Work.WATCH
+    if current := current_if_same(state, assembly):
+        run.handover.summary["assembly"] = summary(current, "unchanged")
+        return Work.NONE
+    run.reconciler.refuse_losses(_losses(plan.context, state))
+    return Work.DEED
+
+
+def act(run: LayerRun, plan: InstancePlan, layer: str) -> None:
+    assembly = run.request.assembly
+    if assembly is None or work(run, plan, layer) is Work.NONE:
+        return
+    if run.task.check_mode:
+        outcome = summary(assembly, "published")
+        run.task.note(f"The Assembly {assembly['hash']} would be published.")
+    else:
         try:
-            connection.request(method, "/assembly", body, headers)
-        except (BrokenPipeError, ConnectionResetError):  # It refuses by the headers, without reading the archive.
-            if connection.sock is None:
-                raise
-        reply = connection.getresponse()
-        text = reply.read().decode(errors="replace")
-    finally:
-        connection.close()
-    try:
-        return reply.status, dict(json.loads(text))
-    except (ValueError, TypeError):
-        return reply.status, {"error": text[:500]}
+            outcome = _publish(run, plan.context, assembly)
+        except _NotPublished as failure:
+            raise Failure(f"{failure}\n{put_back.restore(run)}".strip()) from None
+        put_back.forget(run)
+        run.task.note(
+            f"The Assembly {outcome['hash']} is current, with the Workflows: {', '.join(outcome['workflows'])}."
+        )
+    run.handover.summary["assembly"] = outcome
+    run.task.result["changed"] |= outcome["outcome"] == "published"
 
 
-def current_if_same(state: Object, assembly: Object) -> Object | None:
-    current: Object = state["current"] or {}
-    return current if (current.get("hash"), current.get("kitVersion")) == (assembly["hash"], release.VERSION) else None
+def _losses(context: Context, state: Object) -> list[Loss]:
+    """Runs of another version wait untouched under a new Orchestrator, until its first publish."""
+    counts = runs_by_version(state)
+    others = [] if state["current"] else [version for version in counts if version != release.VERSION]
+    return [of_runs(context.seen, version, f"its {counts[version]} live runs") for version in others]
 
 
-def summary(current: Object, outcome: str) -> Object:
-    return {"hash": current.get("hash"), "workflows": current.get("workflows") or [], "outcome": outcome}
-
-
-def publish(context: Context, writer: Writer, assembly: Object) -> Object:
-    orchestrator = Orchestrator(writer.cluster, context.settings.instance.namespace)
-    if current := current_if_same(_await_mounts(context, writer, orchestrator, assembly), assembly):
+def _publish(run: LayerRun, context: Context, assembly: Object) -> Object:
+    orchestrator, writer = Orchestrator(run.cluster, context.settings.instance.namespace), run.reconciler.writer
+    state = _await_mounts(context, run, orchestrator, assembly)
+    if current := current_if_same(state, assembly):
         return summary(current, "unchanged")
     headers = {
         "Authorization": b"Bearer " + context.keys.publish_token.strip(),
@@ -90,11 +85,16 @@ def publish(context: Context, writer: Writer, assembly: Object) -> Object:
         "jr2-kit-version": release.VERSION,
         "jr2-assembly-hash": assembly["hash"],
     }
-    writer.lock.check()
-    archive = Path(assembly["archive"]).read_bytes()
-    status, answer = orchestrator.call("PUT", writer.timeout or _PUBLISH_SECONDS, archive, headers)
-    if status != 200:
-        raise Failure(orchestrator.scrub(refusal(status, answer)))
+    archive, answer = Path(assembly["archive"]).read_bytes(), Object()
+
+    def send(_plan: Plan) -> None:
+        writer.check()
+        status, body = orchestrator.call("PUT", writer.timeout or _PUBLISH_SECONDS, archive, headers)
+        if status != 200:
+            raise (_NotPublished if 400 <= status < 500 else Failure)(orchestrator.scrub(refusal(status, body)))
+        answer.update(body)
+
+    run.reconciler.reconcile(lambda: Plan(losses=_losses(context, state), needs_lock=True), send)
     return summary(answer, "unchanged" if answer.get("unchanged") else "published")
 
 
@@ -126,27 +126,33 @@ def refusal(status: int, answer: Object) -> str:
     )
 
 
-def _await_mounts(context: Context, writer: Writer, orchestrator: Orchestrator, assembly: Object) -> Object:
+def _await_mounts(context: Context, run: LayerRun, orchestrator: Orchestrator, assembly: Object) -> Object:
     """The Orchestrator checks an Assembly against its mounts, which the kubelet refreshes only about once a minute."""
     wanted = {
         name: mount_digest(dig(context.seen.named("ConfigMap", name), "data") or {})
         for name in (release.IMAGES_CONFIG, release.HELD_CONFIG)
     }
     state: Object = {}
-    trouble: list[Failure] = []
+    line = f"the Orchestrator to see the current {' and '.join(wanted)}"
 
-    def settled() -> bool:
-        trouble.clear()
-        try:
-            state.update(orchestrator.state())
-        except _NoAnswer as failure:
-            trouble.append(failure)
-            return False
+    def pending() -> str:
+        state.update(orchestrator.state())
         mounts = state.get("mounts") or wanted
-        return bool(current_if_same(state, assembly)) or all(mounts.get(name) == wanted[name] for name in wanted)
+        settled = current_if_same(state, assembly) or all(mounts.get(name) == wanted[name] for name in wanted)
+        return "" if settled else f"Waiting for {line}"
 
+    seconds = run.request.options.timeout or _MOUNT_SECONDS
     try:
-        writer.poll(f"the Orchestrator to see the current {' and '.join(wanted)}", settled, _MOUNT_SECONDS)
-    except Failure as failure:
-        raise Failure(f"Nothing was published. {trouble[0] if trouble else failure}") from None
+        waiting = poll(
+            pending,
+            seconds,
+            run.task.progress,
+            run.reconciler.check,
+            outlasting=(NoAnswer, Unavailable),
+            longest_pause=1,
+        )
+    except NoAnswer as failure:
+        raise _NotPublished(f"Nothing was published. {failure}") from None
+    if waiting:
+        raise _NotPublished(f"Nothing was published. Gave up after {seconds} s of waiting for {line}.")
     return state

@@ -43,6 +43,7 @@ HARNESS_CLAIM = "conversations-jr2-instance-harness-0"
 HARNESS_POD_KEY = "instance"
 HARNESS_DRAIN_SECONDS = 600
 EFFECTOR = "jr2-instance-effector"
+WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 ROLLOUT_SECONDS = 180
 # How long a deleted workload can take to go. The Harness is the slowest.
 REMOVAL_SECONDS = HARNESS_DRAIN_SECONDS + ROLLOUT_SECONDS

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from ..client.cluster import FIELD_MANAGER
+from ..client.mutations import FIELD_MANAGER
 from ..objects import LAST_APPLIED, Object, Ref, dig
 from .fieldsets import Fields, split, union, without
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from ..objects import DOMAIN, Object, annotations_of, dig, labels_of
 
 OWNER_ANNOTATION = f"{DOMAIN}/owner"
+# On a namespace: that we made it, and for whom.
+CREATED_BY = f"{DOMAIN}/created-by"
 _MANAGED_BY = "app.kubernetes.io/managed-by"
 _KEEP_NO_RECORD = ("ansible", "kubectl", "kustomize")
 
@@ -21,7 +23,7 @@ class Owner:
 
     def of(self, live: Object, recorded_uid: str = "", wanted: Object | None = None) -> str | None:
         """This owner's name, another's, or None when nobody has claimed the object."""
-        claimed = annotations_of(live).get(OWNER_ANNOTATION) or _other_tool(live) or self.marked_owner(live)
+        claimed = claimant(live) or self.marked_owner(live)
         if claimed:
             return claimed
         if recorded_uid == live["metadata"]["uid"]:
@@ -39,7 +41,10 @@ class Owner:
         return "" if owner in (None, self.name) else f"belongs to {owner}"
 
 
-def _other_tool(live: Object) -> str | None:
+def claimant(live: Object) -> str | None:
+    """The owner that an object names in a scheme that all owners understand."""
+    if owner := annotations_of(live).get(OWNER_ANNOTATION):
+        return owner
     if release := annotations_of(live).get("meta.helm.sh/release-name"):
         return f"the Helm release {release}"
     if application := annotations_of(live).get("argocd.argoproj.io/tracking-id"):

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from ..._core.errors import refuse
-from ..client.cluster import FIELD_MANAGER, Cluster, concurrently
+from ..._core.errors import Denied, Failure, refuse
+from ..client.cluster import Cluster, concurrently
 from ..client.http import ApiError, Conflict
+from ..client.mutations import FIELD_MANAGER, DryRuns
 from ..comparison import content, dropped_fields, quantity
 from ..objects import Object, Ref, dig, is_terminating, namespace_ref
 from .fieldsets import is_exactly_applied
@@ -37,12 +38,14 @@ class Wanted:
     layer: str = ""
     # Not one owner's: known by its name, and never inventoried.
     shared: bool = False
-    # Made from what was read, as keys are, so the write must fail if the object has changed since.
-    guarded: bool = False
+    # A key. It is made by a real create, which no API server turns into an update.
+    is_key: bool = False
     # Only some fields are ours, under this manager, and nothing else on the object is touched.
     partial_manager: str = ""
     # Its renderer has found it as it should be, so not even the right to a dry run is needed.
     satisfied: bool = False
+    # If the live object is being deleted, wait until it is gone and make another.
+    succeeds_terminating: bool = False
 
     @cached_property
     def ref(self) -> Ref:
@@ -67,6 +70,8 @@ class Change:
     wanted: Wanted | None = None
     reason: str = ""
     problem: str = ""
+    # The problem is a 403.
+    denied: bool = False
     # It needs something that is itself only planned, so the server could not judge it yet.
     unvalidated: bool = False
     recreate: bool = False
@@ -100,9 +105,10 @@ def plan_objects(
     return [changes[item.ref] for item in wanted]
 
 
-def refuse_problems(changes: Iterable[Change], more: Iterable[str] = ()) -> None:
+def refuse_problems(changes: Sequence[Change], more: Iterable[str] = ()) -> None:
     problems = [*more, *(f"{change.ref}: {change.problem}" for change in changes if change.problem)]
-    refuse("The plan was refused, so none of these objects was written:", problems)
+    kind = Denied if any(change.denied for change in changes) else Failure
+    refuse("The plan was refused, so none of these objects was written:", problems, kind)
 
 
 def defined_kind(definition: Object) -> tuple[str, str]:
@@ -117,20 +123,23 @@ def dropped_message(sent: Object, stored: Object) -> str:
 class _Planner:
     def __init__(self, cluster: Cluster, absent: set[Ref]) -> None:
         self._cluster = cluster
+        self._dry_runs = DryRuns(cluster)
         self._absent = absent
         self.changing_kinds: set[tuple[str, str]] = set()
 
     def predict(self, change: Change, wanted: Wanted) -> None:
         ref, live = change.ref, change.live
         defined_later = (ref.group, ref.kind) in self.changing_kinds
-        if is_terminating(live):
+        if is_terminating(live) and wanted.succeeds_terminating:
+            change.outcome, change.recreate = "created", True
+        elif is_terminating(live):
             change.problem = "is being deleted. Run again once it is gone"
         elif self._cluster.resource(ref.api_version, ref.kind) is None:
             change.unvalidated = defined_later
             change.problem = "" if defined_later else f"the cluster does not serve {ref.kind} in {ref.api_version}"
         elif namespace_ref(ref.namespace) in self._absent:
-            change.unvalidated = True
-        elif live and (wanted.satisfied or _already_applied(wanted, live)):
+            change.unvalidated, change.problem = True, "" if defined_later else self._fault_elsewhere(wanted)
+        elif live and (wanted.satisfied or is_applied(wanted, live)):
             change.outcome, change.after = "unchanged", live
         elif live and (shrinks := _shrinks(wanted, live)):
             change.problem = shrinks
@@ -153,7 +162,7 @@ class _Planner:
 
     def _result(self, wanted: Wanted, live: Object | None) -> Object:
         try:
-            applied = self._cluster.apply(wanted.body, dry_run=True, manager=wanted.manager)
+            applied = self._dry_runs.apply(wanted.body, wanted.manager)
         except ApiError as error:
             # Ours and a stray field can exclude each other, as two kinds of probe do. The stray will be gone.
             if error.status == 422 and live and wanted.managers(live, live).taken and not _is_immutable(error):
@@ -178,13 +187,13 @@ class _Planner:
         patch += [{"op": "add", "path": f"/{key}", "value": new[key]} for key in new.keys() - {"metadata"}]
         for key in ("labels", "annotations"):
             patch.append({"op": "add", "path": f"/metadata/{key}", "value": new["metadata"].get(key, {})})
-        return self._cluster.patch(ref, patch, dry_run=True)
+        return self._dry_runs.json_patch(ref, patch)
 
     def _explain(self, change: Change, wanted: Wanted, error: ApiError) -> None:
         if error.status in (403, 404) and self._names_planned_object(error.detail, change.ref):
             change.unvalidated = True
         elif not _is_immutable(error):
-            change.problem = error.detail
+            change.problem, change.denied = error.detail, isinstance(error, Denied)
         elif change.ref.is_a("Job"):
             change.problem = self._fault_as_new(wanted)
             change.recreate = True
@@ -197,17 +206,29 @@ class _Planner:
             for ref in self._absent - {subject}
         )
 
+    def _fault_elsewhere(self, wanted: Wanted) -> str:
+        """Its namespace is only planned, but the server's own validation is the same in every other."""
+        if wanted.ref.is_a("Secret", "ConfigMap"):  # Their content is not for another namespace's webhooks.
+            return ""
+        body = {**wanted.body, "metadata": {**wanted.body["metadata"], "namespace": "default"}}
+        try:
+            self._dry_runs.create(body, quiet=True)
+        except ApiError as error:
+            undecodable = error.status == 400 and " cannot be handled as a " in error.detail
+            return error.detail if undecodable or (error.status == 422 and error.fields) else ""
+        return ""
+
     def _fault_as_new(self, wanted: Wanted) -> str:
         """Check the replacement before the old one goes, so that a typo deletes nothing."""
         name = f"{wanted.ref.name[:50].rstrip('-.')}-dry-run"
         try:
-            self._cluster.create({**wanted.body, "metadata": {**wanted.body["metadata"], "name": name}}, dry_run=True)
+            self._dry_runs.create({**wanted.body, "metadata": {**wanted.body["metadata"], "name": name}})
         except ApiError as error:
             return error.detail
         return ""
 
 
-def _already_applied(wanted: Wanted, live: Object) -> bool:
+def is_applied(wanted: Wanted, live: Object) -> bool:
     managers = wanted.managers(live, live)
     body = {key: value for key, value in wanted.body.items() if key not in ("apiVersion", "kind", "metadata")}
     if metadata := {key: value for key, value in wanted.body["metadata"].items() if key not in ("name", "namespace")}:

@@ -24,10 +24,9 @@ def plan_removal(ref: Ref, entry: Entry, live: Object | None, owner: Owner, *, w
     if live is None:
         return Change(ref, "unchanged", entry.layer, reason="it is already gone")
     reason = ""
-    if entry.uid and entry.uid != live["metadata"]["uid"]:
-        reason = "someone else has made it anew"
-    elif (current := owner.of(live, entry.uid)) != owner.name:
-        reason = f"it belongs to {current or 'someone else'}"
+    # By its marks first, since a restore from a backup gives every object a new UID.
+    if (current := owner.of(live, entry.uid)) != owner.name:
+        reason = f"it belongs to {current}" if current else "someone else has made it anew"
     elif ref.is_a(*_NEVER_PRUNED) and not with_data:
         reason = f"a {ref.kind} can hold data, so it is never pruned"
     return Change(ref, "kept" if reason else "deleted", entry.layer, live, reason=reason)

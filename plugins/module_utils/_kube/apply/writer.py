@@ -1,80 +1,58 @@
-"""Carries out a plan under the lock: record, write in dependency order, check the replies."""
+"""Carries out a plan under the lock: record, write in dependency order, check the replies, prune."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from itertools import groupby
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from ..._core.errors import Failure
+from ..._core.poll import poll
 from ..._core.task import Task
 from ..._readiness.simple_kinds import definition_verdict
 from ..._readiness.verdict import Observed
 from ..client.cluster import Cluster, concurrently
 from ..client.http import ApiError, Conflict
-from ..objects import DOMAIN, Object, Ref, dig, is_terminating, namespace_ref, skeleton
-from .inventory import Inventory
+from ..client.mutations import Mutations
+from ..comparison import content
+from ..objects import DOMAIN, Object, Ref, dig, is_terminating, skeleton
+from .inventory import LABELS, Inventory
 from .lock import Lock
-from .plan import Change, Wanted, defined_kind, dropped_message
+from .order import in_stages
+from .ownership import claimant
+from .plan import Change, Wanted, defined_kind, dropped_message, is_applied
 from .report import Report
+from .safekeeping import Safekeeping
 
-Answer = TypeVar("Answer")
-
-CREATED_BY = f"{DOMAIN}/created-by"
 _SETTLE_SECONDS = 60
-_RACE_ATTEMPTS = 4
-# Each stage can need the ones before it. Kinds that are not listed come last.
-_STAGES = (
-    ("Namespace", "CustomResourceDefinition"),
-    (
-        *("ConfigMap", "Secret", "ServiceAccount", "Role", "ClusterRole", "PriorityClass", "RuntimeClass"),
-        *("StorageClass", "PersistentVolume", "ResourceQuota", "LimitRange", "NetworkPolicy"),
-    ),
-    ("RoleBinding", "ClusterRoleBinding", "PersistentVolumeClaim", "Service"),
-)
+# A workload's status can change many times in a second.
+_ATTEMPTS = 8
+_RECLAIMED = f"{DOMAIN}/reclaimed"
 
 
-def stage(change: Change) -> int:
-    return next((index for index, kinds in enumerate(_STAGES) if change.ref.is_a(*kinds)), len(_STAGES))
-
-
-def despite_races(attempt: Callable[[], Answer]) -> Answer:
-    """Run something that reads, plans and writes, again if another writer got in between."""
-    for _ in range(_RACE_ATTEMPTS - 1):
-        try:
-            return attempt()
-        except Conflict:
-            time.sleep(0.2)
-    return attempt()
-
-
-@dataclass
 class Writer:
-    task: Task
-    cluster: Cluster
-    lock: Lock
-    report: Report
-    timeout: int | None = None
+    """Get one from a `Reconciler`. It sends nothing unless that holds the lock."""
 
-    def ensure_namespace(self, name: str, owner: str, labels: dict[str, str], layer: str = "") -> None:
-        """The lock and the inventory live here, so it comes before both. Only a create marks it as made by us."""
-        ref = namespace_ref(name)
-        if self.cluster.get(ref) is None:
-            try:
-                made = self.cluster.create(skeleton(ref, labels=labels, annotations={CREATED_BY: owner}))
-            except Conflict:
-                return
-            self.report.add([Change(ref, "created", layer, after=made)])
+    def __init__(
+        self, task: Task, cluster: Cluster, lock: Lock, report: Report, timeout: int | None, safe: Safekeeping | None
+    ) -> None:
+        self.task, self.cluster, self.timeout = task, cluster, timeout
+        self._lock, self._report, self._safe = lock, report, safe
+        self._send = Mutations(cluster, self.check)
+
+    def check(self) -> None:
+        """Every write calls this. So must one that goes to a server other than Kubernetes'."""
+        if not self._lock.held:
+            raise AssertionError("only the lock's holder writes")
+        self._lock.check()
 
     def write(self, changes: list[Change], inventory: Inventory) -> None:
+        recorded = inventory.entries
+        concurrently(self._reclaim, [each for each in changes if each.ref in recorded and recorded[each.ref].pruning])
         # Recorded first, so that a run that is killed leaves nothing that a later one cannot find.
         inventory.record(changes)
         self.save(inventory)
-        self.report.add(change for change in changes if not change.writes)
-        for _, group in groupby(sorted((change for change in changes if change.writes), key=stage), key=stage):
-            batch = list(group)
+        self._report.add(change for change in changes if not change.writes)
+        for batch in in_stages(change for change in changes if change.writes):
             concurrently(self._write_one, batch)
             for change in batch:
                 if change.live and change.ref.is_a("CustomResourceDefinition"):
@@ -82,88 +60,181 @@ class Writer:
         inventory.record(changes)
         self.save(inventory)
 
+    def prune(self, changes: list[Change], inventory: Inventory, *, await_seconds: int | None = None) -> None:
+        """Remove objects, and take them off the record unless they are only postponed."""
+        doomed = [change.ref for change in changes if change.writes and change.ref in inventory.entries]
+        if doomed:
+            inventory.entries |= {ref: replace(inventory.entries[ref], pruning=True) for ref in doomed}
+            self.save(inventory)
+        self.remove(changes, await_seconds=await_seconds)
+        for change in changes:
+            if not change.postponed:
+                inventory.entries.pop(change.ref, None)
+        if inventory.live:
+            self.save(inventory)
+
     def remove(self, changes: Iterable[Change], *, await_seconds: int | None = None) -> None:
         """Delete in the reverse of the order of writing. With `await_seconds`, each stage and its pods go first."""
-        for _, group in groupby(sorted(changes, key=stage, reverse=True), key=stage):
-            batch = list(group)
-            doomed = [change.live for change in batch if change.outcome == "deleted" and change.live]
-            self.lock.check()
-            concurrently(lambda live: self._delete(live, await_seconds), doomed)
-            self.report.add(change for change in batch if change.live)
 
-    def unblock(self, pod: Object, layer: str = "") -> None:
-        self.remove([Change(Ref.of(pod), "deleted", layer, pod, reason="it was unready and blocked the rollout")])
+        def remove_one(change: Change) -> None:
+            if change.live and change.writes:
+                self.delete(change.live, await_seconds)
+                self.task.result["changed"] = True
+
+        for batch in reversed(in_stages(changes)):
+            concurrently(remove_one, batch)
+            self._report.add(change for change in batch if change.live)
 
     def save(self, inventory: Inventory) -> None:
-        self.lock.check()
-        before = inventory.live
-        inventory.save(self.cluster)
-        if inventory.live is not before:
+        if patch := inventory.unsaved():
+            inventory.live = self.store(inventory.ref, inventory.live, patch, LABELS)
             self.task.result["changed"] = True
 
-    def poll(self, waiting_for: str, done: Callable[[], object], seconds: int | None = None) -> None:
-        seconds = self.timeout or seconds or _SETTLE_SECONDS
-        started, pause, announced = time.monotonic(), 0.05, False
-        while not done():
-            waited = time.monotonic() - started
-            if waited > seconds:
-                raise Failure(f"Gave up after {seconds} s of waiting for {waiting_for}. It is safe to run again.")
-            if waited > 5 and not announced:
-                self.task.progress(f"Waiting for {waiting_for}")
-                announced = True
-            time.sleep(pause)
-            pause = min(1, pause * 1.5)
+    def store(
+        self,
+        ref: Ref,
+        live: Object | None,
+        patch: Object,
+        labels: Mapping[str, str] | None = None,
+        *,
+        by_update: bool = False,
+    ) -> Object:
+        """Write a record of our own, but only over the version that was read. Keys that `patch` lacks stay.
 
-    def _delete(self, live: Object, await_seconds: int | None) -> None:
+        With `by_update`, `patch` has every key, and the request needs the right to update and not to patch.
+        """
+        try:
+            if live and by_update:
+                return self._send.replace(live, **patch)
+            if live:
+                return self._send.patch(live, patch, unchanged=True)
+            fields = {part: {k: v for k, v in values.items() if v is not None} for part, values in patch.items()}
+            return self._send.create({**skeleton(ref, labels=dict(labels or {})), **fields})
+        except Conflict:
+            # A write whose reply was lost conflicts with its own repeat.
+            now = self.cluster.get(ref)
+            if now and all(dig(now, part, key) == value for part in patch for key, value in patch[part].items()):
+                return now
+            self._lock.check(ask=True)
+            raise
+
+    def create(self, body: Object) -> Object:
+        """For an object with a name of this run's own, such as a check's pod. It is not recorded or reported."""
+        return self.put(Wanted(body), None)
+
+    def patch(self, live: Object, patch: Object) -> Object:
+        """Set a few fields of an object that is not ours to apply."""
+        return self._send.patch(live, patch)
+
+    def put(self, wanted: Wanted, live: Object | None) -> Object:
+        """Apply one object over `live`, as long as only its status has changed since that was read."""
+        if self._safe:
+            self._safe.check_write(wanted.ref, live, wanted.body)
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return self._apply(wanted, live)
+            except Conflict:
+                now = self.cluster.get(wanted.ref)
+                if now and is_applied(wanted, now):  # The reply was lost, or another run wanted the very same.
+                    return now
+                self._lock.check(ask=True)
+                if not (live and now and _uid(now) == _uid(live) and content(now) == content(live)):
+                    raise
+                live = now
+        return self._apply(wanted, live)
+
+    def delete(self, live: Object, await_seconds: int | None = None) -> None:
         ref = Ref.of(live)
+        if self._safe:
+            self._safe.check_delete(ref)
         if not is_terminating(live):
+            self._spare_claims(live)
             has_pods = ref.is_a("Deployment", "StatefulSet", "DaemonSet", "Job")
-            self.cluster.delete(live, dependents_first=has_pods and await_seconds is not None)
+            self._delete_as_planned(live, dependents_first=has_pods and await_seconds is not None)
         if await_seconds is not None:
-            uid = live["metadata"]["uid"]
-            self.poll(f"{ref} to go", lambda: dig(self.cluster.get(ref), "metadata", "uid") != uid, await_seconds)
+            self.wait_for(f"{ref} to go", lambda: _uid(self.cluster.get(ref)) != _uid(live), await_seconds)
+
+    def wait_for(self, subject: str, done: Callable[[], object], seconds: int | None = None) -> None:
+        seconds = self.timeout or seconds or _SETTLE_SECONDS
+        if poll(lambda: "" if done() else f"Waiting for {subject}", seconds, self.task.progress, self._lock.check):
+            raise Failure(f"Gave up after {seconds} s of waiting for {subject}. It is safe to run again.")
+
+    def _reclaim(self, change: Change) -> None:
+        """An earlier run meant to delete it. A new version makes that run's request fail, however late it arrives."""
+        if change.live and not change.recreate:
+            marked = self._send.patch(change.live, {"metadata": {"annotations": {_RECLAIMED: "true"}}})
+            change.live = self._send.patch(marked, {"metadata": {"annotations": {_RECLAIMED: None}}})
+
+    def _delete_as_planned(self, planned: Object, dependents_first: bool) -> None:
+        ref, live = Ref.of(planned), planned
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._send.delete(live, unchanged=not ref.is_a("Pod"), dependents_first=dependents_first)
+            except Conflict:
+                now = self.cluster.get(ref)
+            # After the read: while the lock is ours, no other run can have written what was read.
+            self._lock.check(ask=True)
+            if now is None or _uid(now) != _uid(planned) or is_terminating(now):
+                return None
+            if claimant(now) != claimant(planned):
+                break
+            live = now
+        raise Failure(f"{ref} was changed by someone else after the plan, so it was not deleted. Run again.")
+
+    def _spare_claims(self, live: Object) -> None:
+        """A StatefulSet can own its claims, and deleting it would then take them along."""
+        ref, safe = Ref.of(live), self._safe
+        if not safe or not ref.is_a("StatefulSet"):
+            return
+
+        def owned() -> list[Object]:
+            claims = self.cluster.find("v1", "PersistentVolumeClaim", ref.namespace, brief=True)
+            return [each for each in claims if _uid(live) in _owners(each) and not safe.allows_deleting(Ref.of(each))]
+
+        if not owned():
+            return
+        policy = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain"}}
+        generation = self.patch(live, {"spec": policy})["metadata"]["generation"]
+        # Until its controller has seen this, it would put the reference back.
+        self.wait_for(
+            f"{ref} to let go of its claims",
+            lambda: (dig(self.cluster.get(ref), "status", "observedGeneration") or 0) >= generation,
+        )
+        for claim in owned():
+            others = [owner for uid, owner in _owners(claim).items() if uid != _uid(live)]
+            self.patch(claim, {"metadata": {"ownerReferences": others or None}})
 
     def _write_one(self, change: Change) -> None:
         wanted = change.wanted
         if wanted is None:
             return
-        self.lock.check()
         if change.recreate and change.live:
-            self._delete(change.live, _SETTLE_SECONDS)
+            self.delete(change.live, _SETTLE_SECONDS)
         try:
-            stored = self._store(wanted, None if change.recreate else change.live)
+            stored = self.put(wanted, None if change.recreate else change.live)
         except Conflict:
             raise
         except ApiError as error:
             raise Failure(f"{change.ref}: {error.detail}") from None
         change.after = stored
-        self.report.add([change])
+        self._report.add([change])
         change.live, change.recreate = stored, False
         if dropped := dropped_message(wanted.body, stored):
             raise Failure(f"{change.ref}: {dropped}.")
 
-    def _store(self, wanted: Wanted, live: Object | None) -> Object:
-        body = wanted.body
+    def _apply(self, wanted: Wanted, live: Object | None) -> Object:
         if live is None:
-            if wanted.guarded:
-                live = self.cluster.create(body)
-            else:
-                return self.cluster.apply(body, manager=wanted.manager)
+            if not wanted.is_key:
+                return self._send.apply(wanted.body, None, wanted.manager)
+            live = self._send.create(wanted.body)
         elif not dig(live, "metadata", "managedFields"):
             # As after a restore. The server names a manager for its fields only at the first apply.
-            live = self._apply_to(wanted, live)
+            live = self._send.apply(wanted.body, live, wanted.manager)
         managers = wanted.managers(live, live)
         if managers.taken:
             entries = managers.after_takeover(wanted.manager, wanted.ref.api_version)
-            version = live["metadata"]["resourceVersion"]
-            live = self.cluster.patch(wanted.ref, {"metadata": {"resourceVersion": version, "managedFields": entries}})
-        return self._apply_to(wanted, live)
-
-    def _apply_to(self, wanted: Wanted, live: Object) -> Object:
-        body = wanted.body
-        precondition = "resourceVersion" if wanted.guarded else "uid"
-        body = {**body, "metadata": {**body["metadata"], precondition: live["metadata"][precondition]}}
-        return self.cluster.apply(body, manager=wanted.manager)
+            live = self._send.patch(live, {"metadata": {"managedFields": entries}}, unchanged=True)
+        return self._send.apply(wanted.body, live, wanted.manager)
 
     def _await_definition(self, definition: Object) -> None:
         ref = Ref.of(definition)
@@ -178,4 +249,12 @@ class Writer:
                 self.cluster.rediscover(version)
             return verdict.state == "ready" and all(self.cluster.resource(version, kind) for version in versions)
 
-        self.poll(f"{ref} to be served", served)
+        self.wait_for(f"{ref} to be served", served)
+
+
+def _uid(body: Object | None) -> str:
+    return dig(body, "metadata", "uid") or ""
+
+
+def _owners(body: Object) -> dict[str, Object]:
+    return {owner["uid"]: owner for owner in dig(body, "metadata", "ownerReferences") or []}

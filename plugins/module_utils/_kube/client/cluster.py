@@ -1,4 +1,4 @@
-"""Reads and writes objects by name. Only a 404 means that one is absent."""
+"""Reads objects. Only an API server's own 404 means that one is absent."""
 
 from __future__ import annotations
 
@@ -13,17 +13,18 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from ..._core.errors import Failure
+from ..._core.poll import poll
 from ..._core.task import Task
-from ..objects import DOMAIN, Object, Ref, dig, namespace_ref
+from ..objects import Object, Ref, dig, namespace_ref
 from .connection import resolve_access
-from .http import CONCURRENCY, ApiError, Client
+from .http import CONCURRENCY, ApiError, Client, Forbidden, NotFound
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-FIELD_MANAGER = DOMAIN
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _WORTH_A_LIST = 3
+_DISCOVERY_LAG_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -50,23 +51,24 @@ class Cluster:
     def resource(self, api_version: str, kind: str) -> Resource | None:
         with self._discovering.setdefault(api_version, threading.Lock()):
             if api_version not in self._served:
-                listing = self._get_or_none(_prefix(api_version)) or {}
+                listing = self._discover(_prefix(api_version))
                 self._served[api_version] = {
                     entry["kind"]: Resource(entry["name"], entry["namespaced"])
                     for entry in listing.get("resources") or []
                     if "/" not in entry["name"]
                 }
-        return self._served[api_version].get(kind)
+            return self._served[api_version].get(kind)
 
     def rediscover(self, api_version: str) -> None:
-        self._served.pop(api_version, None)
+        with self._discovering.setdefault(api_version, threading.Lock()):
+            self._served.pop(api_version, None)
 
     def preferred_version(self, group: str) -> str | None:
-        version: str | None = dig(self._get_or_none(f"/apis/{group}"), "preferredVersion", "groupVersion")
+        version: str | None = dig(self._discover(f"/apis/{group}"), "preferredVersion", "groupVersion")
         return version
 
     def version(self) -> Object:
-        return self._call("GET", "/version")
+        return self.call("GET", "/version")
 
     def path(self, ref: Ref) -> str:
         resource = self.resource(ref.api_version, ref.kind)
@@ -77,7 +79,15 @@ class Cluster:
         return f"{_prefix(ref.api_version)}{namespace}/{resource.plural}{name}"
 
     def get(self, ref: Ref) -> Object | None:
-        return self._get_or_none(self.path(ref)) if self.resource(ref.api_version, ref.kind) else None
+        try:
+            return self.call("GET", self.path(ref)) if self.resource(ref.api_version, ref.kind) else None
+        except NotFound:
+            return None
+        except ApiError as error:
+            # A custom kind's path goes with its definition, a moment before discovery shows that.
+            if error.status != 404 or ref.built_in or poll(lambda: self._still_served(ref), _DISCOVERY_LAG_SECONDS):
+                raise
+            return None
 
     def find(
         self,
@@ -96,14 +106,12 @@ class Cluster:
         path = self.path(Ref(api_version, kind, "", namespace))
         listing = json.loads(self.client.request("GET", path, query, accept=_METADATA_ONLY if brief else "*/*"))
         items = listing.get("items") or []
-        return [self._learn({**item, "apiVersion": api_version, "kind": kind}) for item in items]
+        return [self.learn({**item, "apiVersion": api_version, "kind": kind}) for item in items]
 
     def find_if_allowed(self, api_version: str, kind: str, namespace: str = "", **how: Any) -> list[Object] | None:
         try:
             return self.find(api_version, kind, namespace, **how)
-        except ApiError as error:
-            if error.status != 403:
-                raise
+        except Forbidden:
             return None
 
     def get_many(self, refs: Iterable[Ref], labels: str = "") -> dict[Ref, Object | None]:
@@ -119,36 +127,6 @@ class Cluster:
         found.update(zip(missed, concurrently(self.get, missed), strict=True))
         return {ref: found[ref] for ref in wanted}
 
-    def create(self, body: Object, *, dry_run: bool = False) -> Object:
-        ref = Ref.of(body)
-        collection = self.path(Ref(ref.api_version, ref.kind, "", ref.namespace))
-        return self._call("POST", collection, _write_options(dry_run), self._learn(body))
-
-    def replace(self, body: Object) -> Object:
-        return self._call("PUT", self.path(Ref.of(body)), _write_options(False), self._learn(body))
-
-    def apply(self, body: Object, *, dry_run: bool = False, manager: str = FIELD_MANAGER) -> Object:
-        options = {**_write_options(dry_run), "fieldManager": manager, "force": "true"}
-        return self._call("PATCH", self.path(Ref.of(body)), options, self._learn(body), "application/apply-patch+yaml")
-
-    def patch(self, ref: Ref, patch: Object | list[Object], *, dry_run: bool = False) -> Object:
-        """A map is a merge patch, and a list a JSON patch."""
-        style = "merge" if isinstance(patch, dict) else "json"
-        return self._call("PATCH", self.path(ref), _write_options(dry_run), patch, f"application/{style}-patch+json")
-
-    def delete(self, live: Object, *, unchanged: bool = False, dependents_first: bool = False) -> None:
-        """Delete this very object, and never a successor of the same name."""
-        keys = ("uid", "resourceVersion") if unchanged else ("uid",)
-        options = {
-            "preconditions": {key: live["metadata"][key] for key in keys},
-            "propagationPolicy": "Foreground" if dependents_first else "Background",
-        }
-        try:
-            self.client.request("DELETE", self.path(Ref.of(live)), body=options)
-        except ApiError as error:
-            if error.status not in (404, 409):
-                raise
-
     def log(self, pod: Ref, container: str, *, lines: int, previous: bool = False) -> str:
         """A container's last lines, scrubbed, or "" if there are none to be had."""
         query = {"container": container, "tailLines": lines, "previous": str(previous).lower(), "limitBytes": 1 << 20}
@@ -158,25 +136,38 @@ class Cluster:
             return ""
         return "" if text.startswith("unable to retrieve container logs") else self.client.redactor.scrub(text)
 
-    def _get_or_none(self, path: str) -> Object | None:
+    def call(self, method: str, path: str, *arguments: Any, **how: Any) -> Object:
+        reply = self.client.request(method, path, *arguments, **how)
         try:
-            return self._call("GET", path)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
-
-    def _call(self, method: str, path: str, *arguments: Any) -> Object:
-        reply = self.client.request(method, path, *arguments)
-        try:
-            return self._learn(json.loads(reply))
+            return self.learn(json.loads(reply))
         except (ValueError, AttributeError):
             raise Failure(f"{self.client.access.server} gave no JSON for {path}. Is it an API server?") from None
 
-    def _learn(self, body: Object) -> Object:
+    def learn(self, body: Object) -> Object:
         if body.get("kind") == "Secret":
             self.client.redactor.learn_secret(body)
         return body
+
+    def _discover(self, path: str) -> Object:
+        """An API server answers a bare 404 for a group that it does not serve, and it always serves the core."""
+        try:
+            found = self.call("GET", path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            found = {}
+        if path == _prefix("v1") and not found.get("resources"):
+            raise Failure(
+                f"{self.client.access.server} does not serve {path}, so it is not a Kubernetes API server. "
+                "Check the server's URL, and above all its path."
+            )
+        if not found:
+            self.resource("v1", "Namespace")
+        return found
+
+    def _still_served(self, ref: Ref) -> str:
+        self.rediscover(ref.api_version)
+        return ref.kind if self.resource(ref.api_version, ref.kind) else ""
 
 
 @contextlib.contextmanager
@@ -199,7 +190,3 @@ def connect(
 
 def _prefix(api_version: str) -> str:
     return f"/apis/{quote(api_version)}" if "/" in api_version else f"/api/{quote(api_version)}"
-
-
-def _write_options(dry_run: bool) -> dict[str, str]:
-    return {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", **({"dryRun": "All"} if dry_run else {})}

@@ -16,7 +16,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from ..._core.errors import Failure
+from ..._core.errors import Denied, Failure, Unavailable
 from ..._core.redaction import Redactor
 from ..objects import DOMAIN
 from .access import Access, Credential, tls_context
@@ -29,17 +29,22 @@ _SCHEMA_ERRORS = ("failed to create typed patch object", "failed to create manag
 
 
 class ApiError(Failure):
-    def __init__(self, request: str, status: int, detail: str, causes: list[str]) -> None:
+    def __init__(self, request: str, status: int, detail: str, causes: list[str], fields: list[str]) -> None:
         super().__init__(f"The API server answered {status} to {request}: {detail}")
-        self.status, self.detail, self.causes = status, detail, causes
+        # `fields` are those that the server's own validation objects to. Admission names none.
+        self.status, self.detail, self.causes, self.fields = status, detail, causes, fields
 
 
 class Conflict(ApiError):
     """Someone else wrote first. Reading again and planning again is the cure."""
 
 
-class Unavailable(Failure):
-    """No answer, or only 429 and 5xx, through every retry."""
+class Forbidden(ApiError, Denied):
+    pass
+
+
+class NotFound(ApiError):
+    """A 404 with an API server's `Status`. Any other 404 can come from a wrong path or a proxy."""
 
 
 class Client:
@@ -74,7 +79,11 @@ class Client:
         body: Any = None,
         content_type: str = "application/json",
         accept: str = "application/json, */*",
+        *,
+        before: Callable[[], None] = lambda: None,
+        quiet: bool = False,
     ) -> bytes:
+        """`before` is called before each attempt, and may raise. With `quiet`, the server's warnings are dropped."""
         url = self.access.server + path + (f"?{urlencode(query)}" if query else "")
         payload = None if body is None else json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode()
         headers = [("Accept", accept), ("Accept-Encoding", "gzip"), ("Content-Type", content_type)]
@@ -83,11 +92,14 @@ class Client:
         for attempt in range(_ATTEMPTS):
             pause = 0.1 * 2**attempt * random.uniform(1, 1.5)
             credential, pool = self._authenticated(refused)
+            before()
             try:
                 reply = self._send(pool, method, url, payload, self.headers(credential) + headers)
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 trouble = self._describe(error)
             else:
+                if not quiet:
+                    self._pass_on_warnings(reply)
                 if reply.status < 300:
                     return reply.data
                 refusal = self._refusal(f"{method} {path}", reply)
@@ -117,10 +129,12 @@ class Client:
         with contextlib.suppress(ValueError):
             # The header is rounded down to a second.
             self._clock_offset = parsedate_to_datetime(reply.headers.get("Date", "")).timestamp() + 0.5 - time.time()
+        return reply
+
+    def _pass_on_warnings(self, reply: urllib3.BaseHTTPResponse) -> None:
         for warning in reply.headers.getlist("Warning"):
             text = warning.removeprefix("299 - ").strip('"').replace('\\"', '"')
             self._warn(f"The API server warns: {self.redactor.scrub(text)}")
-        return reply
 
     def _authenticated(self, refused: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
         with self._mutex:
@@ -148,21 +162,31 @@ class Client:
         return urllib3.PoolManager(**settings)
 
     def _describe(self, error: Exception) -> str:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        if is_untrusted(error):
             raise Failure(f"The certificate of {self.access.server} is not trusted; check the CA given for it. {error}")
         if isinstance(error, urllib3.exceptions.ReadTimeoutError):
             return f"the request timed out after {self.request_seconds:g} s"
         return self.redactor.scrub(str(error.__cause__ or error))
 
     def _refusal(self, request: str, reply: urllib3.BaseHTTPResponse) -> ApiError:
-        detail, causes = reply.data.decode(errors="replace"), []
+        detail, causes, fields = reply.data.decode(errors="replace"), [], []
+        kind = {403: Forbidden, 409: Conflict}.get(reply.status, ApiError)
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
             status = json.loads(detail)
+            if reply.status == 404 and status["kind"] == "Status":
+                kind = NotFound
             detail = str(status["message"])
             causes = [self.redactor.scrub(cause["message"]) for cause in status["details"]["causes"]]
+            fields = [cause["field"] for cause in status["details"]["causes"] if cause.get("field")]
         detail = self.redactor.scrub(detail).strip()
         if len(detail) > 900:  # The server quotes whole specs, and ends with the reason.
             detail = f"{detail[:450]} ... {detail[-450:]}"
         if reply.status == 401:
             detail += f". {self.access.server} does not accept the credential; it may have expired"
-        return (Conflict if reply.status == 409 else ApiError)(request, reply.status, detail, causes)
+        return kind(request, reply.status, detail, causes, fields)
+
+
+def is_untrusted(error: BaseException) -> bool:
+    """Whether a certificate failed verification. urllib3 wraps the cause, and wraps it twice behind a proxy."""
+    wrapped = (each for each in error.args if isinstance(each, BaseException))
+    return isinstance(error, ssl.SSLCertVerificationError) or any(map(is_untrusted, wrapped))

@@ -85,7 +85,7 @@ def _set(message: Message, field: Any, source: Input) -> None:
         fill(
             target,
             source,
-            ("uid", "version", "create_time", "update_time", "creation_timestamp") * (field.name == "metadata"),
+            ("uid", "version", "create_time", "update_time", "creation_timestamp") if field.name == "metadata" else (),
         )
     else:
         setattr(message, field.name, _scalar(field, source))

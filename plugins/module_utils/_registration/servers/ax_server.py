@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
+from ..._core.errors import some
 from ..._kube.client.cluster import Cluster, concurrently
 from ..._kube.client.http import ApiError
 from ..._kube.objects import Ref, dig
@@ -16,7 +17,7 @@ from ..._upstream.schema import Message, field_of
 from ..inputs.ax_documents import ax_record
 from ..records import Key, Record
 from ..steps.decisions import Decision
-from .server import Objection, Server, some
+from .server import Objection, Server
 
 _EQUAL = "it reads back equal"
 
@@ -59,7 +60,8 @@ class AxServer(Server):
                 users[atespace, field_of(task, "spec", "gateway", "name")].add(f"{atespace}/{task.metadata.name}")
         return {
             key: Objection(
-                f"access was not revoked: these Tasks refer to it, and would get open egress without it: {some(tasks)}"
+                f"access was not revoked: these Tasks refer to it, and would get open egress without it: "
+                f"{some(sorted(map(str, tasks)))}"
             )
             for key in gateways
             if (tasks := users[key.atespace, key.name])

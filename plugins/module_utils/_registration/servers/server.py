@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,7 +13,6 @@ from ..records import Key, Record
 from ..steps.decisions import Decision
 
 _WORTH_A_LIST = 3
-_MOST_NAMES = 10
 
 
 @dataclass(frozen=True)
@@ -67,10 +66,3 @@ class Server(ABC):
     def _list(self, group: set[Key]) -> list[Record]:
         first = min(group)
         return self.find(first.kind, first.atespace if first.atespace == max(group).atespace else "", group)
-
-
-def some(names: Iterable[object]) -> str:
-    texts = sorted(set(map(str, names)))
-    return ", ".join(texts[:_MOST_NAMES]) + (
-        f" and {len(texts) - _MOST_NAMES} more" if len(texts) > _MOST_NAMES else ""
-    )

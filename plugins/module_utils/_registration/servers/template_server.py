@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 
-from ..._core.errors import Failure
+from ..._core.errors import Failure, some
 from ..._core.redaction import Redactor
 from ..._readiness.verdict import Verdict
 from ..._upstream.schema import Message
@@ -15,7 +15,7 @@ from ..inputs.template_documents import env_values, template_record
 from ..records import TEMPLATE, Key, Record
 from ..steps.decisions import Decision
 from .golden import golden_verdict, likely_cause
-from .server import Objection, Server, some
+from .server import Objection, Server
 
 _CONSENT = "Only actor_template with state: absent and delete_golden_snapshot: true deletes it"
 _HOLDS = {"ready": "has a", "pending": "is still making its", "unknown": "may have a"}
@@ -59,7 +59,7 @@ class TemplateServer(Server):
                 users[Key(TEMPLATE, actor.template.atespace, actor.template.name)].add(actor.name)
             for record in candidates:
                 if actors := users[record.key] - {Name(GOLDEN_ATESPACE, record.identity)}:
-                    found[record.key] = Objection(f"these actors use it: {some(actors)}", in_use=True)
+                    found[record.key] = Objection(f"these actors use it: {some(sorted(map(str, actors)))}", in_use=True)
         return found
 
     def delete(self, record: Record) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ..._core.errors import Failure
-from ..._core.task import Task
+from ..._core.results import Kept
+from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import concurrently
 from ..canonical import differing_fields
 from ..ledger import Entry, Ledger
@@ -21,15 +22,14 @@ _MOST_FAILURES = 8
 class Batch:
     def __init__(
         self,
-        task: Task,
+        writer: Writer,
         ledger: Ledger,
         servers: Mapping[Side, Server],
         owner: str,
         protos: Mapping[str, str],
-        check_lock: Callable[[], None],
     ) -> None:
-        self._task, self._ledger, self._servers = task, ledger, servers
-        self._owner, self._protos, self._check_lock = owner, protos, check_lock
+        self._writer, self._task, self._ledger, self._servers = writer, writer.task, ledger, servers
+        self._owner, self._protos = owner, protos
         self._failures: dict[Key, str] = {}
         self._in_doubt: set[Key] = set()
         # Each record as the server stored it.
@@ -73,8 +73,7 @@ class Batch:
         self._ledger.set(record.key, replace(entry, intent=record.digest))
 
     def _save(self) -> None:
-        self._check_lock()
-        self._ledger.save()
+        self._ledger.save(self._writer)
 
     def _send(self, step: Decision) -> None:
         key, wanted, server = step.key, step.wanted, self._servers[step.key.side]
@@ -82,7 +81,7 @@ class Batch:
             return
         try:
             resumed = bool(step.recorded and step.recorded.intent == wanted.digest)
-            stored = self.written[key] = checked_writes.put(server, wanted, step.live, self._check_lock, resumed)
+            stored = self.written[key] = checked_writes.put(server, wanted, step.live, self._writer.check, resumed)
         except Failure as failure:
             self._failures[key] = str(failure)
             if isinstance(failure, checked_writes.InDoubt):
@@ -99,12 +98,12 @@ class Batch:
         self._ledger.set(key, entry)
 
     def _delete(self, record: Record) -> None:
-        checked_writes.delete(self._servers[record.key.side], record, self._check_lock)
+        checked_writes.delete(self._servers[record.key.side], record, self._writer.check)
         self._ledger.set(record.key, None)
 
     def _restore(self, earlier: Record) -> None:
         key = earlier.key
-        stored = checked_writes.put(self._servers[key.side], earlier, self.written[key], self._check_lock)
+        stored = checked_writes.put(self._servers[key.side], earlier, self.written[key], self._writer.check)
         self._ledger.set(key, Entry(self._owner, self._protos[key.side], stored.digest, stored.identity))
         if stored.digest != earlier.digest:
             raise Failure(f"it reads back different in {differing_fields(earlier.message, stored.message)}")
@@ -148,7 +147,9 @@ class Batch:
             lines.append(f"The rollback stopped: {failure}")
             kept = {key: "the rollback stopped" for key in self.written if key not in undone} | kept
         for name, heading, reasons in (("undone", "Undone:", undone), ("kept", "Kept:", kept)):
-            self._task.result[name] = [{**key.as_result(), "reason": reason} for key, reason in sorted(reasons.items())]
+            self._task.result[name] = [
+                Kept(str(key), reason, key.as_result()).as_result() for key, reason in sorted(reasons.items())
+            ]
             lines += [heading, *_bullets(reasons)] if reasons else []
         return "\n".join(lines if undone or kept else [*lines, "No record was changed."])
 

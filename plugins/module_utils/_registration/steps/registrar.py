@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ..._core.errors import Failure, refuse
 from ..._core.task import Task
+from ..._kube.apply.reconciler import Home, Plan, Reconciler
+from ..._kube.apply.report import Report
+from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import Cluster
 from ..._upstream.channel import RpcError, Unreachable
 from ..inputs.request import RecordsRequest
-from ..ledger import Ledger, locked
+from ..ledger import LEDGER, Ledger
 from ..records import Key, Side
 from ..servers.backend import Backend
 from ..servers.server import Server
@@ -22,6 +26,14 @@ from .waiting import wait_until_ready
 
 _RACE_ATTEMPTS = 4
 _REFUSED = "Registration was refused, so no record was changed:"
+
+
+@dataclass(kw_only=True)
+class _RecordsPlan(Plan):
+    ledger: Ledger
+    decisions: list[Decision]
+    # Why records could not be removed.
+    failed: dict[Key, str] = field(default_factory=dict)
 
 
 class Registrar:
@@ -38,12 +50,17 @@ class Registrar:
         with contextlib.ExitStack() as connections:
             for backend in self._backends.values():
                 self._connect(connections, backend, ledger, tearing_down)
-            steps = self._plan_unlocked(ledger)
-            if task.check_mode:
-                task.result["changed"] = any(step.writes for step in (*steps, *self._unasked))
-            failed: dict[Key, str] = {}
-            if not task.check_mode and any(step.writes for step in steps):
-                steps, failed = self._write()
+            # One writer at a time among all owners, and none waits for readiness while it holds the lock.
+            # Records are reported below, so the reconciler's report of objects is not.
+            home, unused = Home(LEDGER, "registration"), Report(Task({}))
+            with Reconciler(task, self._cluster, home, self._request.timeout, report=unused) as reconciler:
+                done = reconciler.reconcile(
+                    lambda: self._plan(Ledger.read(self._cluster)),
+                    partial(self._write, reconciler.writer),
+                    first=self._plan_unlocked(ledger),
+                )
+            steps, failed = done.decisions, done.failed
+            task.result["changed"] |= task.check_mode and any(step.writes for step in self._unasked)
             report(task, [*steps, *self._unasked], self._protos)
             refuse("These records were not removed:", (f"{key}: {reason}" for key, reason in failed.items()))
             if self._request.wait and not task.check_mode:
@@ -65,6 +82,10 @@ class Registrar:
                 self._unasked += [
                     Decision(key, "kept", reason, recorded=entry, settled=entry) for key, entry in entries
                 ]
+                return
+            # Substrate's own converge comes first, and may well bring either server up.
+            is_down = isinstance(failure, Unreachable | RpcError)
+            if is_down and request.installs_substrate and self._task.params.get("refuse_only"):
                 return
             on_its_way = side == "substrate" and request.installs_substrate and isinstance(failure, Unreachable)
             if not on_its_way or (request.wait and not self._task.check_mode):
@@ -97,7 +118,7 @@ class Registrar:
         keys = ledger.keys_of(self._request.owner) if backend.target.complete else self._request.absent
         return [key for key in keys if key.side == backend.target.side and key not in backend.wanted]
 
-    def _plan_unlocked(self, ledger: Ledger) -> list[Decision]:
+    def _plan_unlocked(self, ledger: Ledger) -> _RecordsPlan:
         """What another run wrote since the ledger was read looks like a stranger's work, until it is read again."""
         for _ in range(_RACE_ATTEMPTS - 1):
             try:
@@ -110,14 +131,15 @@ class Registrar:
                     raise
         return self._plan(ledger)
 
-    def _plan(self, ledger: Ledger) -> list[Decision]:
+    def _plan(self, ledger: Ledger) -> _RecordsPlan:
         steps = {side: self._decide(side, ledger) for side in self._servers}
         problems = [f"{step.key}: {step.reason}" for group in steps.values() for step in group if step.refused]
         planned = self._request.atespaces if self._task.check_mode else ()
         for side, server in self._servers.items():
             problems += server.obstacles(steps[side], planned)
         refuse(_REFUSED, problems)
-        return [step for group in steps.values() for step in group]
+        decisions = [step for group in steps.values() for step in group]
+        return _RecordsPlan(other_work=any(step.writes for step in decisions), ledger=ledger, decisions=decisions)
 
     def _decide(self, side: Side, ledger: Ledger) -> list[Decision]:
         backend, server, request = self._backends[side], self._servers[side], self._request
@@ -139,21 +161,16 @@ class Registrar:
             steps.append(step)
         return steps
 
-    def _write(self) -> tuple[list[Decision], dict[Key, str]]:
-        with locked(self._task, self._cluster, self._request.timeout) as lock:
-            ledger = Ledger.read(self._cluster)
-            steps = self._plan(ledger)
-            if not any(step.writes for step in steps):
-                return steps, {}
-            batch = Batch(self._task, ledger, self._servers, self._request.owner, self._protos, lock.check)
-            batch.write(steps)
-            doomed = [step.live for step in steps if step.live and step.outcome == "deleted"]
-            kept, failed = batch.remove(doomed, self._request.consent)
-            lock.check()
-            ledger.save()
-        done = []
+    def _write(self, writer: Writer, plan: _RecordsPlan) -> None:
+        steps, ledger = plan.decisions, plan.ledger
+        batch = Batch(writer, ledger, self._servers, self._request.owner, self._protos)
+        batch.write(steps)
+        doomed = [step.live for step in steps if step.live and step.outcome == "deleted"]
+        kept, plan.failed = batch.remove(doomed, self._request.consent)
+        ledger.save(writer)
+        plan.decisions = []
         for step in steps:
-            if reason := kept.get(step.key) or failed.get(step.key):
+            if reason := kept.get(step.key) or plan.failed.get(step.key):
                 step = replace(step, outcome="kept", reason=reason)
-            done.append(replace(step, settled=ledger.entries.get(step.key), stored=batch.written.get(step.key)))
-        return done, failed
+            done = replace(step, settled=ledger.entries.get(step.key), stored=batch.written.get(step.key))
+            plan.decisions.append(done)

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 import yaml
 
+from ..._core.errors import some
 from ..._core.task import Task
 from ..._kube.apply.report import tally
 from ..canonical import shown
 from ..records import Record
-from ..servers.server import some
 from .decisions import Decision
 
 
@@ -28,7 +28,7 @@ def report(task: Task, steps: list[Decision], protos: dict[str, str]) -> None:
 def note_other_protos(task: Task, steps: Iterable[Decision], protos: dict[str, str]) -> None:
     remaining = (step for step in steps if step.outcome != "deleted")
     if old := [step.key for step in remaining if step.settled and step.settled.proto != protos[step.key.side]]:
-        task.note(f"Registered under another proto than the source's: {some(old)}.")
+        task.note(f"Registered under another proto than the source's: {some(sorted(map(str, old)))}.")
 
 
 def _describe(step: Decision) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._core.errors import Failure
+from ..._core.results import Component
 from ..._core.task import Task
 from ..._kube.client.cluster import Cluster
 from ..._readiness.verdict import Verdict
@@ -14,7 +15,7 @@ from ..servers.server import Server
 from .decisions import Claimant, Decision, decide_absent, decide_present
 
 
-def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner: str) -> list[dict[str, object]]:
+def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner: str) -> list[Component]:
     side = backend.target.side
     keys = list(dict.fromkeys([*backend.wanted, *(key for key in ledger.keys_of(owner) if key.side == side)]))
     try:
@@ -25,7 +26,7 @@ def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner
         verdicts = dict.fromkeys(
             keys, Verdict("skewed" if isinstance(failure, ProtoMismatch) else "unknown", str(failure))
         )
-    components: list[dict[str, object]] = []
+    components: list[Component] = []
     for key in keys:
         entry, reason = ledger.entries.get(key), verdicts[key].reason
         wanted = key in backend.wanted or not backend.target.complete
@@ -33,9 +34,7 @@ def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner
             reason += "; it was registered under another proto"
         evidence = {**key.as_result(), **(vars(entry) if entry else {})}
         reason += "" if wanted else "; it is no longer listed"
-        components.append(
-            {"name": str(key), "state": verdicts[key].state, "reason": reason, "wanted": wanted, "evidence": evidence}
-        )
+        components.append(Component(str(key), str(key), verdicts[key].state, reason, evidence, wanted))
     return components
 
 

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 
-from ..._core.errors import refuse
+from ..._core.errors import Unavailable
 from ..._core.task import Task
-from ..._kube.client.http import Unavailable
 from ..._readiness.verdict import Verdict
+from ..._readiness.waiting import wait_for_verdicts
 from ..._upstream.channel import RpcError
 from ..records import Key, Record, Side
 from ..servers.server import Server
 from .decisions import Decision
 
 DEFAULT_SECONDS = 300
-_QUIET_SECONDS, _REMIND_SECONDS = 5, 20
 
 
 def wait_until_ready(task: Task, servers: Mapping[Side, Server], steps: list[Decision], seconds: int | None) -> None:
@@ -25,30 +23,37 @@ def wait_until_ready(task: Task, servers: Mapping[Side, Server], steps: list[Dec
     for side, server in servers.items():
         verdicts |= server.judge([record for key, record in records.items() if key.side == side])
 
-    def lines(*states: str) -> list[str]:
-        return [f"{key} is {found.state}: {found.reason}" for key, found in verdicts.items() if found.state in states]
+    def unready() -> list[Key]:
+        return [key for key, found in verdicts.items() if found.state in ("pending", "failed", "absent")]
 
-    started = time.monotonic()
-    remind_at, pause = started + _QUIET_SECONDS, 0.2
+    def line(key: Key) -> str:
+        return f"{key} is {verdicts[key].state}: {verdicts[key].reason}"
+
+    def look_again(waiting: list[Key]) -> list[Key]:
+        for side, server in servers.items():
+            verdicts.update(_look_again(server, [records[key] for key in waiting if key.side == side]))
+        return unready()
+
+    def explain(keys: list[Key], timed_out: bool) -> str:
+        heading = f"not ready after {seconds} s" if timed_out else "these will not become ready"
+        return "\n- ".join([f"Registered, but {heading}:", *map(line, keys)])
+
     try:
-        while True:
-            refuse("Registered, but these will not become ready:", lines("failed", "absent"))
-            if not (waiting := lines("pending")):
-                break
-            if time.monotonic() - started >= seconds:
-                refuse(f"Registered, but not ready after {seconds} s:", waiting)
-            if time.monotonic() >= remind_at:
-                remind_at = time.monotonic() + _REMIND_SECONDS
-                task.progress(f"Waiting for {len(waiting)} of {len(records)} records. {waiting[0]}")
-            time.sleep(pause)
-            pause = min(2, pause * 1.5)
-            for side, server in servers.items():
-                pending = [records[key] for key in verdicts if key.side == side and verdicts[key].state == "pending"]
-                verdicts |= _look_again(server, pending)
+        wait_for_verdicts(
+            unready(),
+            look_again,
+            is_hopeless=lambda key: verdicts[key].state != "pending",
+            explain=explain,
+            remind=lambda waiting: f"Waiting for {len(waiting)} of {len(records)} records. {line(waiting[0])}",
+            seconds=seconds,
+            progress=task.progress,
+            check=task.require_playbook,
+        )
     finally:
         task.result["readiness"] = [describe(key, verdicts[key]) for key in records]
-    for line in lines("unknown"):
-        task.warn(f"Not waited for: {line}")
+    for key in verdicts:
+        if verdicts[key].state == "unknown":
+            task.warn(f"Not waited for: {line(key)}")
 
 
 def describe(key: Key, verdict: Verdict) -> dict[str, str]:

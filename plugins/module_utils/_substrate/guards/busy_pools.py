@@ -6,14 +6,14 @@ import contextlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from ..._core.errors import Failure
+from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, dig, is_terminating
 from ..._upstream.substrate_records import Actor, Worker
 from ..live.nodes import is_up, name_of
 from ..live.workloads import has_ended, node_of
-from ..names import API_VERSION, POOL_LABEL, some
+from ..names import API_VERSION, POOL_LABEL
 from ..steps.run import Run
 
 
@@ -102,7 +102,7 @@ def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Work
     if blockers:
         run.task.result["blockers"] = [blocker.as_result() for blocker in blockers]
         raise Failure(
-            f"{deed} was refused, since it would crash {some(list(map(str, blockers)), 30)}. "
+            f"{deed} was refused, since it would crash {some(blockers, 30)}. "
             "Have the application suspend them, and run again."
         )
     return workers
@@ -113,7 +113,7 @@ def emptied(run: Run, pools: Collection[Ref], deed: str) -> Iterator[list[Worker
     """Drains the pools' workers, so that no actor can arrive between the check and the deed."""
     workers = refuse_if_occupied(run, pools, deed)
     if workers:
-        run.writer.lock.check()
+        run.writer.check()
         with run.api.session(*run.record.releases.values()) as substrate:
             concurrently(substrate.drain_worker, [worker.name for worker in workers])
     try:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from ..._core.errors import refuse
+from ..._kube.checks import POD_SECURITY, classes_if_none_fits, version_below
 from ..._kube.client.cluster import Cluster
 from ..._kube.client.http import ApiError
+from ..._kube.client.mutations import DryRuns
 from ..._kube.comparison import dropped_fields
-from ..._kube.objects import Ref, annotations_of, dig, labels_of, namespace_ref, skeleton
+from ..._kube.objects import Ref, dig, labels_of, namespace_ref, skeleton
 from ..._kube.rights import Right, missing_rights
 from ..live.nodes import eligible
 from ..live.workloads import projected_sources
@@ -17,12 +18,10 @@ from ..names import CERTIFICATES_API, NAMESPACE, OLDEST_KUBERNETES
 from ..steps.run import Run
 from ..stored.release import Release
 
-POD_SECURITY = "pod-security.kubernetes.io/enforce"
 _GATES = (
     "Turn on the feature gates ClusterTrustBundle, ClusterTrustBundleProjection and PodCertificateRequest, and "
     f"{CERTIFICATES_API}; see docs/substrate.md"
 )
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 _RBAC = "rbac.authorization.k8s.io"
 _WRITING = ("get", "list", "create", "patch", "delete")
 # Beside those on the objects themselves: (group, resource, namespace, verbs).
@@ -64,8 +63,7 @@ def privileged_namespaces(release: Release) -> set[str]:
 
 
 def _version(cluster: Cluster) -> str:
-    version = cluster.version().get("gitVersion", "")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= OLDEST_KUBERNETES:
+    if not (version := version_below(cluster, OLDEST_KUBERNETES)):
         return ""
     return f"Kubernetes is {version}, and Substrate needs {'.'.join(map(str, OLDEST_KUBERNETES))} or later"
 
@@ -90,7 +88,7 @@ def _projections(cluster: Cluster, release: Release) -> Iterator[str]:
     spec = {"containers": [{"name": "probe", "image": release.images["ateapi"]}], "volumes": volumes}
     probe = {**skeleton(Ref("v1", "PodTemplate", "agentinfra-dry-run", "default")), "template": {"spec": spec}}
     try:
-        lost = list(dropped_fields(probe, cluster.create(probe, dry_run=True)))
+        lost = list(dropped_fields(probe, DryRuns(cluster).create(probe)))
     except ApiError as error:
         yield f"A dry run of a pod with projected certificates was refused: {error.detail}. {_GATES}"
         return
@@ -100,19 +98,17 @@ def _projections(cluster: Cluster, release: Release) -> Iterator[str]:
 
 
 def _storage(cluster: Cluster, release: Release) -> Iterator[str]:
-    for workload in release.of_kind("StatefulSet"):
-        ref = Ref.of(workload)
-        for claim in dig(workload, "spec", "volumeClaimTemplates") or []:
-            if cluster.get(
-                Ref("v1", "PersistentVolumeClaim", f"{claim['metadata']['name']}-{ref.name}-0", ref.namespace)
-            ):
-                continue
-            classes = {Ref.of(body).name: body for body in cluster.find("storage.k8s.io/v1", "StorageClass")}
-            has = f"The cluster has {', '.join(classes) or 'none'}; set storageClass in substrate_database"
-            if (named := claim["spec"].get("storageClassName")) and named not in classes:
-                yield f"{ref} asks for the storage class {named}, which does not exist. {has}"
-            elif not named and not any(annotations_of(body).get(_DEFAULT_CLASS) == "true" for body in classes.values()):
-                yield f"{ref} needs a volume, and no storage class is the default. {has}"
+    for ref, claim_ref, claim in release.claims():
+        if cluster.get(claim_ref):
+            continue
+        named = claim["spec"].get("storageClassName") or ""
+        if (classes := classes_if_none_fits(cluster, named)) is None:
+            continue
+        has = f"The cluster has {', '.join(classes) or 'none'}; set storageClass in substrate_database"
+        if named:
+            yield f"{ref} asks for the storage class {named}, which does not exist. {has}"
+        else:
+            yield f"{ref} needs a volume, and no storage class is the default. {has}"
 
 
 def _pod_security(cluster: Cluster, release: Release) -> Iterator[str]:

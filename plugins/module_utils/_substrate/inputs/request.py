@@ -50,13 +50,16 @@ class InstallRequest:
             migrations = {path: data for path, data in scripts if "/migrations/" in path and "/testdata/" not in path}
             schema = load_schema(source, SUBSTRATE_PROTO)
         return cls(
-            *(pin, settings, unset_variables(variables), allowed),
+            pin,
+            settings,
+            unset_variables(variables),
+            allowed,
             manifests={name: data.decode(errors="replace") for name, data in files.items() if is_manifest(name)},
             migrations={posixpath.basename(path): data.decode(errors="replace") for path, data in migrations.items()},
             descriptors=base64.b64encode(schema.descriptor_set).decode(),
         )
 
-    def render(self, run: Run, pool_suffix: str) -> tuple[Release, list[Item]]:
+    def render(self, run: Run, pool_suffix: str, *, writes_keys: bool) -> tuple[Release, list[Item]]:
         """The release, and the key Secrets, which are no part of any."""
         cluster, settings = run.cluster, self.settings
         now = datetime.fromtimestamp(cluster.client.now(), UTC)
@@ -71,11 +74,12 @@ class InstallRequest:
         )
         rendered = render(self.manifests, settings, facts)
         problems = [*rendered.problems, *_unmet(cluster, rendered.unmet), *self._forgotten(run)]
-        problems += [
-            f"{ref} is not a key pool. Restore it; it is never replaced"
-            for ref in (keys.JWT_POOL, *keys.CA_POOLS)
-            if not keys.is_readable(ref, pools[ref])
-        ]
+        if not writes_keys:
+            problems += [
+                f"{ref} is not a key pool. Restore it, or run site.yml to see what replacing it costs"
+                for ref in keys.POOLS
+                if (pool := live_keys[ref]) and not keys.is_readable(ref, pool)
+            ]
         refuse("Substrate cannot be rendered, so nothing was changed:", problems)
         for warning in rendered.warnings:
             run.task.warn(warning)

@@ -1,4 +1,4 @@
-"""The key pools, in upstream's format. Each is made once and never replaced."""
+"""The key pools, in upstream's format. Each is made once, and replaced only as a loss."""
 
 from __future__ import annotations
 
@@ -23,12 +23,14 @@ ACTOR_CA_POOL = Ref("v1", "Secret", "actor-id-ca-pool", NAMESPACE)
 ACTOR_CA_CERTS = Ref("v1", "Secret", "actor-id-ca-certs", NAMESPACE)
 SIGNER_POOLS = {signer: Ref("v1", "Secret", name, SIGNER_NAMESPACE) for signer, name in SIGNERS.items()}
 CA_POOLS = (ACTOR_CA_POOL, *SIGNER_POOLS.values())
-KEYS = (JWT_POOL, *CA_POOLS, ACTOR_CA_CERTS)
+POOLS = (JWT_POOL, *CA_POOLS)
+KEYS = (*POOLS, ACTOR_CA_CERTS)
 ROOT_LIFETIME = timedelta(days=365)
 
 
 def complete(live: Mapping[Ref, Object | None], now: datetime) -> dict[Ref, Object]:
-    """Every key Secret: the live one where there is one, and otherwise a new one."""
+    """Every key Secret: the live one where that is readable, and otherwise a new one."""
+    live = {ref: pool for ref in POOLS if (pool := live.get(ref)) and is_readable(ref, pool)}
     keys = {JWT_POOL: live.get(JWT_POOL) or _jwt_pool()}
     keys.update((ref, live.get(ref) or ca_pool(ref, now)) for ref in CA_POOLS)
     # It holds no key, so it always follows its pool.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from ..._kube.checks import has_labels, repelling_taints
 from ..._kube.objects import Object, dig, is_terminating, labels_of
 from ..._readiness.verdict import condition
 from ..names import VERSION_LABEL
@@ -24,10 +25,6 @@ def is_up(node: Object | None) -> bool:
     return bool(node and condition(node, "Ready"))
 
 
-def matches(node: Object, selector: Mapping[str, str]) -> bool:
-    return selector.items() <= labels_of(node).items()
-
-
 def eligible(nodes: Iterable[Object], selector: Mapping[str, str], atelet: Object) -> list[Object]:
     """The nodes that the user selects and on which atelet's own pod spec lets it run."""
     spec = dig(atelet, "spec", "template", "spec") or {}
@@ -35,19 +32,12 @@ def eligible(nodes: Iterable[Object], selector: Mapping[str, str], atelet: Objec
     return [
         node
         for node in nodes
-        if matches(node, selector)
-        and matches(node, wanted)
+        if has_labels(node, selector)
+        and has_labels(node, wanted)
         and not is_terminating(node)
-        and not any(_repels(taint, spec.get("tolerations") or []) for taint in dig(node, "spec", "taints") or [])
+        and not _repels(node, spec.get("tolerations") or [])
     ]
 
 
-def _repels(taint: Object, tolerations: list[Object]) -> bool:
-    if taint["effect"] == "PreferNoSchedule" or taint["key"].startswith(_PASSING_TAINTS):
-        return False
-    return not any(
-        (toleration.get("key") or taint["key"]) == taint["key"]
-        and (toleration.get("effect") or taint["effect"]) == taint["effect"]
-        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
-        for toleration in tolerations
-    )
+def _repels(node: Object, tolerations: list[Object]) -> bool:
+    return any(not taint["key"].startswith(_PASSING_TAINTS) for taint in repelling_taints(node, tolerations))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..._core.errors import Failure
+from ..._core.errors import Failure, some
 from ..._upstream.schema import field_of
-from ..names import some
 from ..steps.run import Run
 
 

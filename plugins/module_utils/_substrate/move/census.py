@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ..._core.errors import Failure
-from ..._kube.objects import Ref, dig, skeleton
+from ..._core.errors import Failure, some
+from ..._kube.objects import Ref, dig
 from ..._upstream.schema import AX_PROTO, field_of, load_schema
 from ..._upstream.source import Pin, open_source
 from ..._upstream.substrate_records import GOLDEN_ATESPACE, Actor, Tag
-from ..names import NAMESPACE, some
+from ..names import NAMESPACE
 from ..steps.run import Run
 from ..stored.release import pack, unpack
 
@@ -106,12 +106,12 @@ def store(run: Run, census: Census) -> None:
     if len(text := pack(census)) > _LARGEST_STORED:
         run.task.warn("There are too many records to store their list, so a rerun compares only with its own start.")
     else:
-        run.cluster.apply({**skeleton(CENSUS), "data": {"before": text}})
+        run.writer.store(CENSUS, run.cluster.get(CENSUS), {"data": {"before": text}})
 
 
 def discard(run: Run) -> None:
     if live := run.cluster.get(CENSUS):
-        run.cluster.delete(live)
+        run.writer.delete(live)
 
 
 def _workspaces(run: Run, ax: Ax) -> dict[str, str]:

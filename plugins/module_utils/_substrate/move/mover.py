@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
-from ..._core.errors import Failure
+from ..._core.errors import Failure, some
 from ..._core.inputs import Input
+from ..._core.poll import poll
 from ..._core.task import Task
-from ..._kube.apply.plan import Change
+from ..._kube.apply.plan import Change, refuse_problems
+from ..._kube.apply.reconciler import Plan
 from ..._kube.client.cluster import concurrently
 from ..._kube.client.http import ApiError
 from ..._kube.objects import Ref, is_terminating
 from ..._readiness.pods import container_statuses, is_ready
 from ..live.nodes import is_up, name_of
 from ..live.workloads import node_of
-from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL, some
+from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL
 from ..readiness.probes import pods_of
 from ..steps.run import Run
 from ..steps.stages import relabel, remove_objects, write_labels, write_stage
@@ -31,7 +33,6 @@ Answer = TypeVar("Answer")
 
 # As long as upstream gives the actors of a deleted worker.
 DRAIN_SECONDS = 1800
-_REMIND_SECONDS = 30
 _COMPONENTS = {"controller": ("controller",), "api": ("api", "migration"), "all": COMPONENTS}
 
 
@@ -51,7 +52,7 @@ class Drain:
 
 class Mover:
     def __init__(self, run: Run, move: Move, drain: Drain, ax: census.Ax | None = None) -> None:
-        self._run, self._task, self._move, self._drain, self._ax = run, run.task, move, drain, ax
+        self._run, self._task, self.move, self._drain, self._ax = run, run.task, move, drain, ax
         self.observer = Observer(run, move)
         self._before: census.Census | None = None
         self._state: State | None = None
@@ -63,7 +64,7 @@ class Mover:
             self._task.warn(f"The plan leaves out the nodes, since their actors cannot be listed. {failure}")
             state = self.observer.state(with_nodes=False)
         steps = plan(state)
-        self._run.writer.report.add(self.observer.changes)
+        self._run.reconciler.report.add(self.observer.changes)
         self._task.result.update(changed=True, plan=[vars(step) for step in steps], msg=f"{len(steps)} steps")
         for number, step in enumerate(steps, 1):
             self._task.note(f"{number}. {step.text}")
@@ -79,38 +80,42 @@ class Mover:
                 return None
             return census.compare(self._before or {}, census.take(run, self._ax))
         except Failure as failure:
-            other = "substrate_rollback.yml goes back" if self._move.kind == "upgrade" else "nothing is lost meanwhile"
+            other = "substrate_rollback.yml goes back" if self.move.kind == "upgrade" else "nothing is lost meanwhile"
             raise Failure(
-                f"{str(self._move).replace('the', 'The', 1)} has stopped. {failure}\n"
-                f"Run {self._move.playbook} again to go on from here; {other}."
+                f"{str(self.move).replace('the', 'The', 1)} has stopped. {failure}\n"
+                f"Run {self.move.playbook} again to go on from here; {other}."
             ) from None
 
     def _take_steps(self) -> bool:
-        last, since, reminded, pause = ("", ""), 0.0, 0.0, 0.0
-        while (step := self._next()).action != "finish":
-            now, repeats = time.monotonic(), (step.action, step.subject) == last
-            if not repeats:
-                last, since, pause = (step.action, step.subject), now, 0.2
-            if not repeats or now - reminded > _REMIND_SECONDS:
-                reminded = now
-                self._task.progress(f"{self._place(step)}{step.text}")
+        step = self._next()
+        while step.action != "finish":
+            self._task.progress(f"{self._place(step)}{step.text}")
             if step.action == "await_actors" and self._drain.tasks and step.subject != self._drain.handed:
                 self._hand_over(step.subject)
                 return False
-            drain_seconds = self._drain.seconds or self._run.options.timeout or DRAIN_SECONDS
-            seconds = drain_seconds if step.action == "await_actors" else self._run.timeout
-            if step.action == "stop" or now - since > seconds:
-                raise Failure(self._stuck(step, seconds))
-            if repeats:
-                time.sleep(pause)
-                pause = min(1 if now - since < 30 else 5, pause * 1.5)
-            self._run.writer.lock.check()
-            self._do(step)
+            step = self._take(step)
         return True
+
+    def _take(self, first: MoveStep) -> MoveStep:
+        """Does a step until the planner names another, and returns that."""
+        step = first
+
+        def repeats() -> str:
+            nonlocal step
+            self._do(step)
+            step = self._next()
+            same = (step.action, step.subject) == (first.action, first.subject)
+            return f"{self._place(step)}{step.text}" if same else ""
+
+        drain_seconds = self._drain.seconds or self._run.options.timeout or DRAIN_SECONDS
+        seconds = drain_seconds if first.action == "await_actors" else self._run.timeout
+        if first.action == "stop" or poll(repeats, seconds, self._task.progress, self._run.writer.check, outlasting=()):
+            raise Failure(self._stuck(step, seconds))
+        return step
 
     def _next(self) -> MoveStep:
         # A rollback mends the API first, and so cannot need it until then.
-        with_nodes = self._move.kind == "upgrade" or "api" in self.observer.verified
+        with_nodes = self.move.kind == "upgrade" or "api" in self.observer.verified
         if self._before is None and not with_nodes:
             with contextlib.suppress(Failure):
                 self._count_records()
@@ -125,20 +130,23 @@ class Mover:
 
     def _patiently(self, look: Callable[[], Answer]) -> Answer:
         """The move itself restarts the API server, and can restart its database."""
-        deadline, said = time.monotonic() + self._run.timeout, ""
-        while True:
+        answers: list[Answer] = []
+
+        def pending() -> str:
             try:
-                return look()
+                answers.append(look())
             except Failure as failure:
                 if isinstance(failure, ApiError) and failure.status < 500:
                     raise
-                if time.monotonic() > deadline:  # The API server or its database may be on such a node.
-                    down = [name_of(node) for node in self._run.cluster.find("v1", "Node") if not is_up(node)]
-                    raise Failure(f"{failure} Also, node {some(down)} is NotReady." if down else failure) from None
-                if not said:
-                    self._task.progress(said := f"Waiting for the API: {failure}")
-            time.sleep(1)
-            self._run.writer.lock.check()
+                return f"Waiting for the API: {failure}"
+            return ""
+
+        if trouble := poll(pending, self._run.timeout, self._task.progress, self._run.writer.check, longest_pause=1):
+            # The API server or its database may be on such a node.
+            down = [name_of(node) for node in self._run.cluster.find("v1", "Node") if not is_up(node)]
+            trouble = trouble.removeprefix("Waiting for the API: ")
+            raise Failure(f"{trouble} Also, node {some(down)} is NotReady." if down else trouble)
+        return answers[0]
 
     def _node(self, name: str) -> NodeState:
         return next(node for node in (self._state.nodes if self._state else ()) if node.name == name)
@@ -181,16 +189,16 @@ class Mover:
         run = self._run
         run.api.close()  # The server may be of the other version by now.
         inspector = run.inspector(self.observer.target)
-        inspector.unblock = lambda pod: run.writer.unblock(pod, "database")
+        inspector.unblock = partial(run.reconciler.unblock, layer="database")
         try:
-            inspector.wait(_COMPONENTS[stage], run.timeout, run.writer.lock.check)
+            inspector.wait(_COMPONENTS[stage], run.timeout, run.reconciler.check)
         finally:
             self._task.result["components"] = [finding.as_result() for finding in inspector.all_findings()]
         self.observer.verified.add(stage)
 
     def _hold(self) -> None:
         for deployment in self.observer.deployments(self.observer.source.refs):
-            self._run.cluster.patch(Ref.of(deployment), {"spec": {"paused": True}})
+            self._run.writer.patch(deployment, {"spec": {"paused": True}})
 
     def _release(self) -> None:
         """Only once the old controller has put back each template, or the pause would end in a rollout."""
@@ -206,9 +214,9 @@ class Mover:
                 for body in self.observer.deployments(target.refs)
             )
 
-        run.writer.poll("the controller to put back the workers' former pod template", restored, run.timeout)
+        run.writer.wait_for("the controller to put back the workers' former pod template", restored, run.timeout)
         for deployment in self.observer.deployments(target.refs):
-            run.cluster.patch(Ref.of(deployment), {"spec": {"paused": None}})
+            run.writer.patch(deployment, {"spec": {"paused": None}})
 
     def _mark(self, name: str, labels: dict[str, str | None], *, settled: bool = False) -> None:
         node, live = self._node(name), self._run.cluster.get(Ref("v1", "Node", name))
@@ -218,6 +226,7 @@ class Mover:
         self.observer.verified.discard("all")
 
     def _drain_workers(self, node: NodeState) -> None:
+        self._run.writer.check()
         with self._run.api.session(self.observer.source, self.observer.target) as substrate:
             concurrently(substrate.drain_worker, [pod.worker for pod in node.stale if pod.worker])
 
@@ -261,3 +270,18 @@ class Mover:
         atelet = inspector.atelet_pods()
         unready = [pod for pod in atelet.pods if node_of(pod) == step.subject and not is_ready(pod)]
         return f"{cause}\n{inspector.diagnose(replace(atelet, pods=unready))}" if unready else cause
+
+
+@dataclass(kw_only=True)
+class MovePlan(Plan):
+    # None if there is nowhere to move.
+    mover: Mover | None = None
+
+
+def plan_move(run: Run, move: Move | None, drain: Drain, ax: census.Ax | None = None) -> MovePlan:
+    """Also refuses what the server would not accept."""
+    if move is None:
+        return MovePlan()
+    mover = Mover(run, move, drain, ax)
+    refuse_problems(mover.observer.changes)
+    return MovePlan(mover=mover, other_work=True, losses=run.volume_losses(mover.observer.target))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from ..._core.errors import some
 from ..._readiness.verdict import Verdict
 from ..guards.busy_pools import Blocker
-from ..names import some
 
 InstallAction = Literal["hold", "apply", "verify", "remove", "release", "finish", "stop", "wait"]
 NodeAction = Literal["fence", "drain", "discard", "await_actors", "relabel", "unfence", "replace", "settle"]

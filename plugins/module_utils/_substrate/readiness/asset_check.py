@@ -1,4 +1,8 @@
-"""Looks at each node's asset cache with a short-lived pod, and remembers what it saw."""
+"""Looks at each node's asset cache with a short-lived pod, and remembers what it saw.
+
+It writes without the lock, since status.yml runs it too and must not wait for a converge. It touches only its own pods
+and its own record.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +10,14 @@ import contextlib
 import hashlib
 import re
 import secrets
-import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 from ..._core.errors import Failure
+from ..._core.poll import poll
+from ..._core.task import Task
 from ..._kube.client.cluster import Cluster, concurrently
-from ..._kube.client.http import ApiError
+from ..._kube.client.http import ApiError, Conflict
+from ..._kube.client.mutations import Mutations
 from ..._kube.objects import DOMAIN, Object, Ref, dig, skeleton
 from ..._readiness.pods import delay, pod_verdict
 from ..._readiness.verdict import Observed, epoch
@@ -23,7 +28,6 @@ from ..stored import asset_results
 from ..stored.release import Release
 from .evaluators.assets import Hashes, Sighting, assets_for, first_sights, node_troubles
 
-RESULTS = asset_results.RESULTS
 POD_LABEL = f"{DOMAIN}/asset-check"
 _PODS_AT_ONCE = 50
 # Long enough to pull the image and to hash a microvm's disk.
@@ -46,10 +50,11 @@ echo end
 
 
 class AssetCheck:
-    def __init__(self, cluster: Cluster, release: Release, progress: Callable[[str], None]) -> None:
-        self._cluster, self._release, self._progress = cluster, release, progress
-        self._saved = dig(cluster.get(RESULTS), "data") or {}
-        self.first, self.sightings = asset_results.from_data(self._saved)
+    def __init__(self, cluster: Cluster, release: Release, task: Task) -> None:
+        self._cluster, self._release, self._task = cluster, release, task
+        self._send = Mutations(cluster, task.require_playbook)
+        self._stored = cluster.get(asset_results.RESULTS)
+        self.first, self.sightings = asset_results.from_data(dig(self._stored, "data") or {})
 
     def forget_outdated(self, configs: list[Object], nodes: list[Object]) -> None:
         prints = {name_of(node): _fingerprint(node, configs) for node in nodes}
@@ -65,9 +70,9 @@ class AssetCheck:
         ]
         if not due:
             return
-        self._progress(f"Checking the sandbox assets on {len(due)} nodes")
+        self._task.progress(f"Checking the sandbox assets on {len(due)} nodes")
         try:
-            remove_pods(self._cluster, older_than=2 * _POD_SECONDS)
+            concurrently(self._send.delete, left_pods(self._cluster, older_than=2 * _POD_SECONDS))
             for start in range(0, len(due), _PODS_AT_ONCE):
                 self._look(due[start : start + _PODS_AT_ONCE], configs, patience)
             self.first = first_sights(self.sightings, self.first)
@@ -83,7 +88,7 @@ class AssetCheck:
 
         def start(node: Object) -> None:
             if is_up(node):
-                pods[name_of(node)] = self._cluster.create(self._pod(node, _entries(node, configs), run, patience))
+                pods[name_of(node)] = self._send.create(self._pod(node, _entries(node, configs), run, patience))
             else:
                 self.sightings[name_of(node)] = self._sighting(node, configs, "", "it is NotReady")
 
@@ -94,17 +99,18 @@ class AssetCheck:
             trouble = "" if done and output.endswith("end\n") else f"{self._fault(pod) or delay(pod)} {output[-300:]}"
             self.sightings[name_of(node)] = self._sighting(node, configs, output, trouble.strip())
 
+        def running() -> str:
+            found = self._cluster.find("v1", "Pod", NAMESPACE, labels=f"{POD_LABEL}={run}")
+            pods.update((pod["spec"]["nodeName"], pod) for pod in found)
+            return "" if all(has_ended(pod) or self._fault(pod) for pod in pods.values()) else "the checks"
+
         try:
             concurrently(start, nodes)
-            deadline = time.monotonic() + patience + _POD_SECONDS
-            while time.monotonic() < deadline and not all(has_ended(p) or self._fault(p) for p in pods.values()):
-                time.sleep(0.3)
-                found = self._cluster.find("v1", "Pod", NAMESPACE, labels=f"{POD_LABEL}={run}")
-                pods.update((pod["spec"]["nodeName"], pod) for pod in found)
+            poll(running, patience + _POD_SECONDS, check=self._task.require_playbook, longest_pause=0.3)
             concurrently(finish, [node for node in nodes if name_of(node) in pods])
         finally:
             with contextlib.suppress(Failure):
-                concurrently(self._cluster.delete, pods.values())
+                concurrently(self._send.delete, pods.values())
 
     def _fault(self, pod: Object) -> str:
         verdict = pod_verdict(Observed(pod, now=self._cluster.client.now()))
@@ -149,10 +155,11 @@ class AssetCheck:
         return {**skeleton(ref, labels={POD_LABEL: run}), "spec": spec}
 
     def _save(self) -> None:
-        data = asset_results.as_data(self.first, self.sightings, self._saved)
-        if data != self._saved:
-            self._cluster.apply({**skeleton(RESULTS), "data": data})
-            self._saved = data
+        before = dig(self._stored, "data") or {}
+        data = asset_results.as_data(self.first, self.sightings, before)
+        with contextlib.suppress(Conflict):  # Another run has looked meanwhile, and what it saw is as good.
+            if data != before:
+                self._stored = self._send.apply({**skeleton(asset_results.RESULTS), "data": data}, self._stored)
 
 
 def state_root(release: Release) -> str:
@@ -162,13 +169,11 @@ def state_root(release: Release) -> str:
     raise Failure("atelet mounts no host folder whose name starts with `ate`, so its asset cache cannot be found.")
 
 
-def remove_pods(cluster: Cluster, older_than: float = -60) -> None:
+def left_pods(cluster: Cluster, older_than: float = -60) -> list[Object]:
     """Those that a killed run left behind."""
     pods = cluster.find("v1", "Pod", NAMESPACE, labels=POD_LABEL, brief=True)
     now = cluster.client.now()
-    concurrently(
-        cluster.delete, [pod for pod in pods if now - epoch(pod["metadata"]["creationTimestamp"]) > older_than]
-    )
+    return [pod for pod in pods if now - epoch(pod["metadata"]["creationTimestamp"]) > older_than]
 
 
 def _entries(node: Object, configs: list[Object]) -> list[str]:

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from ..._core.errors import Failure
+from ..._core.results import Component
 from ..._core.task import Task
 from ..._kube.client.cluster import Cluster, concurrently
-from ..._kube.client.http import Unavailable
 from ..._kube.diagnosis import diagnose
 from ..._kube.evidence import events_in, judge
 from ..._kube.objects import Object, Ref, dig
 from ..._readiness.pods import is_ready
 from ..._readiness.verdict import Observed, Verdict, condition
+from ..._readiness.waiting import wait_for_verdicts
 from ..._readiness.workloads import stuck_pods
 from ..._upstream.substrate_records import Worker
 from ..live import keys
@@ -37,7 +38,6 @@ from .evaluators.trust import key_pool_verdict, signer_verdict
 
 DEFAULT_TIMEOUT = 600
 _SYMPTOM_SECONDS = 20
-_REMIND_SECONDS = 20
 _ASSET_PATIENCE_SECONDS = 60
 
 
@@ -56,7 +56,8 @@ class Finding:
         return f"{self.component} ({self.subject}) is {self.verdict.state}: {self.verdict.reason}"
 
     def as_result(self) -> Object:
-        return {"component": self.component, "subject": self.subject, **vars(self.verdict)}
+        verdict = self.verdict
+        return Component(self.component, self.subject, verdict.state, verdict.reason, verdict.evidence).as_result()
 
 
 @dataclass
@@ -86,7 +87,7 @@ class Inspector:
             self._judge(name)
         return [finding for name in chosen for finding in self.findings[name] if not finding.ready]
 
-    def wait(self, components: Collection[str], seconds: int, tick: Callable[[], None] = lambda: None) -> None:
+    def wait(self, components: Collection[str], seconds: int, tick: Callable[[], None]) -> None:
         """The assets come last, since only a running atelet fetches them."""
         apart = ["sandbox"]
         if "migration" in components and not self.release.migrations:
@@ -114,31 +115,37 @@ class Inspector:
         return Observed(workload, self.cluster.client.now(), self.since, pods=pods, events=events)
 
     def _wait(self, components: list[str], seconds: int, tick: Callable[[], None]) -> None:
-        started = time.monotonic()
-        remind_at, pause, symptoms = started + 5, 0.2, dict[str, float]()
-        waiting = self.look(components)
-        while waiting:
-            now = time.monotonic()
-            symptoms = {f.subject: symptoms.get(f.subject, now) for f in waiting if isinstance(f.verdict, Symptom)}
-            patience = _SYMPTOM_SECONDS if self.since else 0
-            if hopeless := [f for f in waiting if _is_final(f, now - symptoms.get(f.subject, 0) >= patience)]:
-                raise Failure(f"Substrate will not become ready:\n{self.explain(hopeless)}")
-            if now - started >= seconds:
-                raise Failure(f"Substrate is not ready after {seconds} s:\n{self.explain(waiting)}")
-            if now >= remind_at:
-                remind_at = now + _REMIND_SECONDS
-                self.task.progress(f"Waiting: {waiting[0]}")
+        symptom_since: dict[str, float] = {}
+
+        def look(names: Collection[str]) -> list[Finding]:
+            nonlocal symptom_since
+            waiting, now = self.look(names), time.monotonic()
+            symptoms = (each.subject for each in waiting if isinstance(each.verdict, Symptom))
+            symptom_since = {subject: symptom_since.get(subject, now) for subject in symptoms}
             for finding in waiting:
                 if self.unblock and finding.observed.body.get("kind") == "StatefulSet":
-                    concurrently(self.unblock, stuck_pods(finding.observed))
-            time.sleep(pause)
-            pause = min(1 if now - started < 60 else 5, pause * 1.5)
-            tick()
-            try:
-                waiting = self.look({finding.component for finding in waiting})
-            except Unavailable:
-                if time.monotonic() - started >= seconds:
-                    raise
+                    for pod in stuck_pods(finding.observed):
+                        self.unblock(pod)
+            return waiting
+
+        def is_hopeless(finding: Finding) -> bool:
+            lasted = time.monotonic() - symptom_since.get(finding.subject, 0)
+            return _is_final(finding, lasted >= (_SYMPTOM_SECONDS if self.since else 0))
+
+        def explain(waiting: list[Finding], timed_out: bool) -> str:
+            predicate = f"is not ready after {seconds} s" if timed_out else "will not become ready"
+            return f"Substrate {predicate}:\n{self.explain(waiting)}"
+
+        wait_for_verdicts(
+            look(components),
+            lambda waiting: look({finding.component for finding in waiting}),
+            is_hopeless=is_hopeless,
+            explain=explain,
+            remind=lambda waiting: f"Waiting: {waiting[0]}",
+            seconds=seconds,
+            progress=self.task.progress,
+            check=tick,
+        )
 
     def _judge(self, component: str) -> None:
         judges: dict[str, Callable[[], Iterator[Finding]]] = {
@@ -174,7 +181,7 @@ class Inspector:
 
     def _keys(self) -> Iterator[Finding]:
         now = datetime.fromtimestamp(self.cluster.client.now(), UTC)
-        for ref, pool in self.cluster.get_many((keys.JWT_POOL, *keys.CA_POOLS)).items():
+        for ref, pool in self.cluster.get_many(keys.POOLS).items():
             verdict = key_pool_verdict(ref, pool, now)
             if verdict.state == "ready" and verdict.evidence.get("expiresSoon"):
                 self.task.warn(f"{ref}: {verdict.reason}, and nothing renews it. See docs/substrate.md, Key pools.")
@@ -238,7 +245,7 @@ class Inspector:
     def _sandbox(self) -> Iterator[Finding]:
         configs = self.cluster.get_many(map(Ref.of, self.release.of_kind("SandboxConfig")))
         present, nodes = [config for config in configs.values() if config], self._eligible()
-        check = AssetCheck(self.cluster, self.release, self.task.progress)
+        check = AssetCheck(self.cluster, self.release, self.task)
         check.forget_outdated(present, nodes)
         if self.runs_pods:
             check.refresh(present, nodes, every_node=self.verify_assets, patience=self._asset_patience)

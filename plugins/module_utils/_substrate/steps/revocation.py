@@ -6,12 +6,12 @@ import contextlib
 import json
 from collections.abc import Collection
 
-from ..._core.errors import Failure, refuse
+from ..._core.errors import Failure, refuse, some
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, dig
 from ..live.nodes import is_up, name_of
 from ..live.workloads import node_of, pod_spec, selector
-from ..names import NAMESPACE, some
+from ..names import NAMESPACE
 from ..readiness.probes import pods_of
 from .run import Run
 
@@ -34,7 +34,7 @@ def await_pods_gone(run: Run, workloads: list[Object]) -> None:
             )
         return True
 
-    run.writer.poll(f"the pods of {some([name_of(body) for body in workloads])} to stop", gone, run.timeout)
+    run.writer.wait_for(f"the pods of {some([name_of(body) for body in workloads])} to stop", gone, run.timeout)
 
 
 def verify_revoked(run: Run, deleted: Collection[Ref]) -> list[str]:
@@ -55,7 +55,7 @@ def verify_revoked(run: Run, deleted: Collection[Ref]) -> list[str]:
         return not problems
 
     with contextlib.suppress(Failure):
-        run.writer.poll("the revocation to take effect", revoked, _SETTLE_SECONDS)
+        run.writer.wait_for("the revocation to take effect", revoked, _SETTLE_SECONDS)
     if not revoked():
         refuse("Substrate was torn down, but some access remains. Remove it, and run again:", problems)
     return [

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
+from ..._core.losses import Loss
 from ..._core.task import Task
-from ..._kube.apply.lock import Lock, new_holder
 from ..._kube.apply.ownership import OWNER_ANNOTATION, Owner
 from ..._kube.apply.plan import Change, Wanted, plan_objects
 from ..._kube.apply.prune import plan_removal, read_recorded
-from ..._kube.apply.report import Report
-from ..._kube.apply.writer import Writer
-from ..._kube.client.cluster import Cluster
+from ..._kube.apply.reconciler import AnyPlan, Home, Reconciler
+from ..._kube.checks import POD_SECURITY
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of
 from ..._kube.run_options import RunOptions
+from ..guards import losses
+from ..live import keys
 from ..live.api import Api
 from ..live.migrations import newest
 from ..names import INVENTORY, NAMESPACE, OWNER
@@ -29,21 +30,28 @@ _API_SERVER = Ref("apps/v1", "Deployment", "ate-api-server", NAMESPACE)
 
 
 class Run:
-    def __init__(self, task: Task, options: RunOptions, cluster: Cluster) -> None:
-        self.task, self.options, self.cluster = task, options, cluster
-        self.api = Api(cluster)
+    def __init__(self, reconciler: Reconciler, options: RunOptions) -> None:
+        self.reconciler, self.options = reconciler, options
+        self.task, self.cluster, self.writer = reconciler.task, reconciler.cluster, reconciler.writer
+        self.api = Api(self.cluster)
         self.owner = Owner(OWNER, self._marked_owner, options.adopt)
-        self.writer = Writer(task, cluster, Lock(cluster, INVENTORY, new_holder()), Report(task), options.timeout)
         self.timeout = options.timeout or DEFAULT_TIMEOUT
-        self.record = Record.read(cluster)
+        self.record = Record.read(self.cluster)
         # When this run last wrote something that could mend a component.
         self.wrote_at = 0.0
 
-    def lock(self) -> None:
-        """Another run may have finished while this one waited, so the record is read again."""
-        if not self.writer.lock.held:
-            self.writer.lock.acquire(self.options.timeout, self.task.progress)
+    def reconcile(self, plan: Callable[[], AnyPlan], write: Callable[[AnyPlan], object]) -> AnyPlan:
+        """Another run may have finished while this one waited, so each later plan starts from the stored record."""
+
+        def afresh() -> AnyPlan:
             self.record = Record.read(self.cluster)
+            return plan()
+
+        return self.reconciler.reconcile(afresh, write, first=plan())
+
+    def volume_losses(self, release: Release) -> list[Loss]:
+        live = self.cluster.get_many(ref for pair in losses.volumes(release) for ref in pair)
+        return list(losses.of_volumes(release, live, self.record.inventory))
 
     def save_record(self) -> None:
         self.record.stage()
@@ -51,7 +59,12 @@ class Run:
 
     def inspector(self, release: Release, *, runs_pods: bool = True, verify_assets: bool = False) -> Inspector:
         return Inspector(
-            *(self.task, self.cluster, self.api, release, newest(self.record.migrations), self.wrote_at),
+            self.task,
+            self.cluster,
+            self.api,
+            release,
+            newest(self.record.migrations),
+            self.wrote_at,
             runs_pods=runs_pods and not self.task.check_mode,
             verify_assets=verify_assets,
         )
@@ -81,10 +94,7 @@ class Run:
         ]
 
     def remove(self, changes: list[Change]) -> None:
-        self.writer.remove(changes)
-        for change in changes:
-            self.record.inventory.entries.pop(change.ref, None)
-        self.writer.save(self.record.inventory)
+        self.writer.prune(changes, self.record.inventory)
 
     def _marked_owner(self, live: Object) -> str | None:
         # An object with nothing but a name has no manager, so the API server's speaks for it.
@@ -94,14 +104,14 @@ class Run:
 
 @contextlib.contextmanager
 def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
-    with options.connect(task) as cluster:
-        run = Run(task, options, cluster)
+    home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions")
+    pools = dict.fromkeys(keys.POOLS, ("pool",))
+    with options.connect(task) as cluster, options.reconciler(task, cluster, home, pools) as reconciler:
+        run = Run(reconciler, options)
         try:
             yield run
         finally:
             run.api.close()
-            if run.writer.lock.held:
-                run.writer.lock.release()
 
 
 def _managers(live: Object | None) -> set[str]:
@@ -109,7 +119,8 @@ def _managers(live: Object | None) -> set[str]:
 
 
 def _is_kept(item: Item, live: dict[Ref, Object | None]) -> bool:
-    return "pool" in item.body["data"] and live[item.ref] is not None
+    pool = live[item.ref]
+    return item.ref in keys.POOLS and pool is not None and keys.is_readable(item.ref, pool)
 
 
 def _wanted(item: Item, live: Object | None) -> Wanted:
@@ -117,12 +128,11 @@ def _wanted(item: Item, live: Object | None) -> Wanted:
     if item.ref.is_a("Namespace"):
         return Wanted(body, item.stage, shared=True, partial_manager=_LABEL)
     if item.stage == "keys":  # Outside the inventory, so that nothing can prune them.
-        return Wanted(body, item.stage, shared=True, guarded=True)
+        return Wanted(body, item.stage, shared=True, is_key=True)
     marks = {"labels": {**labels_of(body), _LABEL: "true"}}
     marks["annotations"] = {**annotations_of(body), OWNER_ANNOTATION: OWNER}
     body = {**body, "metadata": {**body["metadata"], **marks}}
     if body["kind"] == "WorkerPool" and "replicas" not in body["spec"]:
-        # The field is required. The guard fails the write if an autoscaler has changed it since the read.
+        # The field is required. The write fails if an autoscaler has changed it since the read.
         body["spec"] = {**body["spec"], "replicas": live["spec"]["replicas"] if live else 1}
-        return Wanted(body, item.stage, guarded=live is not None)
     return Wanted(body, item.stage)

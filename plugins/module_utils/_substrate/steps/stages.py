@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import time
 
+from ..._core.errors import some
 from ..._kube.apply.plan import Change, refuse_problems
-from ..._kube.apply.writer import despite_races
+from ..._kube.apply.reconciler import despite_races
 from ..._kube.client.cluster import concurrently
 from ..._kube.evidence import judge
 from ..._kube.objects import Object, Ref, dig, labels_of, skeleton
 from ..guards.busy_pools import disturbs, emptied, refuse_if_occupied, replace_drained
 from ..live.nodes import name_of
 from ..live.workloads import containers
-from ..names import API_VERSION, CONFIG_DIGEST, some
+from ..names import API_VERSION, CONFIG_DIGEST
 from ..render.manifests import Item
 from .run import Run
 
@@ -76,23 +77,25 @@ def relabel(node: Object, labels: dict[str, str | None]) -> Change:
     ref = Ref("v1", "Node", name_of(node))
     before = {key: value for key, value in labels_of(node).items() if key in labels}
     after = {key: value for key, value in labels.items() if value}
-    return Change(ref, "updated", "nodes", skeleton(ref, labels=before), skeleton(ref, labels=after))
+    return Change(
+        ref, "updated", "nodes", skeleton(ref, labels=before, uid=node["metadata"]["uid"]), skeleton(ref, labels=after)
+    )
 
 
 def write_labels(run: Run, changes: list[Change], annotations: dict[str, str | None] | None = None) -> None:
     def write(change: Change) -> None:
-        run.writer.lock.check()
         labels = {**dict.fromkeys(labels_of(change.live)), **labels_of(change.after)}
-        run.cluster.patch(change.ref, {"metadata": {"labels": labels, "annotations": annotations or {}}})
+        if change.live:
+            run.writer.patch(change.live, {"metadata": {"labels": labels, "annotations": annotations or {}}})
 
     concurrently(write, changes)
-    run.writer.report.add(changes)
+    run.reconciler.report.add(changes)
     if changes:
         run.wrote_at = run.cluster.client.now()
 
 
 def _deed(pools: list[Ref]) -> str:
-    return f"Editing, shrinking or removing {some(list(map(str, pools)))}"
+    return f"Editing, shrinking or removing {some(pools)}"
 
 
 def _await_rollout(run: Run, pool: Ref, generation: int | None) -> None:
@@ -107,4 +110,4 @@ def _await_rollout(run: Run, pool: Ref, generation: int | None) -> None:
         counts = {verdict.evidence.get(name) for name in ("wanted", "replicas", "updatedReplicas")}
         return reached and (verdict.state != "pending" or (len(counts) == 1 and None not in counts))
 
-    run.writer.poll(f"the workers of {pool} to be replaced", settled, run.timeout)
+    run.writer.wait_for(f"the workers of {pool} to be replaced", settled, run.timeout)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,14 @@ class Release:
 
     def workloads(self, stage: str) -> list[Object]:
         return [item.body for item in self.items if item.stage == stage and pod_spec(item.body)]
+
+    def claims(self) -> Iterator[tuple[Ref, Ref, Object]]:
+        """Each StatefulSet, with the claim that Kubernetes makes for its first pod, and that claim's template."""
+        for workload in self.of_kind("StatefulSet"):
+            ref = Ref.of(workload)
+            for template in dig(workload, "spec", "volumeClaimTemplates") or []:
+                name = f"{template['metadata']['name']}-{ref.name}-0"
+                yield ref, Ref("v1", "PersistentVolumeClaim", name, ref.namespace), template
 
     @property
     def atelet(self) -> Object:

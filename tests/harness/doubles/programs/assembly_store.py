@@ -17,7 +17,12 @@ class Store:
         return published[-1] if published and published[-1]["kitVersion"] == self._version else None
 
     def held(self):
-        return [{"hash": kept["hash"], "kitVersion": kept["kitVersion"], "runs": 0} for kept in self._published()]
+        """It runs no Workflow, so a test lists the live runs in `runs.json`, as upstream would show them."""
+        listed = self._folder / "runs.json"
+        with_runs = json.loads(listed.read_text()) if listed.exists() else []
+        current = self.current()
+        idle = current and all(each["hash"] != current["hash"] for each in with_runs)
+        return [*([{"hash": current["hash"], "kitVersion": self._version, "runs": []}] if idle else []), *with_runs]
 
     def publish(self, digest, tree, workflows):
         self._unpack(tree, self._folder / digest)

@@ -42,6 +42,6 @@ def api_verdict(workload: Verdict, probe: ApiProbe | None, commit: str, issuer: 
     if probe.proto_differences:
         differences = "; ".join(probe.proto_differences[:5])
         return Verdict("skewed", f"pod {probe.pod} was built from another proto: {differences}", evidence)
-    build = f"it reports the pinned commit{' with local changes' * bool(reported[2])}" if reported else ""
+    build = f"it reports the pinned commit{' with local changes' if reported[2] else ''}" if reported else ""
     reason = f"an authenticated call over verified TLS read the database; {build or 'it reports no commit'}"
     return Verdict("ready", reason, evidence)

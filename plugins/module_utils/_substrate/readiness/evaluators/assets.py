@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from ...._core.errors import some
 from ...._kube.objects import Object, dig, labels_of
 from ...._readiness.verdict import Verdict
 from ...live.nodes import name_of
-from ...names import CLASS_LABEL, some
+from ...names import CLASS_LABEL
 from .common import worst
 
 # From the path of each file in an asset to its SHA-256. A single file has the path ".".

@@ -1,0 +1,49 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: teardown_scope
+short_description: Read the parts that a teardown removes
+version_added: 0.1.0
+description: The playbook C(teardown.yml) uses it to choose its tasks.
+author: agentinfra.kube maintainers (@agentinfra)
+options:
+  _input:
+    description: The value of C(agentinfra_teardown).
+    type: raw
+    required: true
+"""
+
+EXAMPLES = r"""
+removes_jr2: "{{ 'jr2' in (agentinfra_teardown | agentinfra.kube.teardown_scope).parts }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The C(parts) as a list, and C(problem), which is empty unless the value has a mistake.
+  type: dict
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..module_utils._core.errors import Failure
+from ..module_utils._core.inputs import Input
+from ..module_utils._core.teardown_scope import read_parts
+from ..plugin_utils._plain import plain
+
+
+def teardown_scope(value: Any) -> dict[str, Any]:
+    try:
+        variables = Input({"agentinfra_teardown": plain(value, "agentinfra_teardown")})
+        parts = read_parts(variables)
+        variables.finish()
+    except Failure as failure:
+        return {"parts": [], "problem": str(failure)}
+    return {"parts": parts, "problem": ""}
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[[Any], dict[str, Any]]]:
+        return {"teardown_scope": teardown_scope}
