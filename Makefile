@@ -5,6 +5,8 @@ NEWEST_PYTHON ?= $$($(BIN)/python -c 'from tests.harness.cluster import program;
 QUIETLY := --quiet --disable-pip-version-check
 BIN := $(CURDIR)/.venv/bin
 export PYTHONPATH := $(CURDIR)/collections
+# Tests start hundreds of playbooks, and each would compile the collection again.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(PATH)
 
 .PHONY: setup lint test quick demo bench faults docs

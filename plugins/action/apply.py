@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from ..modules.apply import OPERATION
 from ..plugin_utils._action import OperationAction
+from ..plugin_utils._preload import preloaded
 
 
 class ActionModule(OperationAction):
-    operation = OPERATION.preloaded()
+    operation = preloaded(OPERATION)

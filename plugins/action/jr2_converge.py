@@ -1,21 +1,20 @@
 from __future__ import annotations
 
-import contextlib
 from functools import partial
 from typing import Any
 
 from ..module_utils._core.task import Task
 from ..modules.jr2_converge import OPERATION
+from ..plugin_utils._preload import preloaded, preloading
 from ..plugin_utils._role_action import RoleAction
 
-# Before the fork, like the operation itself.
-with contextlib.suppress(ImportError):
+with preloading():
     from ..module_utils._jr2.images import two_passes  # noqa: F401
     from ..module_utils._jr2.inputs import controller  # noqa: F401
 
 
 class ActionModule(RoleAction):
-    operation = OPERATION.preloaded()
+    operation = preloaded(OPERATION)
     verb = "jr2 converge"
 
     def continues_a_run(self, task: Task) -> bool:

@@ -2,11 +2,12 @@ from __future__ import annotations
 
 from ..module_utils._core.task import Task
 from ..modules.jr2_pack import OPERATION
+from ..plugin_utils._preload import preloaded
 from ..plugin_utils._role_action import RoleAction
 
 
 class ActionModule(RoleAction):
-    operation = OPERATION.preloaded()
+    operation = preloaded(OPERATION)
     verb = "jr2 pack"
 
     def prepare(self, task: Task) -> None:

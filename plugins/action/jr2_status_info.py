@@ -5,10 +5,11 @@ from typing import Any
 from ..module_utils._core.task import Task
 from ..modules.jr2_status_info import OPERATION
 from ..plugin_utils._jr2_action import IdentityAction
+from ..plugin_utils._preload import preloaded
 
 
 class ActionModule(IdentityAction):
-    operation = OPERATION.preloaded()
+    operation = preloaded(OPERATION)
     verb = "jr2 status"
 
     def prepare(self, task: Task) -> None:

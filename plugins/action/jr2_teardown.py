@@ -6,10 +6,11 @@ from ..module_utils._core.inputs import Input
 from ..module_utils._core.task import Task
 from ..modules.jr2_teardown import OPERATION
 from ..plugin_utils._jr2_action import IdentityAction
+from ..plugin_utils._preload import preloaded
 
 
 class ActionModule(IdentityAction):
-    operation = OPERATION.preloaded()
+    operation = preloaded(OPERATION)
     verb = "jr2 teardown"
 
     def prepare(self, task: Task) -> None:

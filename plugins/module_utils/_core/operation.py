@@ -36,12 +36,6 @@ class Operation:
     # Imports the function. Until it is called, no third-party library is needed.
     load: Callable[[], Callable[[Task], None]]
 
-    def preloaded(self) -> Operation:
-        """Import now, before Ansible forks, so that no task pays for it. A missing library is reported by `run`."""
-        with contextlib.suppress(ImportError):
-            self.load()
-        return self
-
     def run(self, task: Task) -> dict[str, Any]:
         def work(task: Task) -> None:
             with naming_missing_libraries():

@@ -14,6 +14,7 @@ from .._kube.apply.reconciler import Plan
 from .._kube.client.cluster import concurrently
 from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, namespace_ref
 from .._kube.run_options import RunOptions
+from .guards import losses
 from .guards.busy_pools import emptied, foreign_pools, refuse_if_occupied
 from .live import keys
 from .live.api import require_grpc
@@ -101,6 +102,10 @@ class _TeardownPlan(Plan):
     def _sparing(self, removals: list[Change]) -> list[Change]:
         changes = [_spared(change, _reason_to_keep(change, self._retained)) for change in removals]
         going = {change.ref for change in changes if change.outcome == "deleted"}
+        # One that is missing stays on record, or the next install would make an empty volume in silence.
+        makers = {maker for release in self._run.record.releases.values() for maker, _ in losses.volumes(release)}
+        for change in changes:
+            change.postponed = change.ref in makers and change.live is None
         return [_spared(change, self._still_used(change, going)) for change in changes]
 
     def _still_used(self, change: Change, going: set[Ref]) -> str:

@@ -42,7 +42,10 @@ def uid(kube, claim):
 def test_the_claim_of_a_harness_that_is_no_longer_needed_is_kept_until_asked_for(installed, kube, no_writes):
     before = uid(kube, CONVERSATIONS)
     # A pack says [] of Workflows that have no menu Agent, as a folder's walk does.
-    packed = {**NO_MENU, "jr2_assembly_config": {"name": kube.namespace}}
+    packed = {
+        **NO_MENU,
+        "jr2_assembly_config": {"secretNames": ["ANTHROPIC_API_KEY", "CHAT_TOKEN"]},
+    }
     result = installed.converge(**packed)
     assert {f"StatefulSet/{HARNESS}": "deleted", f"PersistentVolumeClaim/{CONVERSATIONS}": "kept"}.items() <= changes(
         result

@@ -2,6 +2,9 @@
 
 import shutil
 
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.waiting import Waiter
+
+from tests.harness.cluster.processes import wait_for
 from tests.harness.doubles import KIT
 from tests.harness.jr2.instance import NO_PARTS, Instance, changes
 from tests.harness.kube import Kube
@@ -65,3 +68,25 @@ def test_a_manifest_without_the_placeholder_is_refused(instance, tmp_path, no_wr
     manifest.write_text(manifest.read_text().replace("controller:latest", "controller:other"))
     with no_writes():
         assert "image: controller:latest" in failure(instance.converge(jr2_kit_path=tmp_path / "kit"))
+
+
+def test_an_instance_follows_an_operator_that_its_owner_changes_during_the_wait(instance, cluster, monkeypatch):
+    """No pod runs here, so the wait is a stand-in, in which the owner's change rolls out."""
+    system = Kube(cluster, "jr2-system")
+    instance.variables.update(NO_PARTS)
+    succeeded(instance.step("priority_classes"))
+    succeeded(instance.step("operator"))
+    (container,) = system.get("deployment", OPERATOR)["spec"]["template"]["spec"]["containers"]
+
+    def roll_out(image):
+        system("set", "image", f"deployment/{OPERATOR}", f"{container['name']}={image}")
+        system("delete", "replicaset", "--all", "--cascade=foreground")
+        wait_for("its pod", lambda: system("get", "pod", "--output=jsonpath={..containers[*].image}") == image)
+
+    images = ["owners.example.com/jr2-operator:0.5.1"]
+    monkeypatch.setattr(Waiter, "wait", lambda *_, **__: images and roll_out(images.pop()))
+    try:
+        succeeded(instance.step("operator", agentinfra_wait=True))
+        assert not images
+    finally:
+        system("set", "image", f"deployment/{OPERATOR}", f"{container['name']}={container['image']}")

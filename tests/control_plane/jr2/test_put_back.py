@@ -8,7 +8,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.folder.tree i
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.live.orchestrator import Orchestrator
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps import rollout
 
-from tests.harness.jr2.instance import ALL_PARTS, CHAT_TOKEN, HARNESS, MODEL_KEY, with_secret
+from tests.harness.jr2.instance import ALL_PARTS, CHAT_TOKEN, CONVERSATIONS, HARNESS, MODEL_KEY, changes, with_secret
 from tests.harness.operations import failure, succeeded
 
 EFFECTOR = "jr2-instance-effector"
@@ -43,7 +43,7 @@ def stored(instance):
     return {f"{body['kind']}/{body['metadata']['name']}": body.get("data") for body in bodies} | instance.templates()
 
 
-def test_the_old_workflows_get_back_what_they_had_and_lose_what_was_added(instance, release, no_writes):
+def test_the_old_workflows_get_back_what_they_had_and_lose_what_was_added(instance, release):
     instance.variables.update(
         jr2_menu_models=[], jr2_sandbox_images={"default": {"ref": "example.com/a:1", "user": ""}}
     )
@@ -57,8 +57,8 @@ def test_the_old_workflows_get_back_what_they_had_and_lose_what_was_added(instan
     )
     assert f"Secret {instance.kube.namespace}/{EFFECTOR}" in message.partition("Put back")[2]
     assert stored(instance) == before
-    with no_writes():
-        assert not succeeded(instance.converge())["any_changed"]
+    # The claim of the Harness that was added is kept, until the old variables ask for it to go.
+    assert changes(instance.converge()) == {f"PersistentVolumeClaim/{CONVERSATIONS}": "deleted"}
 
 
 def test_new_values_and_a_new_ca_stay(instance, kube, release):

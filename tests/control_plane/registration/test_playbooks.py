@@ -3,6 +3,8 @@
 import sys
 import time
 
+from tests.harness.jr2.cases import OFFLINE
+from tests.harness.operations import succeeded
 from tests.harness.playbooks import ROOT
 from tests.harness.registration.documents import CANARY, model, template, workspace
 
@@ -81,3 +83,10 @@ def test_twenty_hosts_five_forks_and_one_server_that_never_replies(rig, ansible)
     assert "did not answer GetModel within 5 s" in played.failure
     assert [result["host"] for result in played.results if result["failed"]] == ["host0"] and len(played.results) == 20
     assert played.changed == 1 and rig.writes() == [("UpdateWorkspace", "billing/src")]
+
+
+def test_an_ownership_clash_stops_the_run_before_jr2_is_written(rig, ansible, only_reads, kube):
+    succeeded(rig.converge([], [model()], owner="another-team"))
+    with only_reads():
+        message = ansible.fail("site.yml", rig.variables([], [model()], **OFFLINE, jr2_name=kube.namespace))
+    assert "another-team" in message

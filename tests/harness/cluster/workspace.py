@@ -43,7 +43,8 @@ class Workspace:
 
     def spawn(self, name, argv, env=None, cgroups=()):
         """Start a process that logs to `<name>.log`, and return its id. It inherits no variable, so no proxy."""
-        env = {"PATH": SYSTEM_PATH, "HOME": self.folder, **(env or {})}
+        # Kubernetes' programs spend much of their time collecting garbage, and tests have memory to spare.
+        env = {"PATH": SYSTEM_PATH, "HOME": self.folder, "GOGC": "250", **(env or {})}
         return self._order("spawn", name=name, argv=argv, env=env, cgroups=cgroups)
 
     def log(self, name):

@@ -16,7 +16,6 @@ from ..._core.variables import JR2_WALKED
 from ..._kube.objects import Object
 from ..config.environment import read_environment
 from ..config.places import VARIABLES, value_at
-from ..config.probing import made_up
 from ..config.shape import FILE
 from ..config.source import Config, config_of_folder, config_of_pack
 from ..config.template import Environment, Template
@@ -24,9 +23,6 @@ from ..folder.archive import Assembly, read_assembly
 from ..folder.facts import Walk
 from ..folder.node import NodeUnavailable
 from ..folder.source import instance_folder
-from ..folder.staging import stage
-from ..folder.walk import WalkUnavailable, walk
-from ..images.contexts import describe_images, has_contexts
 from ..steps.layers import LAYERS, Layer
 from ..upstream.kit import load_kit
 from ..upstream.release import VERSION
@@ -79,6 +75,8 @@ class Controller:
 
     def for_identity(self, variables: Collection[str], unknown: Collection[str] = ()) -> Object:
         """The config's counterparts of these variables. `unknown` are entries of jr2_env whose values cannot be had."""
+        from ..config.probing import made_up
+
         wanted = [place for place, name in VARIABLES.items() if name in variables and not self._variables[name].given]
         if not wanted or not (self.folder or self._packed.given):
             return self.found
@@ -116,7 +114,7 @@ class Controller:
                     "jr2_assembly: cannot be set together with jr2_instance_path, unless it comes with the other "
                     "variables of its pack; keep one"
                 )
-            self._read_folder(instance_folder(self.folder), with_assembly)
+            self._read_folder(self.folder, with_assembly)
             return
         if self._is_pack and self._variables["jr2_instance_path"].given:
             self.found["notes"].append("The pack in jr2_assembly is used, and the folder in jr2_instance_path is not.")
@@ -129,6 +127,11 @@ class Controller:
                 self._take_assembly(read_assembly(archive))
 
     def _read_folder(self, folder: Path, with_assembly: bool) -> None:
+        # Imported only here, so that a run from variables or a pack does not pay for them.
+        from ..folder.staging import stage
+        from ..images.contexts import describe_images, has_contexts
+
+        folder = instance_folder(folder)
         with ThreadPoolExecutor(1) as beside:  # The config needs Node on every run, and the rest is usually cached.
             config = beside.submit(self._config, self.environment)
             walked = self._walk(folder)
@@ -149,6 +152,8 @@ class Controller:
             self.found["archive"] = str(assembly.archive) if assembly else ""
 
     def _walk(self, folder: Path) -> Walk | None:
+        from ..folder.walk import WalkUnavailable, walk
+
         try:
             found = walk(folder, self.private)
         except WalkUnavailable as reason:
