@@ -60,7 +60,7 @@ undone:
   elements: dict
   returned: after a rollback
 kept:
-  description: The records that a rollback left, each with its C(reason).
+  description: The records that a rollback left, each with C(what) and C(reason).
   type: list
   elements: dict
   returned: after a rollback

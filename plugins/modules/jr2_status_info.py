@@ -35,7 +35,9 @@ ready:
   type: bool
   returned: success
 components:
-  description: Each component's C(name), C(state), C(reason) and C(evidence). A certificate's evidence has C(days_left).
+  description:
+    - Each has C(name), C(component), C(subject), C(state), C(reason), C(evidence) and C(wanted).
+    - A certificate's evidence has C(days_left).
   type: list
   elements: dict
   returned: success

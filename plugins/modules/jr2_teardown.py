@@ -41,7 +41,7 @@ parts:
   elements: str
   returned: success
 kept:
-  description: The objects that stay, each with its C(reason).
+  description: The objects that stay, each with C(what) and C(reason).
   type: list
   elements: dict
   returned: success

@@ -30,7 +30,9 @@ ready:
   type: bool
   returned: success
 components:
-  description: Each record's C(name), C(state), C(reason) and C(evidence), and whether it is still C(wanted).
+  description:
+    - Each has C(name), C(component), C(subject), C(state), C(reason), C(evidence) and C(wanted).
+    - A record that is no longer listed is not wanted.
   type: list
   elements: dict
   returned: success

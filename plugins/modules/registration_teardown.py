@@ -34,7 +34,7 @@ records:
   elements: dict
   returned: unless the batch was refused or rolled back
 kept:
-  description: The records that were kept, each with its C(reason).
+  description: The records that were kept, each with C(what) and C(reason).
   type: list
   elements: dict
   returned: success

@@ -35,7 +35,7 @@ objects:
   elements: dict
   returned: success
 components:
-  description: Each verdict, with C(component), C(subject), C(state), C(reason) and C(evidence).
+  description: Each has C(name), C(component), C(subject), C(state), C(reason), C(evidence) and C(wanted).
   type: list
   elements: dict
   returned: when it waited

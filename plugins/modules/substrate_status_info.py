@@ -42,7 +42,7 @@ ready:
   type: bool
   returned: success
 components:
-  description: Each verdict, with C(component), C(subject), C(state), C(reason) and C(evidence).
+  description: Each has C(name), C(component), C(subject), C(state), C(reason), C(evidence) and C(wanted).
   type: list
   elements: dict
   returned: success

@@ -21,7 +21,7 @@ class RoleAction(OperationAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
         if result.get("failed") and not self._task.check_mode and self._follows_changes():
-            result["msg"] = after_changes(result["msg"])
+            result["msg"] = after_changes(result.get("msg", ""))
         return result
 
     def variable_names(self, task: Task) -> tuple[str, ...]:

@@ -66,6 +66,6 @@ class Task:
         except Failure as failure:
             self.result.update(failed=True, msg=str(failure))
         if self.result.get("failed") and self.result["changed"] and not self.check_mode:
-            self.result["msg"] = after_changes(self.result["msg"])
+            self.result["msg"] = after_changes(self.result.get("msg", ""))
         self.result.update(self.shown(self.result))
         return self.result

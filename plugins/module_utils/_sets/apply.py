@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from .._core.inputs import Input
 from .._core.task import Task
+from .._kube.apply.definitions import defined_kind
 from .._kube.apply.inventory import Inventory
 from .._kube.apply.ownership import OWNER_ANNOTATION, Owner
-from .._kube.apply.plan import Wanted, defined_kind, plan_objects, refuse_problems
+from .._kube.apply.plan import Wanted, plan_objects, refuse_problems
 from .._kube.apply.prune import plan_removal, read_recorded
 from .._kube.apply.reconciler import Home, Plan, Reconciler
 from .._kube.client.cluster import concurrently, connect

@@ -9,7 +9,8 @@ from .._core.errors import Failure, refuse, some
 from .._core.inputs import Input
 from .._core.results import Kept
 from .._core.task import Task
-from .._kube.apply.plan import Change, defined_kind
+from .._kube.apply.definitions import defined_kind
+from .._kube.apply.plan import Change
 from .._kube.apply.reconciler import Plan
 from .._kube.client.cluster import concurrently
 from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, namespace_ref

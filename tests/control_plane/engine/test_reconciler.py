@@ -207,3 +207,14 @@ def test_an_invalid_object_is_refused_before_its_namespace_is_made(cluster, kube
         objects = [manifest("Namespace", kube.namespace), wrong]
         with no_writes():
             assert words in failure(call("apply", cluster, name="web", namespace=kube.namespace, objects=objects))
+
+
+def test_a_custom_object_that_does_not_fit_is_refused_before_its_definition_is_made(apply, kube, no_writes):
+    group = f"{kube.namespace}.example.com"
+    strict = definition(group)
+    fields = {"spec": {"type": "object", "properties": {"size": {"type": "integer"}}}}
+    strict["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = {"type": "object", "properties": fields}
+    with no_writes():
+        assert succeeded(apply(strict, widget(group), check_mode=True))["changed"]
+        for spec, words in (({"sise": 1}, ".spec.sise: field not declared"), ({"size": "big"}, ".spec.size: must be")):
+            assert words in failure(apply(strict, {**widget(group), "spec": spec}))

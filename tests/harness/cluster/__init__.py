@@ -1,4 +1,4 @@
-"""Throwaway Kubernetes clusters made of the real programs. See docs/test-cluster.md."""
+"""Throwaway Kubernetes clusters made of the real programs. See docs/dev/test-cluster.md."""
 
 from .control_plane import ControlPlane
 from .node_cluster import NodeCluster

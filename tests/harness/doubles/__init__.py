@@ -1,4 +1,4 @@
-"""Doubles of jr2's packages and images, sharing no code with the collection. See docs/test-cluster.md."""
+"""Doubles of jr2's packages and images, sharing no code with the collection. See docs/dev/test-cluster.md."""
 
 from .images import build_images
 from .local import local_orchestrator

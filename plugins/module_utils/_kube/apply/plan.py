@@ -13,6 +13,7 @@ from ..client.http import ApiError, Conflict
 from ..client.mutations import FIELD_MANAGER, DryRuns
 from ..comparison import content, dropped_fields, quantity
 from ..objects import Object, Ref, dig, is_terminating, namespace_ref
+from .definitions import defined_kind, misfits
 from .fieldsets import is_exactly_applied
 from .managers import Managers
 from .ownership import Owner
@@ -100,7 +101,7 @@ def plan_objects(
 
     definitions = [item for item in wanted if item.ref.is_a("CustomResourceDefinition")]
     changes = {change.ref: change for change in concurrently(plan, definitions)}
-    planner.changing_kinds = {defined_kind(item.body) for item in definitions if changes[item.ref].writes}
+    planner.changing_kinds = {defined_kind(item.body): item.body for item in definitions if changes[item.ref].writes}
     changes.update((change.ref, change) for change in concurrently(plan, (i for i in wanted if i.ref not in changes)))
     return [changes[item.ref] for item in wanted]
 
@@ -109,10 +110,6 @@ def refuse_problems(changes: Sequence[Change], more: Iterable[str] = ()) -> None
     problems = [*more, *(f"{change.ref}: {change.problem}" for change in changes if change.problem)]
     kind = Denied if any(change.denied for change in changes) else Failure
     refuse("The plan was refused, so none of these objects was written:", problems, kind)
-
-
-def defined_kind(definition: Object) -> tuple[str, str]:
-    return dig(definition, "spec", "group"), dig(definition, "spec", "names", "kind")
 
 
 def dropped_message(sent: Object, stored: Object) -> str:
@@ -125,7 +122,7 @@ class _Planner:
         self._cluster = cluster
         self._dry_runs = DryRuns(cluster)
         self._absent = absent
-        self.changing_kinds: set[tuple[str, str]] = set()
+        self.changing_kinds: dict[tuple[str, str], Object] = {}
 
     def predict(self, change: Change, wanted: Wanted) -> None:
         ref, live = change.ref, change.live
@@ -147,6 +144,8 @@ class _Planner:
             self._dry_run(change, wanted)
             if change.problem and defined_later:
                 change.problem, change.unvalidated = "", True
+        if change.unvalidated and defined_later:
+            change.problem = "; ".join(misfits(wanted.body, self.changing_kinds[ref.group, ref.kind]))
 
     def _dry_run(self, change: Change, wanted: Wanted) -> None:
         try:

@@ -15,11 +15,12 @@ from ..client.http import ApiError, Conflict
 from ..client.mutations import Mutations
 from ..comparison import content
 from ..objects import DOMAIN, Object, Ref, dig, is_terminating, skeleton
+from .definitions import defined_kind
 from .inventory import LABELS, Inventory
 from .lock import Lock
 from .order import in_stages
 from .ownership import claimant
-from .plan import Change, Wanted, defined_kind, dropped_message, is_applied
+from .plan import Change, Wanted, dropped_message, is_applied
 from .report import Report
 from .safekeeping import Safekeeping
 

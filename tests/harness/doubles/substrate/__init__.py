@@ -1,4 +1,4 @@
-"""Doubles of Substrate's source and programs, in two versions. See docs/substrate-tests.md.
+"""Doubles of Substrate's source and programs, in two versions. See docs/dev/substrate-tests.md.
 
 They follow a description of upstream, were never run beside it, and share no code with the collection.
 """
