@@ -28,7 +28,9 @@ class ActionModule(RoleAction):
         if step == "finish" and not finish_has_work(run):
             return
         super().prepare(task)
-        task.params["controller"] = Controller(task.params["variables"], self.find_path).for_converge(step)
+        task.params["controller"] = Controller(task.params["variables"], self.find_path).for_converge(
+            step, alone=not run
+        )
         task.params["variables"].pop("jr2_env")  # What the config made of it is all that the module needs.
         task.hide(task.params["controller"]["hidden"])
 

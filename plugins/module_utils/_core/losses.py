@@ -40,8 +40,8 @@ class Gate:
         found = list(losses)
         if refused := [loss for loss in found if not loss.asked_by and loss.name not in self._accepted]:
             self._task.result["losses"] = [self._describe(loss) for loss in found]
-            # Accepted names are repeated, since the pasted line replaces the variable.
-            names = ", ".join(loss.name for loss in found if not loss.asked_by)
+            # The pasted line replaces the variable, whose names may be for another platform or host of this run.
+            names = ", ".join(sorted({*self._accepted, *(loss.name for loss in refused)}))
             lines = (f"- {loss.name}: {loss.cost} {loss.remedy}" for loss in refused)
             heading = "This run would lose something that cannot be made again, so nothing was changed:"
             raise Failure("\n".join([heading, *lines, "To go on and accept that, set:", f"{VARIABLE}: [{names}]"]))

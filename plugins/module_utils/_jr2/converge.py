@@ -123,17 +123,12 @@ class _Driver:
             self._require_images(plan)
             return plan
 
-        def write(plan: _StepPlan) -> None:
-            for layer in LAYERS.values():
-                layer.before_run(self._run, plan.whole)
-            self._write(plan)
-
         first = survey(self._first_plan(LAYERS))
         planned = [describe(change) for change in (*first.whole.changes, *first.whole.unwanted) if change.writes]
         self._reconciler.refuse_losses(first.losses)
         where = f"{self._request.settings.instance.name} on {self._run.cluster.client.access.server}"
         self._task.progress(f"Plan for {where}: {tally(planned) if planned else 'no object changes'}")
-        plan = self._reconciler.reconcile(lambda: survey(self._plan(LAYERS)), write, first=first)
+        plan = self._reconciler.reconcile(lambda: survey(self._plan(LAYERS)), self._write_first, first=first)
         whole = plan.whole
         self._handover.pending = [
             name
@@ -164,7 +159,8 @@ class _Driver:
         whole = self._first_plan(scope) if alone else despite_races(partial(self._plan, scope))
         if alone:
             layer.when_alone(self._run, whole)
-        plan = self._reconciler.reconcile(lambda: narrow(self._plan(scope)), self._write, first=narrow(whole))
+        write = self._write_first if alone else self._write
+        plan = self._reconciler.reconcile(lambda: narrow(self._plan(scope)), write, first=narrow(whole))
         if plan.whole.must_prune(name):
             self._handover.prunable.append(name)
         else:
@@ -232,6 +228,11 @@ class _Driver:
             raise Failure(message)
         if alone:  # An earlier role of the same play may have been going to write it.
             self._task.warn(message)
+
+    def _write_first(self, plan: _StepPlan) -> None:
+        for layer in LAYERS.values():
+            layer.before_run(self._run, plan.whole)
+        self._write(plan)
 
     def _write(self, plan: _StepPlan) -> None:
         whole = plan.whole

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .._core.errors import Failure
+from .._core.errors import Failure, refuse
 from .._core.poll import poll
 from .._core.results import Kept
 from .._core.task import Task
@@ -18,6 +18,7 @@ from .._kube.apply.reconciler import Home, Plan, Reconciler
 from .._kube.apply.report import Report
 from .._kube.client.cluster import Cluster
 from .._kube.objects import Object, Ref, annotations_of, is_terminating, labels_of, skeleton
+from .._kube.rights import Right, missing_rights, rights_to_write
 from .._kube.run_options import RunOptions
 from .converge import home_of
 from .guards import losses
@@ -50,8 +51,8 @@ def teardown(task: Task) -> None:
     shared = Kit(**controller["kit"]).operator_objects() if "operator" in parts else None
     with options.connect(task) as cluster:
         report = Report(task)
-        if instance and shared is not None:
-            _plan_shared(task, cluster, shared, instance)  # Whatever stops it must do so before the Instance goes.
+        if shared is not None:  # Whatever stops that must do so before the Instance goes.
+            _require_rights(cluster, _plan_shared(task, cluster, shared, instance))
         if instance:
             with options.reconciler(task, cluster, home_of(instance), key_secrets(instance), report=report) as held:
                 _InstanceRemoval(held, instance, options, force).run()
@@ -197,6 +198,14 @@ def _plan_shared(task: Task, cluster: Cluster, manifest: list[Object], leaving: 
         elif live:
             removals.append(Change(ref, "deleted", "operator", live))
     return Plan(removals=removals, losses=list(losses.of_operator(removals)))
+
+
+def _require_rights(cluster: Cluster, shared: Plan) -> None:
+    if shared.differs:
+        home = _SHARED_HOME.record.namespace
+        lock = [Right(verb, "coordination.k8s.io", "leases", home) for verb in ("get", "create", "update", "delete")]
+        lacking = missing_rights(cluster, [*lock, *rights_to_write(cluster, shared.removals)])
+        refuse("The credential lacks these rights, so nothing was changed:", lacking)
 
 
 def _instances(cluster: Cluster) -> Iterator[str]:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from .._core.losses import Loss, occurrence
-from .objects import Object, Ref, dig
+from .objects import Object, Ref, dig, is_terminating
 
 
-def of_missing_claim(ref: Ref, holds: str, recorded_uid: str) -> Loss:
+def makes_claims(stateful_set: Object | None) -> bool:
+    """If so, it is Kubernetes that replaces a missing claim, whatever a run does."""
+    return bool(stateful_set) and not is_terminating(stateful_set) and dig(stateful_set, "spec", "replicas") != 0
+
+
+def of_missing_claim(ref: Ref, holds: str, recorded_uid: str, stateful_set: Object | None = None) -> Loss:
     return Loss(
-        occurrence(ref.name, recorded_uid),
+        occurrence(ref.name, recorded_uid, dig(stateful_set, "metadata", "generation")),
         f"{ref} is gone. It held {holds}, and a new one starts empty.",
         "To keep the data, restore the claim from a backup or a snapshot, or bind a new one to its old volume.",
     )

@@ -57,10 +57,13 @@ def test_the_claim_of_a_harness_that_is_no_longer_needed_is_kept_until_asked_for
     succeeded(installed.converge())
     assert uid(kube, CONVERSATIONS) == before
 
+    kube.patch("pvc", CONVERSATIONS, HELD)
     result = installed.converge(jr2_menu_models=[])
     assert changes(result)[f"PersistentVolumeClaim/{CONVERSATIONS}"] == "deleted"
     assert [loss["consent"] for loss in result["losses"]] == ["jr2_menu_models"]
     assert result["warnings"].count("Loss conversations") == 1
+    assert succeeded(installed.converge(jr2_menu_models=[]))["losses"] == []
+    kube.patch("pvc", CONVERSATIONS, {"metadata": {"finalizers": None}})
 
 
 def test_every_loss_is_listed_and_a_name_covers_one_occurrence(installed, kube, refusal):
@@ -79,10 +82,13 @@ def test_every_loss_is_listed_and_a_name_covers_one_occurrence(installed, kube, 
     assert (failure(partly).count("\n- "), consent_to(partly)) == (1, consent_to(refused))
 
     result = succeeded(installed.converge(agentinfra_accept_loss=",".join(names)))
-    assert [loss["name"] for loss in result["losses"]] == names
+    assert sorted(loss["name"] for loss in result["losses"]) == names
     assert kube.secret("jr2-instance")["JR2_SIGNING_KEY"] == keys["JR2_SIGNING_KEY"]
     lose()
-    assert not set(names) & set(consent_to(refusal(agentinfra_accept_loss=names))["agentinfra_accept_loss"])
+    again = refusal(agentinfra_accept_loss=names)
+    assert [loss["consent"] for loss in again["losses"]] == [""] * len(names)
+    # The old names could be for another platform of the run, so the line to paste keeps them.
+    assert set(names) < set(consent_to(again)["agentinfra_accept_loss"])
 
 
 def test_damaged_keys_are_never_overwritten_in_silence(installed, kube, no_writes):
@@ -112,9 +118,11 @@ def test_a_claim_that_is_being_deleted_stops_a_converge_and_a_teardown(installed
 
 
 def test_a_teardown_does_not_forget_what_is_missing_and_a_purge_reports_its_losses(installed, kube, refusal):
-    kube("delete", "secret", "jr2-held-ca")
+    kube("scale", "statefulset", HARNESS, "--replicas=0")
+    wait_for("its pod to go", lambda: f"{HARNESS}-0" not in kube.names("pod"))
+    kube("delete", "secret/jr2-held-ca", f"pvc/{CONVERSATIONS}")
+    assert len(refusal()["losses"]) == 2
     succeeded(installed.teardown())
-    kube("delete", "pvc", CONVERSATIONS)
     assert len(refusal()["losses"]) == 2
     purged = succeeded(installed.teardown(agentinfra_purge=True))
     assert {loss["name"][:-9] for loss in purged["losses"]} == {"jr2-instance", "jr2-state", kube.namespace}

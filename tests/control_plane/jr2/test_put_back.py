@@ -9,6 +9,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.live.orchestr
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps import rollout
 
 from tests.harness.jr2.instance import ALL_PARTS, CHAT_TOKEN, CONVERSATIONS, HARNESS, MODEL_KEY, changes, with_secret
+from tests.harness.kube import manifest
 from tests.harness.operations import failure, succeeded
 
 EFFECTOR = "jr2-instance-effector"
@@ -17,15 +18,17 @@ MOVED = [{**ALL_PARTS["jr2_effects"][0], "url": "https://new.example.com/post", 
 
 @pytest.fixture
 def release(instance, tmp_path, monkeypatch):
-    """Converges with a new Assembly, which is refused."""
+    """Converges with a new Assembly, which is refused. With `layers`, each runs alone."""
 
     def answer(_self, method, *_):
         current = {"hash": "0" * 12, "kitVersion": "0.5.1", "workflows": ["old"]}
         return (200, {"current": current}) if method == "GET" else (422, {"report": ["the Chart is broken"]})
 
-    def converge(**overrides):
+    def converge(*layers, **overrides):
         asked = {"jr2_assembly": archive, "agentinfra_wait": True, "jr2_provider_preflight": False}
-        result = instance.converge(**asked, **overrides)
+        for layer in layers:
+            succeeded(instance.step(layer, **asked, **overrides))
+        result = instance.step("assembly", **asked, **overrides) if layers else instance.converge(**asked, **overrides)
         assert "the Chart is broken" in failure(result)
         assert MODEL_KEY not in json.dumps(result) and CHAT_TOKEN not in json.dumps(result)
         return result["msg"]
@@ -78,6 +81,15 @@ def test_new_values_and_a_new_ca_stay(instance, kube, release):
     for name in (HARNESS, EFFECTOR):
         now = instance.templates()[name]
         assert (now["spec"], now["metadata"] != before[name]["metadata"]) == (before[name]["spec"], True)
+
+
+def test_after_layers_that_ran_alone_a_value_that_moved_to_a_users_secret_does_not_come_back(instance, kube, release):
+    succeeded(instance.converge())
+    kube.create(manifest("Secret", "mine", stringData={"chat": "the-new-token"}))
+    reference = {"name": "CHAT_TOKEN", "valueFrom": {"secretKeyRef": {"name": "mine", "key": "chat"}}}
+    release("orchestrator", "effector", jr2_effects=MOVED, jr2_secrets=[ALL_PARTS["jr2_secrets"][0], reference])
+    effector = kube.secret(EFFECTOR)
+    assert (effector["secret.CHAT_TOKEN"], "chat.example.com" in effector["effector.json"]) == ("the-new-token", True)
 
 
 def test_what_cannot_be_put_back_is_named_and_the_next_run_does_it(instance, kube, release, proxy):

@@ -135,3 +135,16 @@ def test_the_modules_manage_one_record_and_leave_the_owners_others(rig, only_rea
     assert outcomes(rig.module("ax_model", definition=AX[2], state="absent")) == {"planner": "deleted"}
     assert not succeeded(rig.module("ax_model", atespace="billing", name="planner", state="absent"))["changed"]
     assert set(rig.stored()) == {"bot", "src", "out"}
+
+
+def test_an_early_check_lets_substrates_converge_mend_a_failing_server_but_still_knows_its_atespaces(rig):
+    def early_check(*lists, **more):
+        variables = rig.variables(*lists, **more)
+        return call("registration_converge", rig.cluster, variables=variables, refuse_only=True)
+
+    rig.ax.fault(rpc="*", code="INTERNAL", times=None)
+    assert "INTERNAL" in failure(early_check(None, [model()]))
+    succeeded(early_check(None, [model()], substrate_install=True))
+    not_installed = {"substrate_install": True, "registration_substrate_endpoint": ""}
+    assert "billing" in failure(early_check([template()], **not_installed))
+    succeeded(early_check([template()], **not_installed, substrate_atespaces=["billing"]))

@@ -49,7 +49,8 @@ def test_a_deleted_pool_is_a_reported_loss_and_a_damaged_one_takes_consent(insta
 
 
 def test_a_lost_database_is_not_made_anew_in_silence(install, no_writes):
-    install.kube("delete", "statefulset", "postgres", "--cascade=foreground")
+    install.kube("scale", "statefulset", "postgres", "--replicas=0")
+    wait_for("its pod to go", lambda: "postgres-0" not in install.kube.names("pod"))
     install.kube("delete", "pvc", DATABASE)
     with no_writes():
         refused = install.converge()

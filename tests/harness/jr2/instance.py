@@ -60,7 +60,7 @@ class Instance:
 
     def step(self, name, *, run=None, check_mode=False, **overrides):
         variables = self._merged(overrides)
-        controller = Controller(variables, Path).for_converge(name)
+        controller = Controller(variables, Path).for_converge(name, alone=not run)
         options = {"step": name, "run": run or {}, "variables": variables, "controller": controller}
         return call("jr2_converge", self.cluster, check_mode=check_mode, around=run_with_images, **options)
 

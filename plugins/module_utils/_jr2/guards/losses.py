@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ..._core.errors import some
 from ..._core.losses import Loss, occurrence
 from ..._kube.apply.plan import Change
-from ..._kube.claims import of_missing_claim, of_terminating_claim
+from ..._kube.claims import makes_claims, of_missing_claim, of_terminating_claim
 from ..._kube.objects import Object, Ref, dig, is_terminating
 from ..inputs.settings import Instance
 from ..keys.tokens import KEY_NAMES, fault
@@ -75,7 +75,7 @@ def of_ca(context: Context) -> Iterator[Loss]:
 def of_state(context: Context) -> Iterator[Loss]:
     seen, ref = context.seen, context.ref("PersistentVolumeClaim", release.STATE_CLAIM)
     if seen.objects.get(ref) is None and (recorded := seen.inventory.uid_of(ref)):
-        yield _missing(ref, recorded)
+        yield of_missing_claim(ref, _HOLDS[ref.name], recorded)
     yield from of_claim_being_deleted(seen, release.STATE_CLAIM)
     if not seen.older_version:
         return
@@ -101,10 +101,10 @@ def of_conversations(context: Context) -> Iterator[Loss]:
             yield _deleted(claim, asked)
         return
     recorded = seen.inventory.uid_of(ref) or seen.inventory.uid_of(harness)
-    # While the StatefulSet is there, it is Kubernetes that replaces a missing claim.
-    if claim is None and recorded and context.settings.needs.instance_harness and not seen.objects.get(harness):
-        yield _missing(ref, recorded)
-    if recorded or seen.objects.get(harness):
+    maker = seen.objects.get(harness)
+    if claim is None and recorded and context.settings.needs.instance_harness and not makes_claims(maker):
+        yield of_missing_claim(ref, _HOLDS[ref.name], recorded, maker)
+    if recorded or maker:
         yield from of_claim_being_deleted(seen, release.HARNESS_CLAIM)
 
 
@@ -138,10 +138,6 @@ def _deleted(live: Object, asked_by: str) -> Loss:
     ref = Ref.of(live)
     holds = "everything in it" if ref.is_a("Namespace") else _HOLDS.get(ref.name, "its data")
     return Loss(occurrence(ref.name, live["metadata"]["uid"]), f"{ref} is deleted, with {holds}.", "", asked_by, (ref,))
-
-
-def _missing(ref: Ref, recorded_uid: str) -> Loss:
-    return of_missing_claim(ref, _HOLDS[ref.name], recorded_uid)
 
 
 def _marks(seen: Observation, ref: Ref) -> tuple[str, str]:

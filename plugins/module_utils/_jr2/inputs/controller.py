@@ -64,10 +64,12 @@ class Controller:
         file = self.path("jr2_env_file")
         return [file.parent.resolve() / file.name, file.resolve()] if file and file.is_file() else []
 
-    def for_converge(self, step: str) -> Object:
+    def for_converge(self, step: str, alone: bool = False) -> Object:
         layers = list(LAYERS.values()) if step == "plan" else [LAYERS.get(step, Layer())]
         with self._keeping_failures():
             self._read_instance(with_assembly=any(layer.needs_assembly for layer in layers))
+        if alone and step in LAYERS and LAYERS[step].follows_workflows:
+            self._note_assembly_hash()
         names = token_variables(overlay(self._variables, Config.found_by(self.found))["jr2_git_credentials"])
         tokens = {name: self.environment.get(name) or os.environ.get(name) for name in names}
         self.found["environment"] = {name: token for name, token in tokens.items() if token}
@@ -125,6 +127,16 @@ class Controller:
             self.found["archive"] = str(archive)
             if with_assembly:
                 self._take_assembly(read_assembly(archive))
+
+    def _note_assembly_hash(self) -> None:
+        """A failure to stage it is for the layer that publishes to report."""
+        from ..folder.staging import stage
+
+        with contextlib.suppress(Failure):
+            if self.folder:
+                self.found["assembly_hash"] = stage(instance_folder(self.folder), VERSION, self.private).hash
+            elif archive := self.path("jr2_assembly"):
+                self.found["assembly_hash"] = read_assembly(archive).hash
 
     def _read_folder(self, folder: Path, with_assembly: bool) -> None:
         # Imported only here, so that a run from variables or a pack does not pay for them.

@@ -30,6 +30,8 @@ class InstanceRequest:
     kit: Kit
     # Its `hash`, its `size` and the path of its `archive`, if there is one to publish.
     assembly: Object | None
+    # A layer that runs alone has only this, to tell whether a publish will follow.
+    assembly_hash: str
     warnings: list[str]
     notes: list[str]
     supplied: Supplied
@@ -55,7 +57,9 @@ class InstanceRequest:
         ]
         notes = [*controller.get("notes", []), *(f"{note}." for note in notes)]
         kit, supplied = Kit(**controller.get("kit", {})), Supplied(**controller.get("supplied", {}))
-        return cls(options, settings, placement, kit, controller.get("assembly"), warnings, notes, supplied)
+        assembly = controller.get("assembly")
+        upcoming = assembly["hash"] if assembly else controller.get("assembly_hash", "")
+        return cls(options, settings, placement, kit, assembly, upcoming, warnings, notes, supplied)
 
     def secret_values(self) -> Iterator[str]:
         yield from (secret.value for secret in self.settings.secrets)

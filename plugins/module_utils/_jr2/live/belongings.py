@@ -8,6 +8,7 @@ from ..._kube.apply.inventory import Entry
 from ..._kube.apply.ownership import Owner
 from ..._kube.apply.plan import Change
 from ..._kube.apply.prune import plan_removal
+from ..._kube.claims import makes_claims
 from ..._kube.objects import Object, Ref, dig, labels_of
 from ..._readiness.pods import container_statuses
 from ..._readiness.verdict import epoch
@@ -85,7 +86,7 @@ def record_conversations(seen: Observation) -> None:
     """Kubernetes makes this claim, so it comes on record only when its StatefulSet, the other proof of it, goes."""
     claim = local_ref(seen.instance, "PersistentVolumeClaim", release.HARNESS_CLAIM)
     harness = local_ref(seen.instance, "StatefulSet", release.HARNESS)
-    of_lost_harness = "" if seen.objects.get(harness) else seen.inventory.uid_of(harness)
+    of_lost_harness = "" if makes_claims(seen.objects.get(harness)) else seen.inventory.uid_of(harness)
     if uid := dig(seen.objects.get(claim), "metadata", "uid") or of_lost_harness:
         seen.inventory.entries[claim] = Entry("instance_harness", uid)
 

@@ -34,7 +34,7 @@ class Layer:
     losses: Callable[[Context], Iterable[Loss]] = lambda _context: ()
     # For the inventory. One that is "" is removed.
     notes: Callable[[Context], Mapping[str, str]] = lambda _context: {}
-    # Under the lock, before the first layer of a whole run writes.
+    # Under the lock, before the first write of a whole run, or of a layer that runs alone.
     before_run: Hook = _nothing
     # Only when the layer runs without the others.
     when_alone: Hook = _nothing
@@ -46,6 +46,8 @@ class Layer:
     needs_kit: bool = True
     needs_assembly: bool = False
     needs_images: bool = False
+    # Its objects change with the Workflows, so a refused publish puts them back.
+    follows_workflows: bool = False
 
 
 _BELOW_WORKLOADS = ("priority_classes", "held_pki", "orchestrator")
@@ -54,7 +56,7 @@ LAYERS = {
     "priority_classes": Layer(priority_classes.render, needs_kit=False),
     "provider_preflight": Layer(depends_on=("priority_classes",), work=preflight.work, act=preflight.act),
     "operator": Layer(operator.render, ("priority_classes",)),
-    "held_pki": Layer(held_pki.render, losses=losses.of_ca, needs_kit=False),
+    "held_pki": Layer(held_pki.render, losses=losses.of_ca, needs_kit=False, follows_workflows=True),
     "orchestrator": Layer(
         orchestrator.render,
         ("priority_classes", "operator", "held_pki"),
@@ -64,6 +66,7 @@ LAYERS = {
         before_write=workload_hooks.before_orchestrator,
         after_write=workload_hooks.show_deploy_keys,
         needs_images=True,
+        follows_workflows=True,
     ),
     "instance_harness": Layer(
         instance_harness.render,
@@ -71,8 +74,9 @@ LAYERS = {
         losses=losses.of_conversations,
         notes=workload_hooks.harness_notes,
         before_write=workload_hooks.remove_old_harness,
+        follows_workflows=True,
     ),
-    "effector": Layer(effector.render, _BELOW_WORKLOADS),
+    "effector": Layer(effector.render, _BELOW_WORKLOADS, follows_workflows=True),
     "assembly": Layer(
         depends_on=("orchestrator",),
         before_run=put_back.remember,

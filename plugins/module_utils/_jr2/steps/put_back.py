@@ -16,9 +16,9 @@ from ..._kube.apply.inventory import Entry
 from ..._kube.apply.plan import Change, Wanted, plan_objects, refuse_problems
 from ..._kube.apply.prune import plan_removal
 from ..._kube.apply.reconciler import Plan
+from ..._kube.client.cluster import Cluster
 from ..._kube.objects import Object, dig, encode_data
 from ..inputs.hosts import Host
-from ..inputs.placement import literals
 from ..keys.held_pki import HeldPki, trust_bundles
 from ..live.before_publish import BeforePublish, key_of
 from ..live.belongings import DATA_AND_KEYS
@@ -31,36 +31,39 @@ from . import rollout
 from .instance_plan import InstancePlan
 from .layer_run import LayerRun
 
-# The entries of Secrets that are settings, and no secret's value.
-_SETTINGS = ("effector.json", "entry.json")
+# The one entry of a Secret that is no secret's value.
+_SETTINGS = "effector.json"
+# Git's Secrets, and their lists in jr2-held, follow the credentials and not the Workflows.
+_GIT_SECRET, _GIT_LIST = "jr2-git-", "git-"
 # These follow from the CA and the hosts, so they are derived again and not stored.
 _DERIVED = (release.HELD_TLS_SECRET, release.TRUST_CONFIG)
 _FROM_THE_SIGNING_KEY = "JR2_HARNESS_TOKEN_SHA256"
 
 
 def remember(run: LayerRun, plan: InstancePlan) -> None:
-    seen, assembly = plan.context.seen, run.request.assembly
+    seen, upcoming = plan.context.seen, run.request.assembly_hash
     changes = [change for change in plan.changes if change.writes and change.wanted and not change.wanted.shared]
     serves = seen.named("Deployment", release.ORCHESTRATOR) and not seen.older_version
-    if not (assembly and changes and serves and run.request.options.wait):
+    if not (upcoming and changes and serves and run.request.options.wait):
         return
     current = ""
     with contextlib.suppress(Failure):
         state = Orchestrator(run.cluster, seen.instance.namespace).state()
-        if not state["current"] or current_if_same(state, assembly):
+        if not state["current"] or current_if_same(state, {"hash": upcoming}):
             return
         current = state["current"]["hash"]
-    before = BeforePublish.read(seen, current)
+    before, today = BeforePublish.read(seen, current), _todays_values(run.cluster, plan.context)
     for change in changes:
-        _add(before, change, plan.context)
+        _add(before, change, today, plan.context)
     if before.objects:
         ref = plan.context.ref("Secret", BEFORE_PUBLISH)
         run.reconciler.writer.store(ref, seen.objects.get(ref), {"data": before.as_data()}, seen.instance.labels)
 
 
 def forget(run: LayerRun) -> None:
-    if live := run.cluster.get(local_ref(run.request.settings.instance, "Secret", BEFORE_PUBLISH)):
-        run.reconciler.writer.delete(live)
+    ref = local_ref(run.request.settings.instance, "Secret", BEFORE_PUBLISH)
+    if live := run.cluster.get(ref):
+        run.reconciler.reconcile(lambda: Plan(needs_lock=True), lambda _plan: run.reconciler.writer.delete(live))
 
 
 def restore(run: LayerRun) -> str:
@@ -94,13 +97,15 @@ def restore(run: LayerRun) -> str:
     return f"Put back for the serving Assembly: {some(restored, 30)}. New keys and new values of secrets stay."
 
 
-def _add(before: BeforePublish, change: Change, context: Context) -> None:
+def _add(before: BeforePublish, change: Change, today: dict[str, str], context: Context) -> None:
     """What an earlier, unfinished run stored is older, and so wins."""
     ref, live, key = change.ref, change.live, key_of(change.ref)
     old, new = dig(live, "data") or {}, dig(change.after, "data") or {}
+    back = old
     if ref.is_a("Secret"):
-        before.new_values |= any(new.get(name, value) != value for name, value in old.items() if name not in _SETTINGS)
-    if ref.name in (*DATA_AND_KEYS, release.TRUST_CONFIG):
+        back = {name: today.get(name, value) for name, value in old.items() if name == _SETTINGS or name not in new}
+        before.new_values |= any({**new, **back}[name] != value for name, value in old.items())
+    if ref.name in (*DATA_AND_KEYS, release.TRUST_CONFIG) or ref.name.startswith(_GIT_SECRET):
         return
     if live is None:
         if ref not in context.seen.inventory.entries:  # Otherwise it is a repair, which the old Workflows need too.
@@ -110,24 +115,24 @@ def _add(before: BeforePublish, change: Change, context: Context) -> None:
     elif ref.is_a("Secret", "ConfigMap") and ref.name not in _DERIVED:
         stored = before.objects.setdefault(key, {"keys": list(old), "data": {}})
         if stored:
-            stored["data"] = {**(_lost_entries(old, new, context) if ref.is_a("Secret") else old), **stored["data"]}
+            stored["data"] = {**back, **stored["data"]}
 
 
-def _lost_entries(old: dict[str, str], new: dict[str, str], context: Context) -> dict[str, str]:
-    """A secret that the new Workflows drop can have a new value in the variables all the same."""
-    given = literals(context.settings.secrets) | {release.PROVIDER_KEY: context.settings.harness.api_key}
-    today = encode_data({name: value for name, value in given.items() if value})
-    return {
-        name: today.get(name.removeprefix("secret."), value)
-        for name, value in old.items()
-        if name in _SETTINGS or name not in new
-    }
+def _todays_values(cluster: Cluster, context: Context) -> dict[str, str]:
+    """By a Secret's entry. A secret that the new Workflows drop can have a new value all the same."""
+    seen, settings = context.seen, context.settings
+    seen.read_also(cluster, (context.ref("Secret", each.source.secret) for each in settings.secrets if each.source))
+    values = {each.name: seen.stored_value(each.source) if each.source else each.value for each in settings.secrets}
+    values[release.PROVIDER_KEY] = settings.harness.api_key
+    given = encode_data({name: value for name, value in values.items() if value})
+    return given | {f"secret.{name}": value for name, value in given.items()}
 
 
 def _plan(run: LayerRun, whole: InstancePlan, before: BeforePublish) -> Plan:
     context, seen = whole.context, whole.context.seen
     rendered = [change.wanted for change in whole.changes if change.wanted]
-    wanted = [_with_old_data(item, old, context) for item in rendered if (old := _stored(before, item, "keys"))]
+    today = _todays_values(run.cluster, context)
+    wanted = [_with_old_data(item, old, today, context) for item in rendered if (old := _stored(before, item, "keys"))]
     # Of jr2-held, workloads read only the Custodian's program.
     restored = [
         item.ref
@@ -156,10 +161,12 @@ def _stored(before: BeforePublish, item: Wanted, part: str) -> Object | None:
     return old if old and part in old and not item.shared else None
 
 
-def _with_old_data(item: Wanted, old: Object, context: Context) -> Wanted:
+def _with_old_data(item: Wanted, old: Object, today: dict[str, str], context: Context) -> Wanted:
     known = {**(dig(context.seen.objects.get(item.ref), "data") or {}), **old["data"]}
-    if item.ref.is_a("Secret"):  # A later run may have brought back an entry that an earlier one dropped.
-        known |= {name: value for name, value in item.body.get("data", {}).items() if name not in _SETTINGS}
+    if item.ref.is_a("Secret"):  # What was stored can be from an earlier run, with other values.
+        known |= today | {name: value for name, value in item.body.get("data", {}).items() if name != _SETTINGS}
+    elif item.ref.name == release.HELD_CONFIG:
+        known |= {name: text for name, text in item.body["data"].items() if name.startswith(_GIT_LIST)}
     body = {key: value for key, value in item.body.items() if key != "data"}
     if data := {name: known[name] for name in old["keys"] if name in known}:
         body["data"] = data

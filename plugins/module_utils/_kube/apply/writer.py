@@ -146,9 +146,9 @@ class Writer:
 
     def delete(self, live: Object, await_seconds: int | None = None) -> None:
         ref = Ref.of(live)
-        if self._safe:
-            self._safe.check_delete(ref)
         if not is_terminating(live):
+            if self._safe:
+                self._safe.check_delete(ref)
             self._spare_claims(live)
             has_pods = ref.is_a("Deployment", "StatefulSet", "DaemonSet", "Job")
             self._delete_as_planned(live, dependents_first=has_pods and await_seconds is not None)

@@ -50,6 +50,12 @@ class Registrar:
         with contextlib.ExitStack() as connections:
             for backend in self._backends.values():
                 self._connect(connections, backend, ledger, tearing_down)
+            try:
+                first = self._plan_unlocked(ledger)
+            except RpcError as failure:
+                if self._may_be_mended_first(failure):
+                    return []
+                raise
             # One writer at a time among all owners, and none waits for readiness while it holds the lock.
             # Records are reported below, so the reconciler's report of objects is not.
             home, unused = Home(LEDGER, "registration"), Report(Task({}))
@@ -57,7 +63,7 @@ class Registrar:
                 done = reconciler.reconcile(
                     lambda: self._plan(Ledger.read(self._cluster)),
                     partial(self._write, reconciler.writer),
-                    first=self._plan_unlocked(ledger),
+                    first=first,
                 )
             steps, failed = done.decisions, done.failed
             task.result["changed"] |= task.check_mode and any(step.writes for step in self._unasked)
@@ -83,17 +89,20 @@ class Registrar:
                     Decision(key, "kept", reason, recorded=entry, settled=entry) for key, entry in entries
                 ]
                 return
-            # Substrate's own converge comes first, and may well bring either server up.
-            is_down = isinstance(failure, Unreachable | RpcError)
-            if is_down and request.installs_substrate and self._task.params.get("refuse_only"):
-                return
             on_its_way = side == "substrate" and request.installs_substrate and isinstance(failure, Unreachable)
+            if not on_its_way and self._may_be_mended_first(failure):
+                return
             if not on_its_way or (request.wait and not self._task.check_mode):
                 raise
             self._unasked += self._before_the_install(backend, ledger, failure)
         else:
             self._servers[side] = server
             self._task.result.setdefault("protos", {})[side] = backend.describe_proto()
+
+    def _may_be_mended_first(self, failure: Failure) -> bool:
+        """An early check must not stop the converge of Substrate that may bring a server up."""
+        is_early = self._request.installs_substrate and self._task.params.get("refuse_only")
+        return bool(is_early) and isinstance(failure, Unreachable | RpcError)
 
     def _before_the_install(self, backend: Backend, ledger: Ledger, failure: Failure) -> list[Decision]:
         """Substrate is part of this run, and is not up because of check mode or because waits are off."""

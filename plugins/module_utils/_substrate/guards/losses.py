@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..._core.losses import Loss, occurrence
 from ..._kube.apply.inventory import Inventory
 from ..._kube.apply.plan import Change
-from ..._kube.claims import of_missing_claim, of_terminating_claim
+from ..._kube.claims import makes_claims, of_missing_claim, of_terminating_claim
 from ..._kube.objects import Object, Ref, is_terminating
 from ..live import keys
 from ..stored.release import Release
@@ -41,9 +41,8 @@ def of_volumes(release: Release, live: Mapping[Ref, Object | None], inventory: I
         holds = "data" if maker == ref else _DATABASE
         if claim and is_terminating(claim):
             yield of_terminating_claim(claim, holds)
-        # While a StatefulSet is there, it is Kubernetes that replaces its missing claim.
-        elif recorded and not claim and not live[maker]:
-            yield of_missing_claim(ref, holds, recorded)
+        elif recorded and not claim and not makes_claims(live[maker]):
+            yield of_missing_claim(ref, holds, recorded, live[maker])
 
 
 def volumes(release: Release) -> list[tuple[Ref, Ref]]:
