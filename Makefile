@@ -9,7 +9,7 @@ export PYTHONPATH := $(CURDIR)/collections
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup lint test quick demo bench faults docs
+.PHONY: setup lint lint-python lint-ansible test quick demo bench faults docs
 
 setup: .venv/installed
 
@@ -30,13 +30,18 @@ setup: .venv/installed
 	$(@D)/bin/pip install $(QUIETLY) -r tests/requirements-oldest.txt
 	touch $@
 
-lint: setup
+lint: lint-python lint-ansible
+
+lint-python: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p ansible_collections.agentinfra.kube.plugins
+
+lint-ansible: setup
 	$(BIN)/ansible-lint --offline
 
-test: lint .venv/newest/installed .venv/oldest/installed
+test: setup
+	$(MAKE) --jobs=3 --output-sync lint .venv/newest/installed .venv/oldest/installed
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 
 quick: setup

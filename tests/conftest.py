@@ -10,6 +10,12 @@ from tests.harness.kube import Kube
 from tests.harness.playbooks import Ansible
 from tests.harness.proxy import FaultProxy
 
+# So that two workers end together. The tier with nodes stays in one piece, since it shares a cluster.
+LONGEST_FIRST = [
+    *(f"nodes-{name}" for name in ("substrate", "harness", "jr2", "operations", "registration", "engine")),
+    *(f"control_plane-{name}" for name in ("jr2", "operations", "images", "substrate", "registration", "engine")),
+]
+
 
 @pytest.fixture(scope="session")
 def control_plane():
@@ -67,8 +73,15 @@ def no_writes(cluster):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests share clusters and installs, so under xdist they stay on one worker."""
+
+    def group(item):
+        return "-".join(item.path.parent.parts[-2:])
+
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("-".join(item.path.parent.parts[-2:])))
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(
+        key=lambda item: LONGEST_FIRST.index(group(item)) if group(item) in LONGEST_FIRST else len(LONGEST_FIRST)
+    )
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -54,7 +54,8 @@ class Running:
         self._results.touch()
         with self._output.open("w") as log:
             self.process = subprocess.Popen(
-                command,
+                # Under nohup it would inherit a deafness to SIGHUP.
+                ["/usr/bin/env", "--default-signal=HUP", *command],
                 cwd=folder,
                 env={**environment, "TASK_RESULTS": str(self._results)},
                 stdin=subprocess.DEVNULL,
@@ -97,6 +98,8 @@ class Ansible:
             "ANSIBLE_HOME": str(self._scratch / "ansible"),
             "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callbacks")),
             "ANSIBLE_NOCOLOR": "1",
+            # By default a waiting playbook wakes a thousand times a second.
+            "ANSIBLE_INTERNAL_POLL_INTERVAL": "0.01",
         }
 
     def start(self, playbook, variables=None, *arguments, env=None, folder=ROOT):

@@ -13,7 +13,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables im
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.images.catalog import BUILDERS, PLATFORMS
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.inputs.variables import read_settings
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.upstream.release import VERSION
-from ansible_collections.agentinfra.kube.plugins.module_utils._kube.run_options import CHECKS, PARTS
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.run_options import CHECKS
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.inputs.settings import Settings
 
 from tests.harness.jr2.cases import CASES, case_variables
@@ -86,7 +86,7 @@ def test_a_verb_that_needs_no_secret_resolves_none(verb):
 def test_the_choices_are_those_of_the_readers():
     assert {name: variable.choices for name, variable in VARIABLES.items() if variable.choices} == {
         "agentinfra_skip_checks": CHECKS,
-        "agentinfra_teardown": PARTS,
+        "agentinfra_teardown": ("jr2", "operator", "registration", "substrate"),
         "jr2_version": (VERSION,),
         "jr2_platforms": PLATFORMS,
         "jr2_builder": BUILDERS,

@@ -33,7 +33,7 @@ class Bench:
         self.cluster, self.scratch = cluster, Path(scratch)
         playbooks = Ansible(scratch, cluster.kubeconfig).environment
         self._environment = {**playbooks, **node_environment(self.scratch), "TMPDIR": str(scratch)}
-        del self._environment["ANSIBLE_CALLBACK_PLUGINS"]
+        del self._environment["ANSIBLE_CALLBACK_PLUGINS"], self._environment["ANSIBLE_INTERNAL_POLL_INTERVAL"]
         self.missed = False
 
     def file(self, name: str, content: object) -> Path:

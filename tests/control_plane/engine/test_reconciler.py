@@ -158,7 +158,7 @@ def test_a_playbook_that_is_killed_while_it_waits_for_the_lock_writes_nothing(
     assert workers
     with no_writes():
         running.process.send_signal(ending)
-        running.finish(check=False)
+        assert running.finish(check=False, seconds=60).code == -ending
         kube("delete", "lease", RECORD)
         wait_for("its workers to end", lambda: all(map(has_ended, workers)))
 

@@ -30,4 +30,5 @@ def wait_for(what, probe, timeout=120, interval=0.1):
             answer = error
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}; the last answer was {answer!r}")
-        time.sleep(interval)
+        # A probe is often a run of kubectl, which would take a whole core from whatever it waits for.
+        time.sleep(max(interval, min(0.7, (timeout - (deadline - time.monotonic())) / 10)))
