@@ -30,6 +30,12 @@
         rolespec_validate: false
       when: teardown_jr2 | bool
 
+    - name: Give jr2's result to playbooks that read it whatever the parts are
+      ansible.builtin.set_fact:
+        jr2_teardown_result:
+          {changed: false, parts: "{{ teardown_scope.parts }}", instance: "", objects: [], kept: [], msg: no objects}
+      when: not teardown_jr2 | bool
+
     # Before Substrate, whose API it needs.
     - name: Remove registered records
       ansible.builtin.import_role:

@@ -33,6 +33,7 @@ def preloading() -> Iterator[None]:
             yield
     finally:
         sys.meta_path.remove(finder)
+        gc.freeze()  # Or each worker's first collection copies the memory that it shares with the playbook.
         if collects:
             gc.enable()
 

@@ -3,6 +3,7 @@
 import base64
 import codecs
 import functools
+import json
 import ssl
 import subprocess
 from pathlib import Path
@@ -22,6 +23,17 @@ def role(name, **variables):
 def test_with_nothing_set_it_says_what_to_set(ansible):
     assert "jr2_name" in ansible.fail("site.yml")
     assert "agentinfra_teardown: is required" in ansible.fail("teardown.yml", {"jr2_name": "any"})
+
+
+def test_a_teardown_of_other_parts_reads_no_jr2_variable_and_still_gives_the_parts(ansible, tmp_path):
+    show = {
+        "hosts": "localhost",
+        "gather_facts": False,
+        "tasks": [{"debug": {"msg": "{{ jr2_teardown_result.parts }}"}}],
+    }
+    (playbook := tmp_path / "ops.yml").write_text(json.dumps([{"import_playbook": "agentinfra.kube.teardown"}, show]))
+    variables = {"agentinfra_teardown": "registration", "registration_owner": "nobody", "jr2_version": "9"}
+    assert ansible.run(playbook, variables).last["msg"] == ["registration"]
 
 
 def test_each_layer_runs_alone_in_a_foreign_play_and_names_what_it_lacks(
