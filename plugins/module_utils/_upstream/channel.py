@@ -42,6 +42,10 @@ class Unreachable(Failure):
     """There is nothing to call: no Service, no ready pod or no trust bundle."""
 
 
+class NotInstalled(Unreachable):
+    """There is not even a Service."""
+
+
 class RpcError(Failure):
     def __init__(self, message: str, code: str) -> None:
         super().__init__(message)
@@ -149,7 +153,7 @@ def open_channel(
 def _forward(cluster: Cluster, product: str, service: Ref, port: int) -> PortForward:
     spec = dig(cluster.get(service), "spec")
     if not spec:
-        raise Unreachable(f"{product} is not installed: the cluster has no {service}.")
+        raise NotInstalled(f"{product} is not installed: the cluster has no {service}.")
     target = next((entry.get("targetPort") for entry in spec.get("ports") or [] if entry["port"] == port), None)
     if not target or not spec.get("selector"):
         raise Unreachable(f"{service} has no selector or no port {port} to forward to. Give {product}'s endpoint.")

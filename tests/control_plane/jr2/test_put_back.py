@@ -92,6 +92,15 @@ def test_after_layers_that_ran_alone_a_value_that_moved_to_a_users_secret_does_n
     assert (effector["secret.CHAT_TOKEN"], "chat.example.com" in effector["effector.json"]) == ("the-new-token", True)
 
 
+def test_a_variable_that_became_a_held_secret_is_not_given_back_to_the_agents(instance, kube, release):
+    variables = [{"name": "FORGE_TOKEN", "value": "the-old-value"}, {"name": "LOG_LEVEL", "value": "debug"}]
+    succeeded(instance.converge(jr2_harness={"env": variables}))
+    held = {"name": "FORGE_TOKEN", "value": "the-held-value", "hosts": ["forge.example.com"]}
+    workspaces = [{**ALL_PARTS["jr2_workspaces"][0], "secrets": ["FORGE_TOKEN"]}]
+    release(jr2_harness={}, jr2_secrets=[*ALL_PARTS["jr2_secrets"], held], jr2_workspaces=workspaces)
+    assert kube.secret("jr2-harness-env") == {"LOG_LEVEL": "debug"}
+
+
 def test_what_cannot_be_put_back_is_named_and_the_next_run_does_it(instance, kube, release, proxy):
     succeeded(instance.converge())
     before, writes = stored(instance), []

@@ -142,9 +142,11 @@ def test_an_early_check_lets_substrates_converge_mend_a_failing_server_but_still
         variables = rig.variables(*lists, **more)
         return call("registration_converge", rig.cluster, variables=variables, refuse_only=True)
 
+    succeeded(rig.converge([template("theirs")], owner="team-b"))
     rig.ax.fault(rpc="*", code="INTERNAL", times=None)
     assert "INTERNAL" in failure(early_check(None, [model()]))
     succeeded(early_check(None, [model()], substrate_install=True))
+    assert "team-b" in failure(early_check([template("theirs")], [model()], substrate_install=True))
     not_installed = {"substrate_install": True, "registration_substrate_endpoint": ""}
     assert "billing" in failure(early_check([template()], **not_installed))
     succeeded(early_check([template()], **not_installed, substrate_atespaces=["billing"]))

@@ -25,19 +25,27 @@ class BeforePublish:
     objects: dict[str, Object | None] = field(default_factory=dict)
     # Whether a key or a secret has a new value, which stays.
     new_values: bool = False
+    # The hash of the Assembly that the changes were made for.
+    upcoming: str = ""
 
     @classmethod
     def read(cls, seen: Observation, current: str) -> BeforePublish:
-        """Empty if there is none, or if it was made under another Assembly than `current`, which may be ""."""
+        """Empty if there is none, or if it was made for `current` or under another Assembly. `current` may be ""."""
         try:
             stored = json.loads(gzip.decompress(seen.secret(BEFORE_PUBLISH)[_KEY]))
-            found = cls(stored["serving"], dict(stored["objects"]), stored["newValues"])
+            found = cls(stored["serving"], dict(stored["objects"]), stored["newValues"], stored["upcoming"])
         except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error):
             return cls(current)
-        return found if not current or found.serving in ("", current) else cls(current)
+        holds = found.serving in ("", current) and found.upcoming != current
+        return found if holds or not current else cls(current)
 
     def as_data(self) -> dict[str, str]:
-        stored = {"serving": self.serving, "objects": self.objects, "newValues": self.new_values}
+        stored = {
+            "serving": self.serving,
+            "objects": self.objects,
+            "newValues": self.new_values,
+            "upcoming": self.upcoming,
+        }
         return encode_data({_KEY: gzip.compress(json.dumps(stored).encode(), mtime=0)})
 
 

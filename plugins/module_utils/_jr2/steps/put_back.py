@@ -53,6 +53,7 @@ def remember(run: LayerRun, plan: InstancePlan) -> None:
             return
         current = state["current"]["hash"]
     before, today = BeforePublish.read(seen, current), _todays_values(run.cluster, plan.context)
+    before.upcoming = upcoming
     for change in changes:
         _add(before, change, today, plan.context)
     if before.objects:
@@ -72,7 +73,10 @@ def restore(run: LayerRun) -> str:
 
     def plan() -> Plan:
         whole = run.plan_every_layer()
-        before = BeforePublish.read(whole.context.seen, "")
+        current = ""
+        with contextlib.suppress(Failure):
+            current = dig(Orchestrator(run.cluster, whole.context.seen.instance.namespace).state(), "current", "hash")
+        before = BeforePublish.read(whole.context.seen, current or "")
         moved[:] = before.objects
         return _plan(run, whole, before)
 
@@ -98,10 +102,12 @@ def restore(run: LayerRun) -> str:
 
 
 def _add(before: BeforePublish, change: Change, today: dict[str, str], context: Context) -> None:
-    """What an earlier, unfinished run stored is older, and so wins."""
+    """What an earlier, unfinished run stored is older, and so wins, unless it is a secret's value."""
     ref, live, key = change.ref, change.live, key_of(change.ref)
     old, new = dig(live, "data") or {}, dig(change.after, "data") or {}
     back = old
+    if ref.name == release.HARNESS_ENV_SECRET:  # Agents can read it, so no held value may get there.
+        today = {}
     if ref.is_a("Secret"):
         back = {name: today.get(name, value) for name, value in old.items() if name == _SETTINGS or name not in new}
         before.new_values |= any({**new, **back}[name] != value for name, value in old.items())
@@ -115,7 +121,8 @@ def _add(before: BeforePublish, change: Change, today: dict[str, str], context: 
     elif ref.is_a("Secret", "ConfigMap") and ref.name not in _DERIVED:
         stored = before.objects.setdefault(key, {"keys": list(old), "data": {}})
         if stored:
-            stored["data"] = {**back, **stored["data"]}
+            newer_values = {name: value for name, value in back.items() if ref.is_a("Secret") and name != _SETTINGS}
+            stored["data"] = {**back, **stored["data"], **newer_values}
 
 
 def _todays_values(cluster: Cluster, context: Context) -> dict[str, str]:
@@ -163,7 +170,9 @@ def _stored(before: BeforePublish, item: Wanted, part: str) -> Object | None:
 
 def _with_old_data(item: Wanted, old: Object, today: dict[str, str], context: Context) -> Wanted:
     known = {**(dig(context.seen.objects.get(item.ref), "data") or {}), **old["data"]}
-    if item.ref.is_a("Secret"):  # What was stored can be from an earlier run, with other values.
+    if item.ref.name == release.HARNESS_ENV_SECRET:  # A variable that has become a held secret stays out.
+        known = {name: value for name, value in known.items() if name not in today} | item.body.get("data", {})
+    elif item.ref.is_a("Secret"):  # What was stored can be from an earlier run, with other values.
         known |= today | {name: value for name, value in item.body.get("data", {}).items() if name != _SETTINGS}
     elif item.ref.name == release.HELD_CONFIG:
         known |= {name: text for name, text in item.body["data"].items() if name.startswith(_GIT_LIST)}

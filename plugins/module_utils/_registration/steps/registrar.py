@@ -12,7 +12,7 @@ from ..._kube.apply.reconciler import Home, Plan, Reconciler
 from ..._kube.apply.report import Report
 from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import Cluster
-from ..._upstream.channel import RpcError, Unreachable
+from ..._upstream.channel import NotInstalled, RpcError, Unreachable
 from ..inputs.request import RecordsRequest
 from ..ledger import LEDGER, Ledger
 from ..records import Key, Side
@@ -50,12 +50,6 @@ class Registrar:
         with contextlib.ExitStack() as connections:
             for backend in self._backends.values():
                 self._connect(connections, backend, ledger, tearing_down)
-            try:
-                first = self._plan_unlocked(ledger)
-            except RpcError as failure:
-                if self._may_be_mended_first(failure):
-                    return []
-                raise
             # One writer at a time among all owners, and none waits for readiness while it holds the lock.
             # Records are reported below, so the reconciler's report of objects is not.
             home, unused = Home(LEDGER, "registration"), Report(Task({}))
@@ -63,7 +57,7 @@ class Registrar:
                 done = reconciler.reconcile(
                     lambda: self._plan(Ledger.read(self._cluster)),
                     partial(self._write, reconciler.writer),
-                    first=first,
+                    first=self._plan_unlocked(ledger),
                 )
             steps, failed = done.decisions, done.failed
             task.result["changed"] |= task.check_mode and any(step.writes for step in self._unasked)
@@ -90,7 +84,8 @@ class Registrar:
                 ]
                 return
             on_its_way = side == "substrate" and request.installs_substrate and isinstance(failure, Unreachable)
-            if not on_its_way and self._may_be_mended_first(failure):
+            # One that is merely down can have atespaces that no variable names.
+            if self._may_be_mended_first(failure) and not (on_its_way and isinstance(failure, NotInstalled)):
                 return
             if not on_its_way or (request.wait and not self._task.check_mode):
                 raise
@@ -141,13 +136,18 @@ class Registrar:
         return self._plan(ledger)
 
     def _plan(self, ledger: Ledger) -> _RecordsPlan:
-        steps = {side: self._decide(side, ledger) for side in self._servers}
-        problems = [f"{step.key}: {step.reason}" for group in steps.values() for step in group if step.refused]
-        planned = self._request.atespaces if self._task.check_mode else ()
+        decisions: list[Decision] = []
+        problems, planned = [], self._request.atespaces if self._task.check_mode else ()
         for side, server in self._servers.items():
-            problems += server.obstacles(steps[side], planned)
+            try:
+                steps = self._decide(side, ledger)
+                problems += [f"{step.key}: {step.reason}" for step in steps if step.refused]
+                problems += server.obstacles(steps, planned)
+                decisions += steps
+            except RpcError as failure:
+                if not self._may_be_mended_first(failure):
+                    raise
         refuse(_REFUSED, problems)
-        decisions = [step for group in steps.values() for step in group]
         return _RecordsPlan(other_work=any(step.writes for step in decisions), ledger=ledger, decisions=decisions)
 
     def _decide(self, side: Side, ledger: Ledger) -> list[Decision]:
