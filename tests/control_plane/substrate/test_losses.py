@@ -56,6 +56,7 @@ def test_a_lost_database_is_not_made_anew_in_silence(install, no_writes):
         refused = install.converge()
     assert f"{DATABASE} is gone" in failure(refused)
     succeeded(install.converge(**consent_to(refused)))
+    install.kube("scale", "statefulset", "postgres", "--replicas=1")  # Its manifest leaves the count to others.
 
 
 @pytest.mark.parametrize("seed", SEEDS)
