@@ -145,6 +145,16 @@ def test_an_old_cluster_is_refused_and_a_skip_warns(instance, no_writes):
         assert words in warnings
 
 
+def test_a_check_of_pod_resources_that_gets_no_answer_only_warns(instance, proxy):
+    def webhook_is_down(request):
+        is_the_probe = request.method == "POST" and request.path.startswith("/api/v1/namespaces/default/pods?")
+        return (500, "failed calling webhook", ("Retry-After", "600")) if is_the_probe else None
+
+    proxy.fault = webhook_is_down
+    result = succeeded(instance.converge(check_mode=True, agentinfra_kubeconfig=proxy.kubeconfig))
+    assert "Could not check that the cluster keeps pod-level resources" in result["warnings"]
+
+
 def test_a_cluster_that_drops_pod_resources_is_refused(instance, proxy, no_writes):
     def without_resources(request):
         if request.path.startswith("/api/v1/namespaces/default/pods?") and request.method == "POST":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ..._core.errors import refuse
+from ..._core.errors import Unavailable, refuse
 from ..._core.task import Task
 from ..._kube.checks import POD_SECURITY, classes_if_none_fits, is_open, version_below
 from ..._kube.client.cluster import Cluster, concurrently
@@ -74,7 +74,7 @@ def _pod_resources(task: Task, cluster: Cluster, seen: Observation) -> Iterator[
     probe["spec"] = {"resources": {"requests": size, "limits": size}, "containers": [pause]}
     try:
         answer = DryRuns(cluster).create(probe)
-    except ApiError as error:
+    except (ApiError, Unavailable) as error:
         task.warn(f"Could not check that the cluster keeps pod-level resources, which Sandboxes need: {error}")
         return
     if not dig(answer, "spec", "resources"):
