@@ -166,7 +166,7 @@ def _empty(node: NodeState) -> Iterator[MoveStep]:
     if late := [pod.name for pod in staying if not pod.worker and pod.ready]:
         yield MoveStep("wait", node.name, f"{some(late)} must register as a worker, to be drained")
     if node.in_the_way:
-        actors = some(list(map(str, node.in_the_way)))
+        actors = some(node.in_the_way)
         yield MoveStep("await_actors", node.name, f"wait for the application to suspend {actors}")
 
 
