@@ -155,6 +155,21 @@ def test_a_check_of_pod_resources_that_gets_no_answer_only_warns(instance, proxy
     assert "Could not check that the cluster keeps pod-level resources" in result["warnings"]
 
 
+def test_a_first_install_does_not_need_answers_from_the_namespace_default(instance, proxy):
+    tried = []
+
+    def webhook_is_down(request):
+        if request.method != "POST" or "/namespaces/default/" not in request.path:
+            return None
+        tried.append(request.path)
+        return (500, "failed calling webhook", ("Retry-After", "600"))
+
+    proxy.fault = webhook_is_down
+    planned = changes(instance.converge(check_mode=True, agentinfra_kubeconfig=proxy.kubeconfig))
+    assert planned["Deployment/jr2-orchestrator"] == "created"
+    assert any("/deployments" in path for path in tried)
+
+
 def test_a_cluster_that_drops_pod_resources_is_refused(instance, proxy, no_writes):
     def without_resources(request):
         if request.path.startswith("/api/v1/namespaces/default/pods?") and request.method == "POST":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from ..._core.errors import Denied, Failure, refuse
+from ..._core.errors import Denied, Failure, Unavailable, refuse
 from ..client.cluster import Cluster, concurrently
 from ..client.http import ApiError, Conflict
 from ..client.mutations import FIELD_MANAGER, DryRuns
@@ -215,6 +215,8 @@ class _Planner:
         except ApiError as error:
             undecodable = error.status == 400 and " cannot be handled as a " in error.detail
             return error.detail if undecodable or (error.status == 422 and error.fields) else ""
+        except Unavailable:  # A webhook that is down there says nothing of this object.
+            return ""
         return ""
 
     def _fault_as_new(self, wanted: Wanted) -> str:
