@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import random
+import re
 import ssl
 import threading
 import time
@@ -26,6 +27,7 @@ _ATTEMPTS = 7
 _RENEW_EARLY_SECONDS = 10
 # Server-side apply answers 500 to a manifest that does not fit the schema, which no retry will mend.
 _SCHEMA_ERRORS = ("failed to create typed patch object", "failed to create manager for existing fields")
+_WEBHOOK_DOWN = re.compile(r'failed calling webhook "([^"]+)"|conversion webhook for ([^/ ]+)/')
 
 
 class ApiError(Failure):
@@ -47,11 +49,17 @@ class NotFound(ApiError):
     """A 404 with an API server's `Status`. Any other 404 can come from a wrong path or a proxy."""
 
 
+class WebhookDown(Unavailable):
+    """The API server cannot reach one of `Client.own_webhooks`."""
+
+
 class Client:
     def __init__(self, access: Access, warn: Callable[[str], None], request_seconds: float = 30) -> None:
         self.access = access
         self.redactor = Redactor()
         self.request_seconds = request_seconds
+        # Admission webhooks by name, and conversion webhooks by API group, that this run itself may have to mend.
+        self.own_webhooks: frozenset[str] = frozenset()
         self._warn = warn
         self._mutex = threading.Lock()
         self._session: tuple[Credential, urllib3.PoolManager] | None = None
@@ -108,6 +116,8 @@ class Client:
                     continue
                 if (reply.status < 500 and reply.status != 429) or refusal.detail.startswith(_SCHEMA_ERRORS):
                     raise refusal
+                if (down := _WEBHOOK_DOWN.search(refusal.detail)) and (down[1] or down[2]) in self.own_webhooks:
+                    raise WebhookDown(refusal.detail)
                 trouble = f"it answered {reply.status}: {refusal.detail}"
                 asked = reply.headers.get("Retry-After", "")
                 pause = max(pause, int(asked)) if asked.isdecimal() else pause
