@@ -16,9 +16,9 @@ from .._kube.apply.reconciler import Home, Plan, Reconciler
 from .._kube.client.cluster import concurrently, connect
 from .._kube.manifests import read_manifests
 from .._kube.objects import DNS_LABEL, DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
-from .._kube.waiting import Waiter
 from .._readiness.evaluate import Rule
 from .readiness_options import DEFAULT_TIMEOUT, assign_rules, read_rules
+from .waiting import wait_for_set
 
 _SET_LABEL = f"{DOMAIN}/set"
 _NAME = "lowercase letters, digits and hyphens, at most 63"
@@ -82,7 +82,7 @@ class _ObjectSet:
     def converge(self, rules: dict[Ref, Rule]) -> None:
         plan = self._reconciler.reconcile(self._plan, self._write, still_holds=self._still_holds)
         if not self._task.check_mode:
-            self._wait(plan, rules)
+            wait_for_set(self._reconciler, plan.changes, rules)
             self._prune(plan)
         self._task.result["msg"] = self._reconciler.report.summary()
 
@@ -119,25 +119,6 @@ class _ObjectSet:
     def _write(self, plan: _SetPlan) -> None:
         if self.wanted:
             self._reconciler.writer.write(plan.changes, plan.inventory)
-
-    def _wait(self, plan: _SetPlan, rules: dict[Ref, Rule]) -> None:
-        if not self._task.params["wait"]:
-            return
-        since = self._cluster.client.now() if self._task.result["changed"] else 0
-        waiter = Waiter(self._task, self._cluster, rules, since, self._reconciler.unblock, self._reconciler.check)
-        try:
-            unready = waiter.look([c.ref for c in plan.changes], {change.ref: change.live for change in plan.changes})
-            unknown = [ref for ref in unready if waiter.verdicts[ref].state == "unknown" and ref not in rules]
-            if unknown:
-                kinds = ", ".join(sorted({ref.kind for ref in unknown}))
-                self._task.warn(f"Not waited for, since no evaluator or readiness rule covers them: {kinds}.")
-            idle = [ref for ref in unready if waiter.verdicts[ref].evidence.get("awaitsConsumer")]
-            waiter.wait(
-                [ref for ref in unready if ref not in unknown + idle], self._reconciler.timeout or DEFAULT_TIMEOUT
-            )
-            waiter.look(idle)
-        finally:
-            self._task.result["readiness"] = [waiter.result(c.ref) for c in plan.changes if c.ref in waiter.verdicts]
 
     def _prune(self, plan: _SetPlan) -> None:
         writer, seconds = self._reconciler.writer, DEFAULT_TIMEOUT if self._task.params["wait"] else None
