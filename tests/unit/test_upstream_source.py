@@ -41,6 +41,15 @@ def test_files_come_from_the_commit_whatever_the_work_tree_and_refs_say(pin, tmp
     assert manifests(pin) == manifests(replace(pin, location=str(tmp_path / "bare.git"))) == wanted
 
 
+@pytest.mark.parametrize("source", ["file://{}", "{}"])
+def test_the_users_git_settings_do_not_keep_the_source_from_being_read(pin, tmp_path, monkeypatch, source):
+    git(pin, "clone", "--bare", ".", tmp_path / "bare.git")
+    (tmp_path / "gitconfig").write_text("[safe]\nbareRepository = explicit\n[init]\ndefaultObjectFormat = sha256\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    assert manifests(replace(pin, location=source.format(tmp_path / "bare.git")))["manifests/a.yaml"] == "a"
+
+
 def test_a_wrong_commit_or_tree_shows_both_hashes(pin):
     with pytest.raises(Failure, match=f"commit {'1' * 40}; its HEAD is {pin.commit}"):
         manifests(replace(pin, commit="1" * 40))

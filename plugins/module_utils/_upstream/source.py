@@ -241,12 +241,15 @@ def _fetch(pin: Pin, draft: Path) -> None:
 
 
 def _git(repository: Path, *arguments: str) -> list[str]:
-    return ["git", "--no-replace-objects", "-c", "gc.auto=0", "-C", str(repository), *arguments]
+    # safe.bareRepository guards against entering one unawares. This one is our cache, or the user has named it.
+    settings = ("-c", "gc.auto=0", "-c", "safe.bareRepository=all")
+    return ["git", "--no-replace-objects", *settings, "-C", str(repository), *arguments]
 
 
 def _env() -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
-    return {**kept, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    # A pin is a SHA-1, which a repository of another format cannot fetch.
+    return {**kept, "GIT_DEFAULT_HASH": "sha1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 
 def _said(output: bytes) -> str:
