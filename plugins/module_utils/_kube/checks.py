@@ -9,13 +9,18 @@ from .client.cluster import Cluster
 from .objects import Object, annotations_of, dig, labels_of
 
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+_DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 
 
 def version_below(cluster: Cluster, floor: tuple[int, int]) -> str:
-    """The cluster's version if it is older than `floor`, or else ""."""
-    version = str(cluster.version().get("gitVersion"))
-    return version if tuple(map(int, re.findall(r"\d+", version)[:2])) < floor else ""
+    """The cluster's version if it is older than `floor`, or else "". One that it emulates is what counts."""
+    info = cluster.version()
+    version = str(info.get("gitVersion"))
+    built = _major_and_minor(version)
+    emulated = _major_and_minor(f"{info.get('emulationMajor')}.{info.get('emulationMinor')}")
+    if len(emulated) == 2 and emulated < built:
+        return f"{version} emulating {emulated[0]}.{emulated[1]}" if emulated < floor else ""
+    return version if built < floor else ""
 
 
 def classes_if_none_fits(cluster: Cluster, named: str) -> list[str] | None:
@@ -24,7 +29,7 @@ def classes_if_none_fits(cluster: Cluster, named: str) -> list[str] | None:
     if classes is None:
         return None
     names = [each["metadata"]["name"] for each in classes]
-    fits = named in names if named else any(annotations_of(each).get(_DEFAULT_CLASS) == "true" for each in classes)
+    fits = named in names if named else any(map(_is_default, classes))
     return None if fits else names
 
 
@@ -41,6 +46,14 @@ def is_open(node: Object, tolerations: list[Object]) -> bool:
 
 def has_labels(node: Object, selector: Mapping[str, str]) -> bool:
     return selector.items() <= labels_of(node).items()
+
+
+def _major_and_minor(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
+def _is_default(storage_class: Object) -> bool:
+    return any(annotations_of(storage_class).get(key) == "true" for key in _DEFAULT_CLASS)
 
 
 def _tolerates(toleration: Object, taint: Object) -> bool:

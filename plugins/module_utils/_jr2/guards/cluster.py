@@ -9,7 +9,7 @@ from ..._core.errors import Unavailable, refuse
 from ..._core.task import Task
 from ..._kube.checks import POD_SECURITY, classes_if_none_fits, is_open, version_below
 from ..._kube.client.cluster import Cluster, concurrently
-from ..._kube.client.http import ApiError
+from ..._kube.client.http import ApiError, Forbidden
 from ..._kube.client.mutations import DryRuns
 from ..._kube.comparison import quantity
 from ..._kube.objects import Object, Ref, dig, labels_of, skeleton
@@ -63,25 +63,37 @@ def _version(cluster: Cluster) -> Iterator[str]:
 
 def _pod_resources(task: Task, cluster: Cluster, seen: Observation) -> Iterator[str]:
     size = {"cpu": "10m", "memory": "16Mi"}
+    resources = {"requests": size, "limits": size}
     pause = {
         "name": "pause",
         "image": "registry.k8s.io/pause:3.10",
         "securityContext": {**HARDENED, "runAsUser": 65532},
+        # A LimitRange's defaults would exceed the pod's own.
+        "resources": resources,
     }
-    probe = skeleton(
-        Ref("v1", "Pod", "jr2-pod-resources-probe", seen.instance.namespace if seen.namespace else "default")
-    )
-    probe["spec"] = {"resources": {"requests": size, "limits": size}, "containers": [pause]}
+    namespace = seen.instance.namespace if seen.namespace else "default"
     try:
-        answer = DryRuns(cluster).create(probe)
+        stored = _as_stored(cluster, namespace, {"resources": resources, "containers": [pause]})
     except (ApiError, Unavailable) as error:
         task.warn(f"Could not check that the cluster keeps pod-level resources, which Sandboxes need: {error}")
         return
-    if not dig(answer, "spec", "resources"):
+    if not stored.get("resources"):
         yield (
             "The API server drops a pod's spec.resources, which caps each Sandbox. Turn on the feature gate "
             f"PodLevelResources. {_skip_with('pod_resources')}"
         )
+
+
+def _as_stored(cluster: Cluster, namespace: str, pod_spec: Object) -> Object:
+    """A LimitRange or a quota can refuse any one size of pod. A template loses the same fields, and meets neither."""
+    name, labels = "jr2-pod-resources-probe", {"app": "jr2-pod-resources-probe"}
+    try:
+        answer = DryRuns(cluster).create({**skeleton(Ref("v1", "Pod", name, namespace)), "spec": pod_spec})
+    except Forbidden:
+        spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod_spec}}
+        deployment = {**skeleton(Ref("apps/v1", "Deployment", name, namespace)), "spec": spec}
+        answer = DryRuns(cluster).create(deployment, quiet=True)["spec"]["template"]
+    return dict(answer["spec"])
 
 
 def _storage(cluster: Cluster, settings: Settings, seen: Observation) -> Iterator[str]:
