@@ -9,8 +9,9 @@ short_description: Say whether Kubernetes objects are ready, and why not
 version_added: 0.1.0
 description:
   - Gives a verdict on each object, and writes nothing.
-  - It knows Deployments, StatefulSets, DaemonSets, Jobs, Pods, claims, Services, Namespaces and CRDs. Any other kind
-    that does something is V(unknown) until it has a rule.
+  - It knows workloads, Jobs, Pods, claims, volumes, Services, Ingresses, autoscalers, Namespaces, CRDs, APIServices and
+    anything with a C(Ready) condition. Any other kind that does something is V(unknown) until it has a rule.
+  - What is idle by design, such as a paused Deployment, is V(pending), with a reason that says so.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster

@@ -13,6 +13,7 @@ from .._kube.objects import Object, Ref
 from .._kube.run_options import RunOptions
 from .._kube.waiting import Waiter
 from .._pki.certificates import expiry
+from .._readiness.workloads import matches_no_node
 from .guards.version_and_size import newer_version
 from .inputs.variables import read_identity, read_instance
 from .keys.held_pki import RENEWAL_MARGIN
@@ -69,7 +70,7 @@ def _workloads(task: Task, cluster: Cluster, seen: Observation, has_operator: bo
 
 def _workload(waiter: Waiter, ref: Ref, body: Object | None) -> Component:
     name, verdict = _COMPONENTS[ref.name], waiter.verdicts[ref]
-    if body and rollout.has_no_node(body):
+    if body and matches_no_node(body):
         return Component(
             name, str(ref), "ready", "no node can take a Sandbox at present, so it has no pod", verdict.evidence
         )

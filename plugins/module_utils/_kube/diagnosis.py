@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._readiness.pods import container_statuses, is_ready
 from .._readiness.verdict import Observed
 from .client.cluster import Cluster
-from .objects import Object, Ref, dig, is_terminating
+from .objects import Object, dig, is_terminating
 
 _PODS, _EVENTS, _LOG_LINES = 3, 4, 20
 _CAUSES = (
@@ -16,6 +16,7 @@ _CAUSES = (
     ("FailedMount", "a Secret, ConfigMap or volume that the pod mounts is missing"),
     ("OOMKilled", "the container ran out of memory"),
     ("violates PodSecurity", "the namespace's Pod Security level refuses this pod"),
+    ("exceeded quota", "the namespace's quota has no room for it"),
     ("unbound immediate PersistentVolumeClaims", "no volume was provisioned; check the claim's storage class"),
     ("FailedScheduling", "no node can take the pod"),
     ("exit code", "the program stopped by itself; its log says why"),
@@ -31,6 +32,9 @@ def diagnose(cluster: Cluster, observed: Observed) -> str:
     lines = _event_lines(observed, subject, "")
     pods = [subject] if subject["kind"] == "Pod" else observed.pods
     for pod in sorted(pods, key=lambda pod: (is_terminating(pod), is_ready(pod)))[:_PODS]:
+        if not cluster.learn_secrets_of(pod):
+            lines.append(f"Pod {pod['metadata']['name']} is not shown, since reading its Secrets to mask them failed.")
+            continue
         lines += _pod_lines(cluster, pod) + (_event_lines(observed, pod, "  ") if pod is not subject else [])
     if not pods and dig(subject, "spec", "template"):
         lines.append("It has no pod.")
@@ -50,8 +54,8 @@ def _pod_lines(cluster: Cluster, pod: Object) -> list[str]:
         lines.append(f"  container {status['name']} ({status['image']}): {_state(status)}")
     troubled = (s for s in statuses if not s.get("ready") and (s.get("restartCount") or "waiting" not in s["state"]))
     if first := next(troubled, None):
-        ref, name = Ref.of(pod), first["name"]
-        log = cluster.log(ref, name, lines=_LOG_LINES) or cluster.log(ref, name, lines=_LOG_LINES, previous=True)
+        name = first["name"]
+        log = cluster.log(pod, name, lines=_LOG_LINES) or cluster.log(pod, name, lines=_LOG_LINES, previous=True)
         if log.strip():
             lines += [f"  last log lines of {name}:", *(f"    {line[:500]}" for line in log.splitlines())]
     return lines

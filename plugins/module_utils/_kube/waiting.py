@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._core.task import Task
 from .._readiness.evaluate import Rule
-from .._readiness.verdict import Observed, Verdict
+from .._readiness.pods import PATIENCE_SECONDS
+from .._readiness.verdict import Observed, Verdict, epoch
 from .._readiness.waiting import wait_for_verdicts
 from .._readiness.workloads import backing_off, stuck_pods
 from .client.cluster import Cluster, concurrently
@@ -27,6 +28,8 @@ class Waiter:
     unblock: Callable[[Object], None] | None = None
     # Called on each round; it may raise to end the wait.
     tick: Callable[[], None] | None = None
+    # The objects that were written together, among which a Service may have its workload.
+    peers: Sequence[Object] = ()
     verdicts: dict[Ref, Verdict] = field(default_factory=dict)
     _observed: dict[Ref, Observed] = field(default_factory=dict)
 
@@ -36,7 +39,8 @@ class Waiter:
 
         def look_at(ref: Ref) -> None:
             body = bodies[ref] if ref in bodies else self.cluster.get(ref)
-            self.verdicts[ref], self._observed[ref] = judge(self.cluster, ref, body, self.rules.get(ref), self.since)
+            rule = self.rules.get(ref)
+            self.verdicts[ref], self._observed[ref] = judge(self.cluster, ref, body, rule, self.since, self.peers)
 
         subjects = list(refs)
         concurrently(look_at, subjects)
@@ -68,7 +72,7 @@ class Waiter:
         wait_for_verdicts(
             still_due(unready),
             lambda waiting: still_due(self.look(waiting)),
-            is_hopeless=lambda ref: self.verdicts[ref].state in ("failed", "unknown"),
+            is_hopeless=self._is_hopeless,
             explain=explain,
             remind=remind,
             seconds=seconds,
@@ -91,6 +95,14 @@ class Waiter:
             f"{ref} {predicate}: {self.reason(ref)}\n{diagnose(self.cluster, self._observed[ref])}" for ref in refs
         ]
         return "\n".join(part.strip() for part in parts)
+
+    def _is_hopeless(self, ref: Ref) -> bool:
+        state, observed = self.verdicts[ref].state, self._observed[ref]
+        if state != "unknown":
+            return state == "failed"
+        # A new custom resource gets its Ready condition only once its controller has seen it.
+        age = observed.now - epoch(observed.body["metadata"].get("creationTimestamp"))
+        return age >= PATIENCE_SECONDS or self.rules.get(ref, Rule()).ready_when != ""
 
     def _pull_again(self, refs: list[Ref]) -> None:
         """The image may have been pushed since it last failed, and the kubelet can take five minutes to try again."""

@@ -9,11 +9,14 @@ import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 
 from .pods import pod_verdict
-from .simple_kinds import claim_verdict, definition_verdict, namespace_verdict, service_verdict
-from .verdict import Object, Observed, Verdict
-from .workloads import daemon_set_verdict, deployment_verdict, job_verdict, stateful_set_verdict
+from .refusals import last_refusal, refusal_verdict
+from .reported_kinds import api_service_verdict, autoscaler_verdict, condition_verdict, ingress_verdict, volume_verdict
+from .services import service_verdict
+from .simple_kinds import claim_verdict, definition_verdict, namespace_verdict
+from .verdict import Object, Observed, Verdict, conditions
+from .workloads import daemon_set_verdict, deployment_verdict, job_verdict, replica_set_verdict, stateful_set_verdict
 
-_EVALUATORS: dict[tuple[str, str], Callable[[Observed], Verdict]] = {
+_AWAITED: dict[tuple[str, str], Callable[[Observed], Verdict]] = {
     ("apps", "Deployment"): deployment_verdict,
     ("apps", "StatefulSet"): stateful_set_verdict,
     ("apps", "DaemonSet"): daemon_set_verdict,
@@ -24,8 +27,18 @@ _EVALUATORS: dict[tuple[str, str], Callable[[Observed], Verdict]] = {
     ("", "Namespace"): namespace_verdict,
     ("apiextensions.k8s.io", "CustomResourceDefinition"): definition_verdict,
 }
+# `apply` only reports on these. Many work without ever saying so, and playbooks rely on it not waiting for them.
+_REPORTED: dict[tuple[str, str], Callable[[Observed], Verdict]] = {
+    ("apps", "ReplicaSet"): replica_set_verdict,
+    ("", "ReplicationController"): replica_set_verdict,
+    ("", "PersistentVolume"): volume_verdict,
+    ("autoscaling", "HorizontalPodAutoscaler"): autoscaler_verdict,
+    ("networking.k8s.io", "Ingress"): ingress_verdict,
+    ("apiregistration.k8s.io", "APIService"): api_service_verdict,
+}
+_EVALUATORS = _AWAITED | _REPORTED
 _NOTHING_TO_WAIT_FOR = {
-    "": ("ConfigMap", "Secret", "ServiceAccount", "LimitRange", "ResourceQuota", "PodTemplate"),
+    "": ("ConfigMap", "Endpoints", "Secret", "ServiceAccount", "LimitRange", "ResourceQuota", "PodTemplate"),
     "admissionregistration.k8s.io": (
         "MutatingWebhookConfiguration",
         "ValidatingWebhookConfiguration",
@@ -34,6 +47,7 @@ _NOTHING_TO_WAIT_FOR = {
     ),
     "batch": ("CronJob",),
     "coordination.k8s.io": ("Lease",),
+    "discovery.k8s.io": ("EndpointSlice",),
     "networking.k8s.io": ("NetworkPolicy", "IngressClass"),
     "node.k8s.io": ("RuntimeClass",),
     "policy": ("PodDisruptionBudget",),
@@ -59,6 +73,11 @@ def syntax_error(expression: str) -> str:
     return ""
 
 
+def is_awaited(group: str, kind: str) -> bool:
+    """Whether `apply` waits for this kind without a rule."""
+    return (group, kind) in _AWAITED or kind in _NOTHING_TO_WAIT_FOR.get(group, ())
+
+
 def evaluate(observed: Observed, rule: Rule | None = None) -> Verdict:
     body, rule = observed.body, rule or Rule()
     if not body:
@@ -67,7 +86,10 @@ def evaluate(observed: Observed, rule: Rule | None = None) -> Verdict:
         return Verdict("pending", "it is being deleted")
     group, kind = body["apiVersion"].rpartition("/")[0], body["kind"]
     if lagging := _unobserved(observed, must_report=group == "apps"):
-        return lagging
+        # A Deployment whose ReplicaSet is refused never reports the new generation.
+        refusal = last_refusal(observed) if (group, kind) == ("apps", "Deployment") else None
+        stuck = refusal and refusal.refused_kind == "ReplicaSet"
+        return (stuck and refusal_verdict(observed, lagging.reason, lagging.evidence)) or lagging
     try:
         if rule.failed_when and _holds(rule.failed_when, body):
             return Verdict("failed", f"failed_when holds: {rule.failed_when}")
@@ -79,8 +101,10 @@ def evaluate(observed: Observed, rule: Rule | None = None) -> Verdict:
         return evaluator(observed)
     if kind in _NOTHING_TO_WAIT_FOR.get(group, ()):
         return Verdict("ready", f"a {kind} has nothing to wait for")
-    no_status = "" if observed.status else ", and it has no status"
-    return Verdict("unknown", f"there is no evaluator for {kind}{no_status}; give it a ready_when rule")
+    if reported := condition_verdict(observed):
+        return reported
+    lacks = "Ready condition" if observed.status else "status"
+    return Verdict("unknown", f"there is no evaluator for {kind}, and it has no {lacks}; give it a ready_when rule")
 
 
 def _by_rule(observed: Observed, ready_when: str) -> Verdict:
@@ -101,12 +125,7 @@ def _holds(expression: str, body: Object) -> bool:
 def _unobserved(observed: Observed, must_report: bool) -> Verdict | None:
     """A status that describes an older spec proves nothing about this one."""
     generation = observed.body["metadata"].get("generation")
-    conditions = observed.status.get("conditions")
-    ready = (
-        [c for c in conditions if isinstance(c, dict) and c.get("type") == "Ready"]
-        if isinstance(conditions, list)
-        else []
-    )
+    ready = conditions(observed.body, "Ready")
     reported = [holder.get("observedGeneration") for holder in (observed.status, *ready)]
     # Some controllers report a string, and a few a hash, which cannot be compared.
     seen = [int(str(value)) for value in reported if str(value).isdecimal()] or ([0] if must_report else [])

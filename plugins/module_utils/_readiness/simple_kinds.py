@@ -1,4 +1,4 @@
-"""Evaluators for claims, Services, Namespaces and CRDs."""
+"""Evaluators for claims, Namespaces and CRDs."""
 
 from __future__ import annotations
 
@@ -14,24 +14,11 @@ def claim_verdict(observed: Observed) -> Verdict:
         return Verdict("failed", "its volume is lost", evidence)
     on_demand = (observed.storage_class or {}).get("volumeBindingMode") == "WaitForFirstConsumer"
     if on_demand and "volume.kubernetes.io/selected-node" not in section(observed.body, "metadata", "annotations"):
-        return Verdict("pending", "it binds when a pod first uses it", {**evidence, "awaitsConsumer": True})
+        return Verdict("pending", "it binds when a pod first uses it", {**evidence, "awaitsConsumer": True}, idle=True)
     events = observed.events_of(observed.body)
     unclassed = "" if observed.spec.get("storageClassName") else ", and it has no storage class"
     cause = f": {events[-1].get('message')}" if events else unclassed
     return Verdict("pending", f"it is not bound{cause}", evidence)
-
-
-def service_verdict(observed: Observed) -> Verdict:
-    if observed.spec.get("type") == "ExternalName":
-        return Verdict("ready", "an ExternalName Service has no endpoints to wait for")
-    endpoints = [endpoint for entry in observed.endpoint_slices for endpoint in entry.get("endpoints") or []]
-    ready = sum(section(endpoint, "conditions").get("ready") is not False for endpoint in endpoints)
-    evidence = {"endpoints": len(endpoints), "readyEndpoints": ready}
-    if not ready:
-        return Verdict("pending", "it has no ready endpoint", evidence)
-    if observed.spec.get("type") == "LoadBalancer" and not section(observed.status, "loadBalancer").get("ingress"):
-        return Verdict("pending", "its load balancer has no address yet", evidence)
-    return Verdict("ready", f"{ready} of {len(endpoints)} endpoints are ready", evidence)
 
 
 def namespace_verdict(observed: Observed) -> Verdict:

@@ -9,12 +9,16 @@ from typing import Any, Literal
 Object = dict[str, Any]
 State = Literal["ready", "pending", "failed", "draining", "skewed", "absent", "unknown"]
 
+_REVISION = "deployment.kubernetes.io/revision"
+
 
 @dataclass(frozen=True)
 class Verdict:
     state: State
     reason: str
     evidence: dict[str, Any] = field(default_factory=dict)
+    # It is not ready, but by design: nothing is wrong, and nothing is under way.
+    idle: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,13 @@ class Observed:
     endpoint_slices: list[Object] = field(default_factory=list)
     events: list[Object] = field(default_factory=list)
     storage_class: Object | None = None
+    # The workloads and pods that a Service selects, or None if they were not looked for.
+    backends: list[Object] | None = None
+    # The server's answer to a workload's next pod: its refusal, "" for none, or None if it was not to be had.
+    dry_run_refusal: str | None = None
+    # What shares a quota with a workload that has run out of it.
+    namespace_pods: list[Object] = field(default_factory=list)
+    namespace_replica_sets: list[Object] = field(default_factory=list)
 
     @property
     def spec(self) -> Object:
@@ -38,6 +49,15 @@ class Observed:
     @property
     def status(self) -> Object:
         return section(self.body, "status")
+
+    @property
+    def endpoints(self) -> list[Object]:
+        return [endpoint for entry in self.endpoint_slices for endpoint in entry.get("endpoints") or []]
+
+    @property
+    def current_replica_sets(self) -> list[Object]:
+        revision = annotation(self.body, _REVISION)
+        return [entry for entry in self.replica_sets if annotation(entry, _REVISION) == revision]
 
     def events_of(self, subject: Object) -> list[Object]:
         """Oldest first."""
@@ -53,10 +73,19 @@ def section(body: Object, *path: str) -> Object:
     return body
 
 
+def annotation(body: Object, key: str) -> str | None:
+    return section(body, "metadata", "annotations").get(key)
+
+
+def conditions(body: Object, kind: str) -> list[Object]:
+    listed = section(body, "status").get("conditions")
+    entries = listed if isinstance(listed, list) else []
+    return [entry for entry in entries if isinstance(entry, dict) and entry.get("type") == kind]
+
+
 def condition(body: Object, kind: str, status: str = "True") -> Object:
     """The condition of this type if it has this status, or an empty map."""
-    conditions = section(body, "status").get("conditions") or []
-    return next((entry for entry in conditions if (entry.get("type"), entry.get("status")) == (kind, status)), {})
+    return next((entry for entry in conditions(body, kind) if entry.get("status") == status), {})
 
 
 def epoch(timestamp: str | None) -> float:

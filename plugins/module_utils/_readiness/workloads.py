@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from .pods import PATIENCE_SECONDS, PULL_FAILURES, certain_failure, container_statuses, delay, exit_report, is_ready
-from .verdict import Object, Observed, Verdict, condition, epoch, event_time, section
+from .refusals import refusal_verdict
+from .verdict import Object, Observed, Verdict, annotation, condition, epoch, section
 
-_REVISION = "deployment.kubernetes.io/revision"
-_NEVER_ADMITTED = re.compile(r"violates PodSecurity|no PriorityClass with name|denied the request|is invalid")
+# Kueue keeps a Job suspended until its turn comes.
+_QUEUE = "kueue.x-k8s.io/queue-name"
 
 
 def deployment_verdict(observed: Observed) -> Verdict:
@@ -17,18 +16,27 @@ def deployment_verdict(observed: Observed) -> Verdict:
     evidence = {"wanted": wanted, **counts}
     if set(counts.values()) == {wanted}:
         return Verdict("ready", f"{wanted} of {wanted} replicas are updated and available", evidence)
-    revision = _annotation(body, _REVISION)
-    current = [entry for entry in observed.replica_sets if _annotation(entry, _REVISION) == revision]
-    hashes = {_label(entry, "pod-template-hash") for entry in current}
+    hashes = {_label(entry, "pod-template-hash") for entry in observed.current_replica_sets}
     pods = [pod for pod in observed.pods if _label(pod, "pod-template-hash") in hashes]
     progress = (
         f"{counts['updatedReplicas']} of {wanted} replicas are updated and {counts['availableReplicas']} available"
     )
-    verdict = _unfinished(observed, pods, current, progress, evidence)
+    verdict = _unfinished(observed, pods, progress, evidence)
+    if verdict.state == "pending" and observed.spec.get("paused"):
+        return Verdict("pending", f"it is paused: {verdict.reason}", evidence, idle=True)
     stalled = condition(body, "Progressing", "False")
     if verdict.state == "pending" and stalled and epoch(stalled.get("lastUpdateTime")) >= observed.since:
         return Verdict("failed", f"{stalled.get('reason')}: {verdict.reason}", evidence)
     return verdict
+
+
+def replica_set_verdict(observed: Observed) -> Verdict:
+    wanted, counts = observed.spec.get("replicas", 1), _counts(observed, "replicas", "availableReplicas")
+    evidence = {"wanted": wanted, **counts}
+    progress = f"{counts['availableReplicas']} of {wanted} replicas are available"
+    if set(counts.values()) == {wanted}:
+        return Verdict("ready", progress, evidence)
+    return _unfinished(observed, observed.pods, progress, evidence)
 
 
 def stateful_set_verdict(observed: Observed) -> Verdict:
@@ -44,7 +52,7 @@ def stateful_set_verdict(observed: Observed) -> Verdict:
     progress = (
         f"{counts['updatedReplicas']} of {wanted} replicas are updated and {counts['availableReplicas']} available"
     )
-    return _unfinished(observed, pods, [observed.body], progress, evidence)
+    return _unfinished(observed, pods, progress, evidence)
 
 
 def stuck_pods(observed: Observed) -> list[Object]:
@@ -79,19 +87,25 @@ def backing_off(observed: Observed) -> list[Object]:
     ]
 
 
+def matches_no_node(workload: Object) -> bool:
+    status = section(workload, "status")
+    observed = status.get("observedGeneration", 0) == workload["metadata"].get("generation")
+    return workload["kind"] == "DaemonSet" and observed and not status.get("desiredNumberScheduled")
+
+
 def daemon_set_verdict(observed: Observed) -> Verdict:
     evidence = _counts(observed, "desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable")
     wanted, updated, available = evidence.values()
     if wanted == 0:
-        return Verdict("pending", "no node matches its node selector and tolerations", evidence)
+        return Verdict("pending", "no node matches its node selector and tolerations", evidence, idle=True)
     if available == wanted and (
         updated == wanted or section(observed.spec, "updateStrategy").get("type") == "OnDelete"
     ):
         return Verdict("ready", f"its pod is available on {wanted} of {wanted} nodes", evidence)
-    generation = _annotation(observed.body, "deprecated.daemonset.template.generation")
+    generation = annotation(observed.body, "deprecated.daemonset.template.generation")
     pods = [pod for pod in observed.pods if _label(pod, "pod-template-generation") == generation]
     progress = f"{updated} of {wanted} nodes are updated and {available} available"
-    return _unfinished(observed, pods, [observed.body], progress, evidence)
+    return _unfinished(observed, pods, progress, evidence)
 
 
 def job_verdict(observed: Observed) -> Verdict:
@@ -105,31 +119,17 @@ def job_verdict(observed: Observed) -> Verdict:
     for pod in observed.pods:
         if fault := certain_failure(pod, observed, crashes_count=False):
             return Verdict("failed", fault, evidence)
-    if not observed.pods and (refusal := _refused_pod(observed, [observed.body])):
-        return Verdict("failed", refusal, evidence)
-    return Verdict("pending", "it is suspended" if observed.spec.get("suspend") else "it is still running", evidence)
+    if observed.spec.get("suspend"):
+        return Verdict("pending", "it is suspended", evidence, idle=not _label(observed.body, _QUEUE))
+    return refusal_verdict(observed, "it has no pod", evidence) or Verdict("pending", "it is still running", evidence)
 
 
-def _unfinished(
-    observed: Observed, pods: list[Object], makers: list[Object], progress: str, evidence: Object
-) -> Verdict:
-    faults = (certain_failure(pod, observed) for pod in pods)
-    if fault := next(filter(None, faults), "") or (not pods and _refused_pod(observed, makers)):
+def _unfinished(observed: Observed, pods: list[Object], progress: str, evidence: Object) -> Verdict:
+    if fault := next(filter(None, (certain_failure(pod, observed) for pod in pods)), ""):
         return Verdict("failed", fault, evidence)
-    unready = [pod for pod in (*pods, *observed.pods) if not is_ready(pod)]
-    return Verdict("pending", f"{progress}; {delay(unready[0])}" if unready else progress, evidence)
-
-
-def _refused_pod(observed: Observed, makers: list[Object]) -> str:
-    """Admission's refusal, if it is fresh. Pods that are still leaving show that an old one no longer holds."""
-    if observed.pods and observed.body["kind"] != "Deployment":
-        return ""
-    for maker in makers:
-        for event in observed.events_of(maker):
-            fresh = event_time(event) >= max(observed.since + 2, observed.now - 4 * PATIENCE_SECONDS)
-            if event.get("reason") == "FailedCreate" and fresh and _NEVER_ADMITTED.search(event.get("message", "")):
-                return f"its pods are refused: {event['message']}"
-    return ""
+    if unready := [pod for pod in (*pods, *observed.pods) if not is_ready(pod)]:
+        progress = f"{progress}; {delay(unready[0])}"
+    return refusal_verdict(observed, progress, evidence) or Verdict("pending", progress, evidence)
 
 
 def _outdated(pod: Object, observed: Observed) -> bool:
@@ -142,7 +142,3 @@ def _counts(observed: Observed, *names: str) -> dict[str, int]:
 
 def _label(body: Object, key: str) -> str | None:
     return section(body, "metadata", "labels").get(key)
-
-
-def _annotation(body: Object, key: str) -> str | None:
-    return section(body, "metadata", "annotations").get(key)

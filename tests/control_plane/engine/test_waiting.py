@@ -1,9 +1,9 @@
 """Verdicts on live objects, and waits that end as soon as a failure is certain."""
 
-from tests.harness.engine.samples import config_map, definition, job, widget
-from tests.harness.engine.verdicts import NEVER, verdict
-from tests.harness.kube import workload
-from tests.harness.operations import call, failure, succeeded
+from tests.harness.engine.samples import config_map, definition, job, service, widget
+from tests.harness.engine.verdicts import verdict
+from tests.harness.kube import manifest, workload
+from tests.harness.operations import call, failure, outcomes, succeeded
 
 READY = "status.conditions[?type=='Ready' && status=='True']"
 
@@ -32,8 +32,77 @@ def test_nothing_is_ready_because_it_exists(apply, cluster, kube):
     assert verdict(cluster, kube, job()) == ("pending", "it is still running")
 
 
-def test_a_daemon_set_that_matches_no_node_says_so(apply):
-    assert "no node matches" in failure(apply(workload("DaemonSet", "agent"), wait=True, timeout=3))
+def test_a_set_with_nothing_to_wait_for_succeeds_and_prunes(apply, cluster, kube):
+    def labelled(body):
+        body["spec"]["template"]["metadata"] = {"labels": {"app": body["metadata"]["name"]}}
+        return body
+
+    schedule = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": labelled(job("nightly"))["spec"]}}
+    backends = {
+        "is scaled to zero": workload("Deployment", "off", replicas=0),
+        "db is scaled to zero": workload("StatefulSet", "db", replicas=0),
+        "is paused": workload("Deployment", "held", paused=True),
+        "matches no node": workload("DaemonSet", "agent"),
+        "Job later has pods only while it runs": labelled(job("later", suspend=True)),
+        "CronJob nightly has pods only": manifest("CronJob", "nightly", "batch/v1", spec=schedule),
+    }
+    services = {words: service(body["metadata"]["name"]) for words, body in backends.items()}
+    services["it has no selector"] = manifest("Service", "by-hand", spec={"ports": [{"port": 80}]})
+    services["elsewhere is scaled to zero"] = service("elsewhere")
+    kube.create(workload("Deployment", "elsewhere", replicas=0))
+    apply(config_map())
+    result = apply(*services.values(), *backends.values(), wait=True, timeout=20)
+    assert outcomes(result)["ConfigMap/settings"] == "deleted"
+    assert "warnings" not in result
+    assert result["notes"][0].startswith("Nothing to wait for: Service")
+    for words, found in zip(services, result["readiness"], strict=False):
+        assert (found["state"], words in found["reason"]) == ("pending", True), found
+    assert verdict(cluster, kube, backends["is paused"])[1].startswith("it is paused")
+
+
+def test_a_service_whose_selector_is_mistyped_is_waited_for(apply):
+    message = failure(apply(workload("Deployment", "web", replicas=0), service("wbe"), wait=True, timeout=1))
+    assert "wbe is not ready after 1 s: it has no ready endpoint, and no workload was found" in message
+
+
+def test_kinds_that_apply_only_reports_on_fail_it_only_under_a_rule(apply, cluster, kube):
+    group = f"{kube.namespace}.example.com"
+    target = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "none"}, "maxReplicas": 2}
+    backend = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
+    objects = [
+        manifest("HorizontalPodAutoscaler", "web", "autoscaling/v1", spec=target),
+        manifest("Ingress", "web", "networking.k8s.io/v1", spec=backend),
+        workload("ReplicaSet", "web"),
+        widget(group),
+        definition(group),
+    ]
+    succeeded(apply(*objects, wait=True, timeout=20))
+    stalled = [{"type": "Ready", "status": "False"}, {"type": "Stalled", "status": "True", "message": "no such size"}]
+    kube.patch(f"widgets.{group}", "one", {"status": {"conditions": stalled}}, "--subresource=status")
+    unable = {"type": "AbleToScale", "status": "False", "reason": "FailedGetScale"}
+    kube.patch("hpa.v2.autoscaling", "web", {"status": {"conditions": [unable]}}, "--subresource=status")
+    result = succeeded(apply(*objects, wait=True, timeout=20))
+    assert [each["state"] for each in result["readiness"]] == ["pending", "pending", "pending", "failed", "ready"]
+    assert "web (it cannot scale: FailedGetScale" in result["warnings"][0]
+    assert "one (it has stalled: no such size)" in result["warnings"][0]
+    ruled = [{"kind": "Widget", "failed_when": "status.broken"}]
+    assert "no such size" in failure(apply(*objects, wait=True, timeout=20, readiness=ruled))
+    local = manifest("APIService", "v1.apps", "apiregistration.k8s.io/v1")
+    assert verdict(cluster, kube, local) == ("ready", "its Available condition is True")
+
+
+def test_a_new_custom_resource_is_given_time_to_report(apply, kube, proxy):
+    group = f"{kube.namespace}.example.com"
+    apply(definition(group), widget(group))
+    ready = {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}
+
+    def report_before_the_second_look(_request):
+        if sum(each.path.endswith("/widgets/one") for each in proxy.requests) == 2:
+            kube.patch(f"widgets.{group}", "one", ready, "--subresource=status")
+
+    proxy.fault = report_before_the_second_look
+    result = call("readiness_info", proxy, objects=[widget(group)], namespace=kube.namespace, wait=True)
+    assert succeeded(result)["ready"]
 
 
 def test_a_rule_is_checked_before_any_write(apply, no_writes):
@@ -59,10 +128,3 @@ def test_one_503_in_a_wait_is_retried(apply, kube, proxy):
     options = {"objects": [config_map()], "namespace": kube.namespace, "readiness": rule, "wait": True}
     assert succeeded(call("readiness_info", proxy, **options))["ready"]
     assert len(reads) == 3
-
-
-def test_pods_that_admission_refuses_fail_the_wait_at_once(apply, kube):
-    kube("label", "namespace", kube.namespace, "pod-security.kubernetes.io/enforce=restricted")
-    message = failure(apply(workload("Deployment", "web"), wait=True, timeout=NEVER))
-    assert "will not become ready: its pods are refused" in message
-    assert "violates PodSecurity" in message

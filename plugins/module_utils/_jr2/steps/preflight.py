@@ -93,7 +93,7 @@ class _CheckRun:
         except ApiError as error:
             return [f"{', '.join(self._models)}: the check pod was refused: {error.detail}"]
         trouble, observed = self._watch(pod)
-        verdicts = {match[1]: match for match in _LINE.finditer(self._cluster.log(pod, "check", lines=1000))}
+        verdicts = {match[1]: match for match in _LINE.finditer(self._cluster.log(bodies[-1], "check", lines=1000))}
         failures = list(self._judge(verdicts))
         if unheard := [model for model in self._models if model not in verdicts]:
             said = self._cluster.client.redactor.scrub(trouble or "the check ended with no verdict")

@@ -12,6 +12,7 @@ from ..._kube.evidence import pods_of
 from ..._kube.objects import Object, Ref, dig, is_terminating
 from ..._kube.run_options import RunOptions
 from ..._kube.waiting import Waiter
+from ..._readiness.workloads import matches_no_node
 from ..upstream.release import REMOVAL_SECONDS, ROLLOUT_SECONDS, WORKLOAD_KINDS
 from .instance_plan import InstancePlan
 from .layer_run import LayerRun, Work
@@ -48,16 +49,10 @@ def _workloads(changes: Iterable[Change]) -> list[tuple[Change, Object]]:
     return [(change, change.live) for change in changes if change.live and change.ref.is_a(*WORKLOAD_KINDS)]
 
 
-def has_no_node(workload: Object) -> bool:
-    """A repo cache with nowhere to run yet is no fault: Sandbox nodes can scale from zero."""
-    status = workload.get("status", {})
-    observed = status.get("observedGeneration") == workload["metadata"].get("generation")
-    return workload["kind"] == "DaemonSet" and observed and not status.get("desiredNumberScheduled")
-
-
 def _is_rolled_out(waiter: Waiter, workload: Object) -> bool:
     ref = Ref.of(workload)
-    return has_no_node(workload) or not (
+    # A repo cache with nowhere to run yet is no fault: Sandbox nodes can scale from zero.
+    return matches_no_node(workload) or not (
         waiter.look([ref], {ref: workload}) or any(wrong_images(waiter.cluster, workload))
     )
 
@@ -67,7 +62,7 @@ def _await_rollout(waiter: Waiter, workload: Object, timeout: int | None, *, sha
     ref = Ref.of(workload)
     # An old pod may take all of its grace period to drain.
     grace = dig(workload, "spec", "template", "spec", "terminationGracePeriodSeconds") or 0
-    waiter.wait([ref], timeout or ROLLOUT_SECONDS + grace, excused=has_no_node)
+    waiter.wait([ref], timeout or ROLLOUT_SECONDS + grace, excused=matches_no_node)
     wrong = list(wrong_images(waiter.cluster, workload))
     now = waiter.cluster.get(ref) if wrong and shared else None
     if now and now["spec"]["template"] != workload["spec"]["template"]:

@@ -16,6 +16,7 @@ from ..._core.errors import Failure
 from ..._core.poll import poll
 from ..._core.task import Task
 from ..objects import Object, Ref, dig, namespace_ref
+from ..pod_secrets import secrets_read_by
 from .connection import resolve_access
 from .http import CONCURRENCY, ApiError, Client, Forbidden, NotFound
 
@@ -47,6 +48,7 @@ class Cluster:
         self.client = client
         self._served: dict[str, dict[str, Resource]] = {}
         self._discovering: dict[str, threading.Lock] = {}
+        self._learned: set[Ref] = set()
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
         with self._discovering.setdefault(api_version, threading.Lock()):
@@ -127,14 +129,27 @@ class Cluster:
         found.update(zip(missed, concurrently(self.get, missed), strict=True))
         return {ref: found[ref] for ref in wanted}
 
-    def log(self, pod: Ref, container: str, *, lines: int, previous: bool = False) -> str:
+    def log(self, pod: Object, container: str, *, lines: int, previous: bool = False) -> str:
         """A container's last lines, scrubbed, or "" if there are none to be had."""
         query = {"container": container, "tailLines": lines, "previous": str(previous).lower(), "limitBytes": 1 << 20}
         try:
-            text = self.client.request("GET", f"{self.path(pod)}/log", query).decode(errors="replace")
+            text = self.client.request("GET", f"{self.path(Ref.of(pod))}/log", query).decode(errors="replace")
         except Failure:
             return ""
-        return "" if text.startswith("unable to retrieve container logs") else self.client.redactor.scrub(text)
+        if text.startswith("unable to retrieve container logs") or not self.learn_secrets_of(pod):
+            return ""
+        return self.client.redactor.scrub(text)
+
+    def learn_secrets_of(self, pod: Object) -> bool:
+        """Have the redactor know the pod's Secrets, where we may read them. False if one could not be fetched."""
+        for ref in secrets_read_by(pod) - self._learned:
+            try:
+                with contextlib.suppress(Forbidden):
+                    self.get(ref)
+            except Failure:
+                return False
+            self._learned.add(ref)
+        return True
 
     def call(self, method: str, path: str, *arguments: Any, **how: Any) -> Object:
         reply = self.client.request(method, path, *arguments, **how)

@@ -95,7 +95,7 @@ class AssetCheck:
         def finish(node: Object) -> None:
             pod = pods[name_of(node)]
             done = dig(pod, "status", "phase") == "Succeeded"
-            output = self._cluster.log(Ref.of(pod), "check", lines=10_000) if has_ended(pod) else ""
+            output = self._cluster.log(pod, "check", lines=10_000) if has_ended(pod) else ""
             trouble = "" if done and output.endswith("end\n") else f"{self._fault(pod) or delay(pod)} {output[-300:]}"
             self.sightings[name_of(node)] = self._sighting(node, configs, output, trouble.strip())
 

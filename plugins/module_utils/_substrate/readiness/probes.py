@@ -92,7 +92,7 @@ def migration_evidence(cluster: Cluster, release: Release, since: float) -> Migr
         status = next((status for status in container_statuses(pod) if status["name"] == name), {})
         ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated")
         if ended and epoch(ended.get("finishedAt")) >= since and "running" not in status["state"]:
-            seen.unready_logs[name_of(pod)] = cluster.log(Ref.of(pod), name, lines=50)
+            seen.unready_logs[name_of(pod)] = cluster.log(pod, name, lines=50)
     return seen
 
 
