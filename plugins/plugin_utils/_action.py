@@ -16,14 +16,16 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._core.errors import Failure
+from ..module_utils._core.errors import Failure, refuse
 from ..module_utils._core.operation import Operation, naming_missing_libraries
 from ..module_utils._core.task import Task
 from . import _playbook
 from ._own_process import run_in_own_process
+from ._parsed import bounds_problem, key_warnings
 from ._plain import plain
 
 _LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local")
+_REFUSED = "refused before templating"
 
 
 class OperationAction(ActionBase):  # type: ignore[misc]
@@ -46,6 +48,12 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         result["invocation"] = {}  # Or Ansible adds the task's arguments, and prints them under -vvv.
         return result
 
+    @classmethod
+    def finalize_task_arg(cls, name: str, value: Any, templar: Any, context: Any) -> Any:
+        """ansible-core calls this from 2.19 on. If it raised, Ansible would print the playbook's nearby lines."""
+        problem = bounds_problem(value, name, templar.available_variables)
+        return {_REFUSED: problem} if problem else super().finalize_task_arg(name, value, templar, context)
+
     def prepare(self, task: Task) -> None:
         """Add to the parameters what only the controller has."""
 
@@ -65,6 +73,8 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         return remote
 
     def resolved(self, name: str, value: Any) -> Any:
+        if problem := bounds_problem(value, name, self.variables):
+            raise Failure(problem)
         try:
             return plain(self._templar.template(value), name)
         except (Failure, KeyboardInterrupt):
@@ -80,6 +90,10 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             ) from None
 
     def _run(self, task: Task) -> None:
+        refused = (
+            value[_REFUSED] for value in self._task.args.values() if isinstance(value, dict) and _REFUSED in value
+        )
+        refuse("The input has mistakes, so nothing was changed:", refused)
         self._task.args = {name: plain(value, name) for name, value in self._task.args.items()}
         try:
             task.params = dict(self.validate_argument_spec(self.operation.spec_for_the_action)[1])
@@ -88,6 +102,8 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         self._own_environment = dict(os.environ)
         with _environment(self._task_environment()), naming_missing_libraries():
             self.prepare(task)
+            for warning in key_warnings(task.params):
+                task.warn(warning)
             self.perform(task)
 
     def perform(self, task: Task) -> None:

@@ -6,15 +6,15 @@ import datetime
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils._core.bounds import DEEPEST, TOO_DEEP
 from ..module_utils._core.errors import Failure
 
-_DEEPEST = 100
 _ENCRYPTED = ("AnsibleVaultEncryptedUnicode", "EncryptedString")
 
 
 def plain(value: Any, name: str, depth: int = 0) -> Any:
-    if depth > _DEEPEST:
-        raise Failure(f"{name} is nested more than {_DEEPEST} levels deep.")
+    if depth > DEEPEST:
+        raise Failure(f"{name} {TOO_DEEP}.")
     if type(value).__name__ in _ENCRYPTED:
         value = str(value)
     if isinstance(value, str):

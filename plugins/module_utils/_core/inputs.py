@@ -1,14 +1,16 @@
-"""Converts what users write into typed values, and collects every mistake under its path. No message shows a value."""
+"""Converts what users write into typed values, and collects every mistake under its path. No refusal shows a value."""
 
 from __future__ import annotations
 
 import difflib
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
+from .bounds import TOO_DEEP, OutOfBounds, check_bounds
 from .errors import refuse
+from .scalars import Unquoted
 
 _TRUE, _FALSE = {"true", "yes", "on", "1"}, {"false", "no", "off", "0"}
 _KINDS = {bool: "true or false", int: "a number", float: "a decimal number", str: "text", list: "a list", dict: "a map"}
@@ -23,8 +25,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 class Input:
     """One value and its place. After a mistake each reader gives a harmless stand-in, so that reading can go on."""
 
-    def __init__(self, value: Any, path: str = "", problems: list[str] | None = None) -> None:
-        self.value = value
+    def __init__(
+        self, value: Any, path: str = "", problems: list[str] | None = None, warn: Callable[[str], None] | None = None
+    ) -> None:
+        """`warn` is for what Ansible has parsed from the user's YAML, and so may have changed."""
+        self.value: Any = value.meaning if isinstance(value, Unquoted) else value
+        self._typed = value.typed if isinstance(value, Unquoted) else ""
+        self.warn = warn
         self.path = path
         self.problems = [] if problems is None else problems
 
@@ -35,6 +42,14 @@ class Input:
     def complain(self, problem: str) -> None:
         self.problems.append(f"{self.path}: {problem}")
 
+    def caution(self, doubt: str) -> None:
+        if self.warn:
+            self.warn(f"{self.path} {doubt}.")
+
+    def holding(self, value: Any, path: str | None = None) -> Input:
+        """Another value, by default in this one's place, whose mistakes are collected with this one's."""
+        return Input(value, self.path if path is None else path, self.problems, self.warn)
+
     def finish(self) -> None:
         refuse("The input has mistakes, so nothing was changed:", self.problems)
 
@@ -43,15 +58,19 @@ class Input:
 
     def __getitem__(self, key: str) -> Input:
         value = self.value[key] if key in self else None
-        return Input(value, f"{self.path}.{key}" if self.path else key, self.problems)
+        return self.holding(value, f"{self.path}.{key}" if self.path else key)
 
-    def text(self, *, required: bool = False) -> str:
-        """The text, or "" when unset."""
+    def text(self, *, required: bool = False, hidden: bool = False) -> str:
+        """The text as it was typed, or "" when unset. If it is `hidden`, no warning shows it."""
         if not self.given:
             if required:
                 self.complain("is required")
             return ""
-        if type(self.value) in (str, int):
+        if self._typed or isinstance(self.value, str):
+            return self._typed or str(self.value)
+        if type(self.value) is int:
+            stored = "in its decimal form" if hidden else f'as "{self.value}"'
+            self.caution(f"is a number, and will be stored {stored}. Quote it, or YAML may change it")
             return str(self.value)
         self._wrong_kind("text")
         return ""
@@ -72,10 +91,10 @@ class Input:
         """Text that was meant to be there. A blank is refused, or an unanswered survey would erase a stored value."""
         if not self.given:
             self.complain("is empty; give it a value or remove the key")
-        elif not isinstance(self.value, str):
-            self._wrong_kind("text")
+        elif self._typed or isinstance(self.value, str):
+            return self.text()
         else:
-            return self.value
+            self._wrong_kind("text")
         return ""
 
     def flag(self, default: bool = False) -> bool:
@@ -99,7 +118,7 @@ class Input:
 
     def items(self) -> list[Input]:
         values = self._container(list)
-        return [Input(value, f"{self.path}[{index}]", self.problems) for index, value in enumerate(values)]
+        return [self.holding(value, f"{self.path}[{index}]") for index, value in enumerate(values)]
 
     def words(self) -> list[Input]:
         """A list that may also come as `a,b`, as it does from a survey or the command line."""
@@ -112,7 +131,7 @@ class Input:
 
     def entries(self) -> Iterator[tuple[str, Input]]:
         for key, value in self._container(dict).items():
-            yield str(key), Input(value, f"{self.path}.{key}", self.problems)
+            yield str(key), self.holding(value, f"{self.path}.{key}")
 
     def text_map(self) -> dict[str, str]:
         return {key: value.text() for key, value in self.entries()}
@@ -133,8 +152,9 @@ class Input:
         if isinstance(self.value, str) and self.value.lstrip()[:1] in ("[", "{"):
             try:
                 self.value = json.loads(self.value)
-            except ValueError:
-                self.complain("looks like JSON but does not parse")
+                check_bounds(self.value)
+            except (ValueError, RecursionError, OutOfBounds) as error:
+                self.complain("looks like JSON but does not parse" if isinstance(error, ValueError) else TOO_DEEP)
                 self.value = None
         return self.value
 

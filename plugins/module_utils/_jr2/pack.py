@@ -45,7 +45,7 @@ _Literal.add_representer(str, _Literal.represent_text)
 
 
 def pack(task: Task) -> None:
-    variables, controller = Input(task.params["variables"]), task.params["controller"]
+    variables, controller = Input(task.params["variables"], warn=task.warn), task.params["controller"]
     read_version(variables)
     variables["jr2_instance_path"].text(required=True)
     given = variables["jr2_pack_path"].text(required=True)

@@ -11,7 +11,7 @@ from .servers.choice import load_backends, with_records
 
 
 def converge(task: Task) -> None:
-    variables = Input(task.params["variables"])
+    variables = Input(task.params["variables"], warn=task.warn)
     options, targets = RunOptions.read(variables), read_targets(variables).values()
     owner = read_owner(variables["registration_owner"], required=any(target.documents for target in targets))
     installs = variables["substrate_install"].flag()

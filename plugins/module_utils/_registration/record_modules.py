@@ -18,7 +18,7 @@ from .steps.waiting import describe
 
 
 def manage(kind: str, task: Task) -> None:
-    options, present = Input(task.params), task.params["state"] == "present"
+    options, present = Input(task.params, warn=task.warn), task.params["state"] == "present"
     owner, timeout = read_owner(options["owner"]), options["timeout"].integer(minimum=1)
     definition, name = options["definition"], options["name"]
     documents = list(read_documents(definition)) if definition.given else []

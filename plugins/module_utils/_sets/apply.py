@@ -25,7 +25,7 @@ _NAME = "lowercase letters, digits and hyphens, at most 63"
 
 
 def apply_set(task: Task) -> None:
-    options = Input(task.params)
+    options = Input(task.params, warn=task.warn)
     name = options["name"].matching(DNS_LABEL, _NAME, required=True)
     owner = options["owner"].matching(DNS_LABEL, _NAME) or "ansible"
     namespace = options["namespace"].matching(DNS_LABEL, _NAME)

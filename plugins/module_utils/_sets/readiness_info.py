@@ -5,18 +5,19 @@ from __future__ import annotations
 from .._core.inputs import Input
 from .._core.task import Task
 from .._kube.client.cluster import connect
-from .._kube.manifests import parse_documents
+from .._kube.manifests import find_objects
 from .._kube.objects import Ref
 from .._kube.waiting import Waiter
 from .readiness_options import DEFAULT_TIMEOUT, assign_rules, read_rules
 
 
 def readiness_info(task: Task) -> None:
-    options = Input(task.params)
+    options = Input(task.params, warn=task.warn)
     timeout = options["timeout"].integer(minimum=1)
     rules = read_rules(options["readiness"])
-    named = [(item, _read_ref(item, options["namespace"].text())) for item in _subjects(options["objects"])]
-    if not named:
+    subjects = find_objects(options["objects"]) if options["objects"].given else ()
+    named = [(item, _read_ref(item, options["namespace"].text())) for item in subjects]
+    if not named and not options.problems:
         options["objects"].complain("is empty")
     options.finish()
     with connect(task, task.params, options["cluster_uid"].text(), timeout) as cluster:
@@ -37,14 +38,6 @@ def readiness_info(task: Task) -> None:
             verdicts = [waiter.result(ref) for ref in refs if ref in waiter.verdicts]
             ready = len(verdicts) == len(refs) and all(verdict["state"] == "ready" for verdict in verdicts)
             task.result.update(objects=verdicts, ready=ready)
-
-
-def _subjects(source: Input) -> list[Input]:
-    found = []
-    for item in source.items():
-        is_text = isinstance(item.value, str)
-        found += Input(parse_documents(item), item.path, item.problems).items() if is_text else [item]
-    return found
 
 
 def _read_ref(item: Input, namespace: str) -> Ref:

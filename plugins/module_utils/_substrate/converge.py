@@ -30,7 +30,7 @@ _GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api"
 
 
 def converge(task: Task) -> None:
-    variables = Input(task.params["variables"])
+    variables = Input(task.params["variables"], warn=task.warn)
     options, verify_assets = RunOptions.read(variables), variables["substrate_verify_assets"].flag()
     request = InstallRequest.read(variables)
     require_grpc()

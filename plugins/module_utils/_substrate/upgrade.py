@@ -28,7 +28,7 @@ from .stored.release import Release
 
 
 def upgrade(task: Task) -> None:
-    variables = Input(task.params["variables"])
+    variables = Input(task.params["variables"], warn=task.warn)
     options, drain = RunOptions.read(variables), Drain.read(task, variables)
     retire = variables["substrate_retire"].flag()
     request = InstallRequest.read(variables)

@@ -46,11 +46,14 @@ def parse_host(entry: str) -> Host:
         return Host(address)
     if re.search(r"[/?#]", entry):
         raise BadHost("must have no path or query; limit a secret to paths with its paths key")
-    return parse_url(f"https://{entry}")[1]
+    return parse_url(f"https://{entry.lstrip()}")[1]
 
 
 def parse_url(url: str, *, strict: bool = True) -> tuple[str, Host]:
     """Without `strict`, the host is only lowercased, as an Effect's is."""
+    # urlsplit would drop them, and join what stands around them.
+    if re.search(r"[\t\r\n]", url.strip()):
+        raise BadHost("has a line break or a tab inside it")
     try:
         parts = urlsplit(url)
         name, port = parts.hostname or "", parts.port

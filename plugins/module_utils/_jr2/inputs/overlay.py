@@ -15,7 +15,7 @@ _WAYS_TO_A_VALUE = ("value", "valueFrom")
 
 class _Overlaid(Input):
     def __init__(self, variables: Input, merged: dict[str, Input]) -> None:
-        super().__init__(variables.value, variables.path, variables.problems)
+        super().__init__(variables.value, variables.path, variables.problems, variables.warn)
         self._merged = merged
 
     def __getitem__(self, key: str) -> Input:
@@ -26,7 +26,7 @@ class _Entries(Input):
     """A list whose entries were written in different places."""
 
     def __init__(self, entries: list[Input], like: Input) -> None:
-        super().__init__([entry.value for entry in entries], like.path, like.problems)
+        super().__init__([entry.value for entry in entries], like.path, like.problems, like.warn)
         self._entries = entries
 
     def items(self) -> list[Input]:
@@ -48,7 +48,7 @@ def overlay(variables: Input, config: Config | None) -> Input:
         elif theirs.given and place == SECRETS and isinstance(ours.parsed(), list) and ours.parsed():
             merged[name] = _Entries(_merge_secrets(theirs.items(), ours.items()), ours)
         elif theirs.given:
-            merged[name] = Input(_merge(theirs.value, ours.parsed()), ours.path, variables.problems)
+            merged[name] = ours.holding(_merge(theirs.value, ours.parsed()))
     if "jr2_name" not in merged and not variables["jr2_name"].given:
         merged["jr2_name"] = Input(config.folder_name, "jr2_name (unset, so the folder's name)", variables.problems)
     return _Overlaid(variables, merged)
@@ -82,7 +82,7 @@ def _merge_secrets(theirs: list[Input], ours: list[Input]) -> list[Input]:
         return str(entry["name"].value)
 
     listed = {name_of(entry): entry for entry in theirs}
-    merged = [Input(_merge_secret(listed.get(name_of(each)), each), each.path, each.problems) for each in ours]
+    merged = [each.holding(_merge_secret(listed.get(name_of(each)), each)) for each in ours]
     left = [entry for entry in theirs if name_of(entry) not in set(map(name_of, ours))]
     if not left:  # As for a map's keys.
         return merged

@@ -38,7 +38,8 @@ class InstanceRequest:
 
     @classmethod
     def read(cls, values: Object, controller: Object) -> InstanceRequest:
-        variables = Input(values)
+        doubts: list[str] = []
+        variables = Input(values, warn=doubts.append)
         options, settings = RunOptions.read(variables), read_settings(variables, controller)
         unset = ", ".join(controller.get("config", {}).get("unset", []))
         notes = [f"{FILE} reads {unset}, which jr2_env does not set"] if unset else []
@@ -52,6 +53,7 @@ class InstanceRequest:
         variables.finish()
         warnings = [
             *controller.get("warnings", []),
+            *doubts,
             *rules.warnings(settings, placement),
             *git_rules.git_warnings(settings),
         ]

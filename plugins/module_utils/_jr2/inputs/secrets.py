@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from ..._core.inputs import Input
@@ -51,9 +52,9 @@ def token_variables(source: Input) -> set[str]:
 def _access(source: Input, environment: Mapping[str, str]) -> GitAccess:
     meaning = "the name of an environment variable; a token itself goes in tokenValue"
     # Lowercase is refused because that is how a pasted token looks, and a variable's name is shown in messages.
-    variable = source["token"].text()
-    if variable not in environment:
-        source["token"].matching(r"[A-Z_][A-Z0-9_]*", meaning)
+    variable = source["token"].text(hidden=True)
+    if variable and variable not in environment and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
+        source["token"].complain(f"must be {meaning}")
     if variable and source["tokenValue"].given:
         source.complain("has both token and tokenValue; keep one")
     direct = "tokenValue" in source and not variable

@@ -13,6 +13,7 @@ from pathlib import Path
 from ..._core.cache import cache_dir
 from ..._core.errors import Failure
 from ..._core.inputs import Input
+from ..._core.scalars import meanings
 from ..._kube.manifests import parse_documents
 from ..._kube.objects import Object, dig
 from .release import VERSION
@@ -29,7 +30,7 @@ class Kit:
 
     def operator_objects(self) -> list[Object]:
         source = Input(self.manifest, "The Kit's operator.yaml")
-        objects = parse_documents(source)
+        objects: list[Object] = meanings(parse_documents(source))
         for body in objects:
             if not (dig(body, "apiVersion") and dig(body, "kind") and dig(body, "metadata", "name")):
                 source.complain("holds something that is not a Kubernetes object")

@@ -12,6 +12,7 @@ import yaml
 from ..._core.task import Task
 from ..comparison import content
 from ..objects import LAST_APPLIED, Object, Ref, dig
+from ..secret_manifests import METADATA_FIELDS, SECRET_FIELDS
 from .plan import Change
 
 _LONGEST_SHOWN = 20_000
@@ -83,6 +84,9 @@ def _shown(body: Object | None, other: Object | None, when_different: str) -> st
     if LAST_APPLIED in shown["metadata"].get("annotations", {}):
         shown["metadata"]["annotations"] = {**shown["metadata"]["annotations"], LAST_APPLIED: "(hidden)"}
     if body["kind"] == "Secret":
+        if body["apiVersion"] == "v1":
+            shown = {key: value for key, value in shown.items() if key in SECRET_FIELDS and key != "stringData"}
+            shown["metadata"] = {key: value for key, value in shown["metadata"].items() if key in METADATA_FIELDS}
         # Other tools keep their copies and hashes of the values in annotations.
         for holder, key, path in ((shown, "data", ()), (shown["metadata"], "annotations", ("metadata",))):
             if holder.get(key):

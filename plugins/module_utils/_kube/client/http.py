@@ -21,6 +21,7 @@ from ..._core.errors import Denied, Failure, Unavailable
 from ..._core.redaction import Redactor
 from ..objects import DOMAIN
 from .access import Access, Credential, tls_context
+from .payload import encoded
 
 CONCURRENCY = 8
 _ATTEMPTS = 7
@@ -93,7 +94,7 @@ class Client:
     ) -> bytes:
         """`before` is called before each attempt, and may raise. With `quiet`, the server's warnings are dropped."""
         url = self.access.server + path + (f"?{urlencode(query)}" if query else "")
-        payload = None if body is None else json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode()
+        payload = None if body is None else encoded(body)
         headers = [("Accept", accept), ("Accept-Encoding", "gzip"), ("Content-Type", content_type)]
         give_up = time.monotonic() + 2 * self.request_seconds
         refused, trouble = None, ""

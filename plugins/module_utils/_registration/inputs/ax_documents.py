@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from ..._core.inputs import Input
+from ..._core.scalars import Unquoted
 from ..._upstream.ax import PACKAGE
 from ..._upstream.schema import Message, Schema, field_of
 from ..canonical import digest_of
@@ -65,8 +66,9 @@ def _without_shorthands(kind: str, source: Input) -> Input:
         if len(references) > 1:
             given.complain("names its Secret more than once")
         for reference in references[:1]:
-            spec["secretKey"] = {"name": reference, "key": reference} if isinstance(reference, str) else reference
-    return Input({**source.value, "spec": spec}, source.path, source.problems)
+            is_name = isinstance(reference, str | Unquoted)
+            spec["secretKey"] = {"name": reference, "key": reference} if is_name else reference
+    return source.holding({**source.value, "spec": spec})
 
 
 def _check(record: Record, source: Input) -> None:

@@ -11,6 +11,7 @@ from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
 
 from ..._core.inputs import Input, suggestion
+from ..._core.scalars import meanings
 from ..._upstream.schema import Message
 
 # Upstream renamed these around the pin, and kept their numbers.
@@ -25,7 +26,7 @@ def fill(message: Message, source: Input, ignored: tuple[str, ...] = ()) -> None
         message.update({key: _json(value) for key, value in source.entries()})
     elif name.startswith("google.protobuf."):
         try:
-            json_format.ParseDict(source.value, message)
+            json_format.ParseDict(meanings(source.value), message)
         except (json_format.ParseError, ValueError, TypeError):
             source.complain(f"is not a valid {message.DESCRIPTOR.name}")
     else:
@@ -46,8 +47,9 @@ def _fill_fields(message: Message, source: Input, ignored: tuple[str, ...]) -> N
     for key, value in source.entries():
         field = _field_named(fields, key)
         if field is None:
-            if value.value is None and ".env[" in source.path:  # In `{name: A, value: x,y}` it is half of a secret.
-                source.complain("has a key with no value. Quote a value that holds a comma")
+            # In `{name: A, value: x,y}` it is half of a secret, and in `{apiKey:x}` the whole.
+            if value.value is None and (".env[" in source.path or not re.fullmatch(r"\w+", key)):
+                source.complain("has a key with no value. Put a space after a colon, and quote a value with a comma")
             else:
                 value.complain(f"is not a known field; {suggestion(key, (known.json_name for known in fields))}")
         elif (slot := field.containing_oneof or field).name in seen:
@@ -115,7 +117,7 @@ def _scalar(field: Any, source: Input) -> Any:
 
 
 def _text(source: Input) -> str:
-    text = source.text()
+    text = source.text(hidden=".env[" in source.path)
     if re.search("[\ud800-\udfff]", text):
         source.complain("is not valid UTF-8")
         return ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +59,7 @@ class Patch:
     name: str
     namespace: str
     patch: Object
+    warn: Callable[[str], None] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -214,7 +216,8 @@ def _patch(item: Input) -> Patch:
     kind = target["kind"].text(required=True)
     if kind == "Secret":
         target.complain("cannot be a Secret; Secrets come from substrate_database and substrate_snapshots")
-    return Patch(item.path, kind, target["name"].text(required=True), target["namespace"].text(), _map(item["patch"]))
+    name, namespace = target["name"].text(required=True), target["namespace"].text()
+    return Patch(item.path, kind, name, namespace, _map(item["patch"]), item.warn)
 
 
 def _map(source: Input) -> Object:

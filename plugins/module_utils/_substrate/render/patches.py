@@ -26,7 +26,8 @@ def apply_patches(items: list[Item], patches: Iterable[Patch], suffix: str, prob
             hint = suggestion(patch.name, names) if names else suggestion(patch.kind, {i.ref.kind for i in items})
             problems.append(f"{patch.path}: matches no object; {hint}")
         for item in matched:
-            for _, body in read_manifests(Input(merged(item.body, patch.patch), f"{patch.path}.patch", problems)):
+            patched = Input(merged(item.body, patch.patch), f"{patch.path}.patch", problems, patch.warn)
+            for _, body in read_manifests(patched):
                 if not body["metadata"]["namespace"]:
                     del body["metadata"]["namespace"]
                 if Item("", body).ref != item.ref:

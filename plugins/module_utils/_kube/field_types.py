@@ -1,0 +1,75 @@
+"""Gives the values of a built-in kind the types that their fields take, as far as a field's name tells."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .._core.inputs import Input
+from .._core.scalars import meanings
+
+# Templating gives text on ansible-core before 2.19, and so does a survey.
+_INTEGERS = frozenset(
+    (
+        "replicas",
+        "containerPort",
+        "nodePort",
+        "backoffLimit",
+        "completions",
+        "parallelism",
+        "minReplicas",
+        "maxReplicas",
+        "activeDeadlineSeconds",
+        "terminationGracePeriodSeconds",
+        "runAsUser",
+        "runAsGroup",
+        "fsGroup",
+        "port",
+        "targetPort",
+        "initialDelaySeconds",
+        "periodSeconds",
+        "timeoutSeconds",
+        "failureThreshold",
+    )
+)
+# These hold text, or a list of texts.
+_TEXTS = re.compile(
+    r"image|args|command|name|namespace|key|path|prefix|values|hosts?|hostnames?|subdomain|workingDir|mountOptions"
+    r"|description|message|expression|serviceAccount|user|volumeHandle|\w+(Names?|Path|Key)"
+)
+_WITH_A_TEXT_VALUE = ("env", "tolerations", "taints", "httpHeaders", "sysctls", "options")
+_TEXT_MAPS = ("labels", "annotations", "matchLabels", "volumeAttributes")
+# In some kinds these are maps of texts, and in others structures.
+_SELECTORS = ("selector", "nodeSelector")
+_OF_A_STRUCTURE = ("matchLabels", "matchExpressions", "nodeSelectorTerms")
+# Their keys are the user's, so they say nothing of a type.
+_FREE_FORM = ("data", "stringData", "binaryData", "parameters")
+
+
+def takes_text(key: str, parent: str) -> bool:
+    return parent in _WITH_A_TEXT_VALUE if key == "value" else bool(_TEXTS.fullmatch(key))
+
+
+def typed(source: Input, key: str, parent: str = "") -> Any:
+    """The value of the field `key`, without the fields in it that are null."""
+    value = source.value
+    if key in _TEXT_MAPS:
+        return {} if value == [] else source.text_map()
+    if isinstance(value, dict):
+        if _is_map_of_texts(value, key, parent):
+            return source.text_map()
+        if key in _FREE_FORM:
+            return meanings(value)
+        return {name: typed(child, name, key) for name, child in source.entries() if child.value is not None}
+    if isinstance(value, list):
+        return [typed(item, key, parent) for item in source.items()]
+    if isinstance(value, str):
+        return int(value) if key in _INTEGERS and re.fullmatch(r"-?[0-9]{1,18}", value) else value
+    return source.text() if takes_text(key, parent) else value
+
+
+def _is_map_of_texts(value: dict[str, Any], key: str, parent: str) -> bool:
+    if key in _SELECTORS:
+        return not any(name in _OF_A_STRUCTURE or isinstance(item, dict | list) for name, item in value.items())
+    is_flat = not any(isinstance(item, dict | list) for item in value.values())
+    return is_flat and (key, parent) in (("parameters", ""), ("binaryData", ""), ("options", "flexVolume"))
