@@ -69,6 +69,8 @@ REFUSALS = [
     (held(value=None), "needs a value or a valueFrom"),
     (held(value=None, **{f"value:{VALUE}": "x"}), "Is a space missing after a colon?"),
     (held(value=""), "jr2_secrets[0].value (TOKEN): is empty"),
+    (held(hosts=["api.example.com\nb.example.com"]), "hosts[0]: has a line break or a tab inside it"),
+    ({"jr2_harness": {"provider": {**PROVIDER, "baseUrl": "https://a\r\nb/v1"}}}, "baseUrl: has a line break"),
     (held(value=12345678), "must be text, not a number; quote it"),
     *((held(value=value), "printable ASCII") for value in (f" {VALUE}", f"{VALUE} ", f"{VALUE}é", f"{VALUE}\tx")),
     *((held(hosts=["ok.example.com", entry]), "jr2_secrets[0].hosts[1]: ") for entry in BAD_HOSTS),
@@ -156,6 +158,7 @@ def test_mistakes_come_together_and_suggest_the_nearest_key():
         held(paths=["/repos/acme/", "/a%20b"], headers=["x-token"]),
         {**REFERENCED, **env("X", valueFrom=reference("mine", "other"))},
         env("HTTPS_PROXY"),
+        held(hosts=["api.example.com\n"]),
         {"jr2_secrets": [{"name": "UNUSED", "value": ""}]},
         {**effect(VALUE), "jr2_secrets": [{"name": "T", "value": VALUE, "hosts": ["*"]}]},
         {"jr2_harness": {"provider": {**PROVIDER, "baseUrl": "http://llm"}}},
@@ -169,6 +172,12 @@ def test_mistakes_come_together_and_suggest_the_nearest_key():
 )
 def test_what_the_rules_allow(variables):
     assert request(**variables).settings.instance.namespace == "demo"
+
+
+def test_a_number_where_text_belongs_is_stored_with_a_warning():
+    asked = request(**env("UMASK", value=0o22))
+    assert asked.settings.harness.env[0].value == "18"
+    assert 'jr2_harness.env[0].value is a number, and will be stored as "18". Quote it' in "".join(asked.warnings)
 
 
 def test_warnings():

@@ -30,6 +30,7 @@ from google.protobuf import json_format
 
 from tests.harness.doubles.ateapi import compile_proto
 from tests.harness.doubles.ax import AX_PROTO
+from tests.harness.engine.samples import nested_aliases
 from tests.harness.registration.documents import CANARY, IMAGE, ax, model, template, workspace
 
 SUBSTRATE, AX = Schema(compile_proto()), Schema(compile_proto(AX_PROTO, "ax.proto"))
@@ -201,6 +202,18 @@ def test_text_is_read_as_users_save_it():
     assert found["spec"]["parameters"] == {"a": 0.001, "b": "12:30", "c": "2026-01-01"}
 
 
+def test_where_text_belongs_it_is_what_was_typed():
+    typed = "{kind: Model, metadata: {name: 1.10}, spec: {model: True, secretKey: 12, parameters: {a: 1, <<: {a: 2}}}}"
+    spec = {"model": "True", "secretKey": "12", "parameters": {"a": 1}}
+    assert record(typed).digest == record({"kind": "Model", "metadata": {"name": "1.10"}, "spec": spec}).digest
+
+
+def test_the_warning_of_a_parsed_number_does_not_show_an_env_value():
+    warnings = []
+    read_template(SUBSTRATE, Input(container(args=[8], env=[{"name": "PIN", "value": 4711}]), warn=warnings.append))
+    assert ['as "8"' in warnings[0], "decimal form" in warnings[1], "4711" in warnings[1]] == [True, True, False]
+
+
 @pytest.mark.parametrize(
     ("given", "problem"),
     [
@@ -232,6 +245,9 @@ def test_text_is_read_as_users_save_it():
         (f"kind: Model\nkind: {CANARY}", "repeats a key (is a --- missing?) at line 2"),
         (f"a: [{CANARY}\nb: c", "is not valid YAML at line 2"),
         ("&a {kind: Model, spec: {parameters: *a}}", "holds itself"),
+        (f"kind: Model\nspec: {{parameters: {nested_aliases()}}}", "spec.parameters.a5: has aliases that repeat"),
+        (f"kind: Model\nspec: {'[' * 600}{']' * 600}", "is nested more than 100"),
+        (f"kind: Model\nspec: {{apiKey:{CANARY}}}", "docs.spec: has a key with no value"),
         ("files/ax.yaml", "holds no document"),
         ("kind: Model".encode("utf-16").decode(errors="replace"), "UTF-8"),
         ([None], "docs[0]: must be a document"),

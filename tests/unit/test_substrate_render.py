@@ -94,6 +94,17 @@ def test_a_floating_tag_warns_until_it_is_overridden(key):
     assert container(result, "StatefulSet", "postgres")["image"] == result.asset_image == IMAGES["atelet"]
 
 
+def test_a_number_in_a_patch_where_text_belongs_draws_a_warning():
+    patch = {"target": {"kind": "Deployment", "name": "ate-controller"}, "patch": {"metadata": {"labels": {"a": 8}}}}
+    warnings = []
+    settings = Settings.read(
+        Input({"substrate_images": IMAGES, "substrate_patches": [patch]}, warn=warnings.append), "1"
+    )
+    render(FILES, settings, Facts("https://issuer", False, lambda _: False, KEYS))
+    (warning,) = warnings
+    assert warning.startswith('substrate_patches[0].patch.metadata.labels.a is a number, and will be stored as "8"')
+
+
 def test_surprises_are_named_with_a_way_out():
     problems = rendered(
         {"twin.yaml": FILES["ate-otel-config.yaml"].replace("4317", "1"), "broken.yaml": "a: [", "atelet.yaml": ""},

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -81,4 +82,4 @@ def _go_number(typed: str) -> int | float | None:
     if not _DECIMAL.fullmatch(digits) or math.isinf(number := float(digits)):
         return None
     # kubectl goes through JSON, where 1e3 is written 1000.
-    return int(number) if number.is_integer() and abs(number) <= 2**53 else number
+    return int(Decimal(repr(number))) if number.is_integer() and abs(number) < 2**63 else number

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from .bounds import OutOfBounds, check_bounds
+from .bounds import TOO_DEEP, OutOfBounds, check_bounds
 from .inputs import Input
 from .yaml_tree import Dialect, Malformed, TreeBuilder
 
@@ -68,9 +68,9 @@ def _from_yaml(text: str, dialect: Dialect, source: Input) -> list[Any] | None:
     try:
         documents = builder.build(yaml.parse(shielded, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except Malformed as error:
-        problem = str(error)
+        source.holding(None, source.path + builder.path()).complain(str(error))
     except yaml.YAMLError as error:
-        problem = _syntax_problem(shielded, error)
+        source.complain(_syntax_problem(shielded, error, builder.path().partition(".")[2]))
     else:
         if lines := builder.overriding_lines:
             source.caution(
@@ -78,7 +78,6 @@ def _from_yaml(text: str, dialect: Dialect, source: Input) -> list[Any] | None:
                 "Remove one of them, or add a missing ---"
             )
         return documents
-    source.holding(None, source.path + builder.path()).complain(problem)
     return None
 
 
@@ -93,13 +92,15 @@ def _shield_separators(text: str) -> tuple[str, Callable[[str], str]]:
     return _SEPARATOR_IN_TEXT.sub(lambda found: found[0].translate(there), text), lambda value: value.translate(back)
 
 
-def _syntax_problem(text: str, error: yaml.YAMLError) -> str:
+def _syntax_problem(text: str, error: yaml.YAMLError, field: str) -> str:
     if isinstance(error, yaml.reader.ReaderError) and (found := _CONTROL.search(text)):
         line = text.count("\n", 0, found.start()) + 1
         return f"has a control character at line {line}. Write it as an escape between double quotes"
     if (mark := getattr(error, "problem_mark", None)) is None:
         return "is not valid YAML"
+    if "nesting depth" in str(getattr(error, "problem", "")):  # libyaml's own limit, met while it looks ahead.
+        return f"{TOO_DEEP} at line {mark.line + 1}"
     lines = text.splitlines()
     index = min(mark.line, len(lines) - 1)
-    odd_indent = re.match(r" *[^\S ]", lines[index])
-    return f"is not valid YAML at line {index + 1}" + (". Indent it with plain spaces only" if odd_indent else "")
+    advice = ". Indent it with plain spaces only" if re.match(r" *[^\S ]", lines[index]) else ""
+    return f"is not valid YAML at line {index + 1}{field and f', in {field}'}{advice}"

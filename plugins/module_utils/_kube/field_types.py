@@ -34,10 +34,14 @@ _INTEGERS = frozenset(
 )
 # These hold text, or a list of texts.
 _TEXTS = re.compile(
-    r"image|args|command|name|namespace|key|path|prefix|values|hosts?|hostnames?|subdomain|workingDir|mountOptions"
+    r"image|args|command|name|namespace|key|path|prefix|hosts?|hostnames?|subdomain|workingDir|mountOptions"
     r"|description|message|expression|serviceAccount|user|volumeHandle|\w+(Names?|Path|Key)"
 )
-_WITH_A_TEXT_VALUE = ("env", "tolerations", "taints", "httpHeaders", "sysctls", "options")
+# These do only in such a parent.
+_TEXTS_IN = {
+    "value": ("env", "tolerations", "taints", "httpHeaders", "sysctls", "options"),
+    "values": ("matchExpressions", "matchFields", "matchLabelExpressions"),
+}
 _TEXT_MAPS = ("labels", "annotations", "matchLabels", "volumeAttributes")
 # In some kinds these are maps of texts, and in others structures.
 _SELECTORS = ("selector", "nodeSelector")
@@ -47,7 +51,7 @@ _FREE_FORM = ("data", "stringData", "binaryData", "parameters")
 
 
 def takes_text(key: str, parent: str) -> bool:
-    return parent in _WITH_A_TEXT_VALUE if key == "value" else bool(_TEXTS.fullmatch(key))
+    return parent in _TEXTS_IN[key] if key in _TEXTS_IN else bool(_TEXTS.fullmatch(key))
 
 
 def typed(source: Input, key: str, parent: str = "") -> Any:

@@ -45,3 +45,9 @@ def diff_text(result):
 
 def main_container(body):
     return body["spec"]["template"]["spec"]["containers"][0]
+
+
+def nested_aliases():
+    """A few hundred bytes of YAML that expand to 387 million values."""
+    levels = (f"a{n}: &a{n} [{', '.join([f'*a{n - 1}' if n else 'x'] * 9)}]" for n in range(9))
+    return f"{{{', '.join(levels)}}}"
