@@ -12,6 +12,26 @@ Object = dict[str, Any]
 DOMAIN = "agentinfra.kube"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_KUBERNETES_GROUPS = frozenset(
+    [
+        "admissionregistration",
+        "apiextensions",
+        "apiregistration",
+        "certificates",
+        "coordination",
+        "discovery",
+        "events",
+        "flowcontrol.apiserver",
+        "internal.apiserver",
+        "networking",
+        "node",
+        "rbac.authorization",
+        "resource",
+        "scheduling",
+        "storage",
+        "storagemigration",
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +58,11 @@ class Ref:
     @property
     def built_in(self) -> bool:
         return "." not in self.group or self.group.endswith(".k8s.io")
+
+    @property
+    def is_custom(self) -> bool:
+        """Unlike `not built_in`, it holds for the add-ons in Kubernetes' own domain, such as the Gateway API."""
+        return "." in self.group and self.group.removesuffix(".k8s.io") not in _KUBERNETES_GROUPS
 
     def is_a(self, *kinds: str) -> bool:
         """Whether this is one of Kubernetes' own kinds, and no custom kind of the same name."""

@@ -5,23 +5,34 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 
+from .._core.errors import refuse
 from .._core.inputs import Input
+from .._core.poll import poll
 from .._core.task import Task
 from .._kube.apply.definitions import defined_kind
-from .._kube.apply.inventory import Inventory
+from .._kube.apply.handover import set_inventory, set_title
+from .._kube.apply.inventory import Entry, Inventory
+from .._kube.apply.order import WEBHOOK_KINDS
 from .._kube.apply.ownership import OWNER_ANNOTATION, Owner
-from .._kube.apply.plan import Wanted, plan_objects, refuse_problems
-from .._kube.apply.prune import plan_removal, read_recorded
+from .._kube.apply.plan import Change, Wanted, refuse_problems
+from .._kube.apply.planner import plan_objects
+from .._kube.apply.prune import plan_removal
 from .._kube.apply.reconciler import Home, Plan, Reconciler
 from .._kube.client.cluster import concurrently, connect
+from .._kube.client.http import WebhookDown
+from .._kube.jobs import removes_itself
 from .._kube.manifests import read_manifests
 from .._kube.objects import DNS_LABEL, DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
 from .._readiness.evaluate import Rule
+from .finished_jobs import already_run, record_ends
+from .own_webhooks import admission_webhooks, converted_groups
 from .readiness_options import DEFAULT_TIMEOUT, assign_rules, read_rules
 from .waiting import wait_for_set
 
 _SET_LABEL = f"{DOMAIN}/set"
 _NAME = "lowercase letters, digits and hyphens, at most 63"
+# With waits off: enough for the API server to see a changed webhook configuration.
+_WEBHOOK_GRACE_SECONDS = 10
 
 
 def apply_set(task: Task) -> None:
@@ -39,8 +50,7 @@ def apply_set(task: Task) -> None:
         options["inventory_namespace"].complain("is required when namespace is not set")
     options.finish()
     with connect(task, task.params, options["cluster_uid"].text(), timeout) as cluster:
-        inventory = Ref("v1", "ConfigMap", f"agentinfra.set.{name}", home)
-        where = Home(inventory, f"the set {name} of {owner} in {home}")
+        where = Home(set_inventory(name, home), set_title(name, owner, home))
         with Reconciler(task, cluster, where, timeout) as reconciler:
             objects = _ObjectSet(reconciler, where)
             objects.want(manifests, namespace)
@@ -52,6 +62,10 @@ def apply_set(task: Task) -> None:
 @dataclass(kw_only=True)
 class _SetPlan(Plan):
     inventory: Inventory
+
+    @property
+    def blocked(self) -> list[Change]:
+        return [change for change in (*self.changes, *self.removals) if change.blocked]
 
 
 class _ObjectSet:
@@ -81,8 +95,12 @@ class _ObjectSet:
 
     def converge(self, rules: dict[Ref, Rule]) -> None:
         plan = self._reconciler.reconcile(self._plan, self._write, still_holds=self._still_holds)
-        if not self._task.check_mode:
-            wait_for_set(self._reconciler, plan.changes, rules)
+        if self._task.check_mode:
+            for change in plan.blocked:
+                self._task.warn(f"{change.ref} was not checked, since the set's own webhook is down: {change.blocked}")
+        else:
+            plan = self._outlast_own_webhooks(plan)
+            self._wait(plan, rules)
             self._prune(plan)
         self._task.result["msg"] = self._reconciler.report.summary()
 
@@ -91,25 +109,55 @@ class _ObjectSet:
             return Wanted(body, shared=True, partial_manager=f"{DOMAIN}/{self._id}")
         body["metadata"]["labels"] = {**labels_of(body), _SET_LABEL: self._id}
         body["metadata"]["annotations"] = {**annotations_of(body), OWNER_ANNOTATION: self._owner.name}
-        return Wanted(body)
+        return Wanted(body, succeeds_terminating=removes_itself(body))
 
     def _plan(self) -> _SetPlan:
         cluster, home = self._cluster, namespace_ref(self._inventory.namespace)
         inventory = Inventory.read(cluster, self._inventory, self._owner.name)
-        live = cluster.get_many((item.ref for item in self.wanted), f"{_SET_LABEL}={self._id}")
-        changes = plan_objects(cluster, self.wanted, live, self._owner, inventory.uids)
+        bodies, refs = [item.body for item in self.wanted], {item.ref for item in self.wanted}
+        cluster.client.own_webhooks = groups = frozenset(converted_groups(bodies))
+        removals = concurrently(self._plan_removal, (each for each in inventory.entries.items() if each[0] not in refs))
+        live, unread = self._read(groups)
+        standing = (body for body in (*live.values(), *(each.live for each in removals if each.writes)) if body)
+        cluster.client.own_webhooks |= admission_webhooks([*bodies, *standing])
+        settled = unread | {
+            item.ref: change
+            for item in self.wanted
+            if (change := already_run(cluster, item, live.get(item.ref), inventory))
+        }
+        rest = [item for item in self.wanted if item.ref not in settled]
+        settled |= {change.ref: change for change in plan_objects(cluster, rest, live, self._owner, inventory.uids)}
+        changes = [settled[item.ref] for item in self.wanted]
         homeless = self.wanted and not inventory.live and home not in live and cluster.get(home) is None
         in_use = any(item.ref.namespace == home.name for item in self.wanted)
         refuse_problems(
             changes, [f"{home} does not exist, and is not among the objects"] if homeless and in_use else []
         )
-        stale = [(ref, entry) for ref, entry in inventory.entries.items() if ref not in live]
-        removals = concurrently(lambda item: plan_removal(*item, read_recorded(cluster, item[0]), self._owner), stale)
         obsolete = bool(inventory.live) and not self.wanted
         other_work = bool(removals) or obsolete or inventory.lacks(changes)
         if other_work:
             inventory.require_room(changes)
         return _SetPlan(inventory=inventory, changes=changes, removals=removals, other_work=other_work)
+
+    def _read(self, converted: frozenset[str]) -> tuple[dict[Ref, Object | None], dict[Ref, Change]]:
+        """The live objects, and a change for each one that cannot be read."""
+        labels, refs = f"{_SET_LABEL}={self._id}", [item.ref for item in self.wanted]
+        live = self._cluster.get_many((ref for ref in refs if ref.group not in converted), labels)
+        unread: dict[Ref, Change] = {}
+        for group in converted:
+            members = [ref for ref in refs if ref.group == group]
+            try:
+                live |= self._cluster.get_many(members, labels)
+            except WebhookDown as down:
+                unread |= {ref: Change(ref, "updated", blocked=str(down)) for ref in members}
+        return live, unread
+
+    def _plan_removal(self, recorded: tuple[Ref, Entry]) -> Change:
+        ref, entry = recorded
+        try:
+            return plan_removal(ref, entry, self._cluster.get_in_any_version(ref), self._owner)
+        except WebhookDown as down:
+            return Change(ref, "kept", blocked=str(down), postponed=True)
 
     def _still_holds(self, first: _SetPlan) -> bool:
         """Every run records before it writes, so while there is no inventory, no other run has written."""
@@ -119,6 +167,35 @@ class _ObjectSet:
     def _write(self, plan: _SetPlan) -> None:
         if self.wanted:
             self._reconciler.writer.write(plan.changes, plan.inventory)
+        if plan.blocked and (unwanted := [each for each in plan.removals if each.ref.is_a(*WEBHOOK_KINDS)]):
+            self._reconciler.writer.prune(unwanted, plan.inventory)
+
+    def _outlast_own_webhooks(self, plan: _SetPlan) -> _SetPlan:
+        """What has been written may bring the webhook up, and the rest can then be judged."""
+
+        def pending() -> str:
+            nonlocal plan
+            plan = self._reconciler.reconcile(self._plan, self._write)
+            return f"Waiting for the set's own webhook, in order to write {plan.blocked[0].ref}" if plan.blocked else ""
+
+        seconds = self._reconciler.timeout or (DEFAULT_TIMEOUT if self._task.params["wait"] else _WEBHOOK_GRACE_SECONDS)
+        if plan.blocked:
+            poll(pending, seconds, self._task.progress, self._reconciler.check)
+        self._cluster.client.own_webhooks = frozenset()
+        refuse(
+            f"The set's own webhook is still down after {seconds} s. Every other object has been written. "
+            "Run again once it is up, for these:",
+            (f"{change.ref}: {change.blocked}" for change in plan.blocked),
+        )
+        return plan
+
+    def _wait(self, plan: _SetPlan, rules: dict[Ref, Rule]) -> None:
+        try:
+            wait_for_set(self._reconciler, [change for change in plan.changes if change.live], rules)
+        finally:
+            verdicts = self._task.result.get("readiness", [])
+            states = {Ref(v["api_version"], v["kind"], v["name"], v["namespace"]): v["state"] for v in verdicts}
+            record_ends(self._reconciler, plan.inventory, states)
 
     def _prune(self, plan: _SetPlan) -> None:
         writer, seconds = self._reconciler.writer, DEFAULT_TIMEOUT if self._task.params["wait"] else None

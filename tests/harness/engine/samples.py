@@ -24,19 +24,34 @@ def job(name="migrate", image="localhost/busybox:1", script="true", **spec):
     return manifest("Job", name, "batch/v1", spec={"backoffLimit": 0, "template": {"spec": pod}, **spec})
 
 
-def definition(group):
+def definition(group, versions=("v1",), **more):
+    """The last version is the stored one."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served = {"served": True, "schema": schema, "subresources": {"status": {}}}
     spec = {
         "group": group,
         "scope": "Namespaced",
         "names": {"kind": "Widget", "plural": "widgets"},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}],
+        "versions": [{"name": name, "storage": name == versions[-1], **served} for name in versions],
+        **more,
     }
     return manifest("CustomResourceDefinition", f"widgets.{group}", "apiextensions.k8s.io/v1", spec=spec)
 
 
-def widget(group, name="one"):
-    return manifest("Widget", name, f"{group}/v1", spec={"size": 1})
+def widget(group, name="one", version="v1", size=1):
+    return manifest("Widget", name, f"{group}/{version}", spec={"size": size})
+
+
+def webhook(name, client, group, resources=("widgets",), operations=("CREATE", "UPDATE"), kind="Validating", **more):
+    rule = {"apiGroups": [group], "apiVersions": ["*"], "operations": list(operations), "resources": list(resources)}
+    hook = {
+        "name": f"{name}.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "timeoutSeconds": 2,
+    }
+    hook |= {"clientConfig": client, "rules": [rule], **more}
+    return manifest(f"{kind}WebhookConfiguration", name, "admissionregistration.k8s.io/v1", webhooks=[hook])
 
 
 def diff_text(result):

@@ -7,10 +7,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ..._core.errors import Failure, refuse
-from ..._kube.apply.plan import plan_objects, refuse_problems
+from ..._kube.apply.plan import refuse_problems
+from ..._kube.apply.planner import plan_objects
 from ..._kube.client.cluster import Cluster
 from ..._kube.manifests import size_problem
 from ..._kube.objects import Ref, namespace_ref
+from ..guards.foreign_keys import foreign_keys
 from ..guards.forgotten_variables import forgotten_variables
 from ..guards.version_and_size import misfits
 from ..images.choice import Choice, choose_images, live_images
@@ -52,13 +54,14 @@ def make_plan(cluster: Cluster, request: InstanceRequest, layers: Collection[str
     wanted = []
     for name in (name for name in LAYERS if name in layers):
         for item in LAYERS[name].render(context):
-            item.layer = name
+            item.layer, item.predecessor = name, release.FIELD_MANAGER
             wanted.append(item)
     refuse_problems([], (f"{item.ref}: {problem}" for item in wanted if (problem := size_problem(item.body))))
     seen.read_also(cluster, (item.ref for item in wanted))
     owner = owner_of(settings.instance, request.options.adopt)
     changes = plan_objects(cluster, wanted, seen.objects, owner, seen.inventory.uids)
     refuse_problems(changes)
+    context.warnings += foreign_keys(changes)
     refs, drop = {item.ref for item in wanted}, bool(context.conversations_dropped_by)
     unwanted = plan_unwanted(seen, owner, refs, layers, drop_conversations=drop)
     losses = {name: list(LAYERS[name].losses(context)) for name in layers}

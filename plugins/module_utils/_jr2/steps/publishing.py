@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from pathlib import Path
 
 from ..._core.errors import Failure, Unavailable
@@ -126,10 +127,17 @@ def refusal(status: int, answer: Object) -> str:
     )
 
 
+def _files(config_map: Object | None) -> dict[str, str]:
+    """Another program's keys are mounted too."""
+    binary = dig(config_map, "binaryData") or {}
+    decoded = {name: base64.b64decode(value).decode(errors="replace") for name, value in binary.items()}
+    return {**(dig(config_map, "data") or {}), **decoded}
+
+
 def _await_mounts(context: Context, run: LayerRun, orchestrator: Orchestrator, assembly: Object) -> Object:
     """The Orchestrator checks an Assembly against its mounts, which the kubelet refreshes only about once a minute."""
     wanted = {
-        name: mount_digest(dig(context.seen.named("ConfigMap", name), "data") or {})
+        name: mount_digest(_files(context.seen.named("ConfigMap", name)))
         for name in (release.IMAGES_CONFIG, release.HELD_CONFIG)
     }
     state: Object = {}

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 
 from ..._core.errors import Failure, some
 from ..._kube.apply.inventory import Entry
-from ..._kube.apply.plan import Change, Wanted, plan_objects, refuse_problems
+from ..._kube.apply.plan import Change, Wanted, refuse_problems
+from ..._kube.apply.planner import plan_objects
 from ..._kube.apply.prune import plan_removal
 from ..._kube.apply.reconciler import Plan
 from ..._kube.client.cluster import Cluster

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from ..._core.errors import refuse
+from ..._kube.apply.managers import entries_of
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import Cluster
 from ..._kube.evidence import pods_of
@@ -77,11 +78,19 @@ def wrong_images(cluster: Cluster, workload: Object) -> Iterator[str]:
         if is_terminating(pod) or dig(pod, "status", "phase") in ("Succeeded", "Failed"):
             continue
         for container, image in _images(pod["spec"]).items():
-            if wanted.get(container, image) != image:
+            if wanted.get(container, image) != image and not _is_as_created(pod, container):
                 yield (
                     f"pod {pod['metadata']['name']}, container {container}, runs {image} in place of "
-                    f"{wanted[container]}. Someone edited the pod, or a webhook rewrites images"
+                    f"{wanted[container]}. Someone edited the pod"
                 )
+
+
+def _is_as_created(pod: Object, container: str) -> bool:
+    """Then it was admission that chose the image. An edit takes the field from the manager that made the pod."""
+    fields = (entry.get("fieldsV1") or {} for entry in entries_of(pod))
+    made = next((each for each in fields if dig(each, "f:metadata", "f:generateName") is not None), {})
+    key = f'k:{{"name":"{container}"}}'
+    return any(dig(made, "f:spec", part, key, "f:image") is not None for part in ("f:containers", "f:initContainers"))
 
 
 def _images(pod_spec: Object) -> dict[str, str]:

@@ -14,6 +14,8 @@ KIT_REGISTRY = "ghcr.io/snapwich"
 CUSTODIAN_REGISTRY = "docker.io/envoyproxy"
 CUSTODIAN_IMAGE = "envoy:distroless-v1.39.1@sha256:eb2c01c13125d1629637cb4e4cce7207009fb7cc2c8027f9742758549d15b6f4"
 
+# `jr2 up` applies a few objects server-side, under this name.
+FIELD_MANAGER = "jr2"
 INSTANCE_LABEL = "jr2.dev/instance"
 VERSION_LABEL = "jr2.dev/version"
 HELD_POD_LABEL = "jr2.dev/held-pod"

@@ -22,8 +22,15 @@ def defined_kind(definition: Object) -> tuple[str, str]:
     return dig(definition, "spec", "group"), dig(definition, "spec", "names", "kind")
 
 
+def served_versions(definition: Object) -> list[str]:
+    versions = dig(definition, "spec", "versions") or []
+    return [f"{dig(definition, 'spec', 'group')}/{each.get('name')}" for each in versions if dig(each, "served")]
+
+
 def misfits(body: Object, definition: Object) -> Iterator[str]:
     """Only unknown fields and wrong types. The server finds those before admission could mend anything."""
+    if body["apiVersion"] not in served_versions(definition):
+        yield f"its definition will not serve {body['apiVersion']}"
     for version in dig(definition, "spec", "versions") or []:
         schema = dig(version, "schema", "openAPIV3Schema")
         if schema and body["apiVersion"].endswith(f"/{version.get('name')}"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 Fields = dict[str, Any]
@@ -40,7 +41,7 @@ def without(value: Any, unwanted: Fields, wanted: Fields) -> Any:
     if isinstance(value, dict):
         return {name: trimmed(f"f:{name}", child) for name, child in value.items() if not goes(f"f:{name}")}
     if isinstance(value, list):
-        keyed = [(_key_of(item, unwanted), item) for item in value]
+        keyed = [(key_of(item, unwanted), item) for item in value]
         return [trimmed(key, item) for key, item in keyed if not goes(key)]
     return value
 
@@ -54,13 +55,36 @@ def is_exactly_applied(wanted: Any, live: Any, applied: Fields) -> bool:
         )
     if keys and isinstance(wanted, list) and isinstance(live, list):
         return len(keys) == len(wanted) == len(live) and all(
-            (key := _key_of(theirs, applied)) and is_exactly_applied(ours, theirs, applied[key])
+            (key := key_of(theirs, applied)) and is_exactly_applied(ours, theirs, applied[key])
             for ours, theirs in zip(wanted, live, strict=True)
         )
     return not keys and type(wanted) is type(live) and wanted == live
 
 
-def _key_of(item: Any, fields: Fields) -> str:
+def at_path(path: str, live: Any, declared: Any, known: Fields) -> Fields:
+    """The field that the server calls `spec.ports[0].name`, if only `live` has it. `known` has the lists' keys."""
+    keys = []
+    for name, index in re.findall(r"([^.\[\]]+)|\[(\d+)\]", path):
+        if name and isinstance(live, dict) and name in live:
+            key, live, declared = f"f:{name}", live[name], declared.get(name) if isinstance(declared, dict) else None
+        elif index and isinstance(live, list) and int(index) < len(live) and (key := key_of(live[int(index)], known)):
+            live, declared = live[int(index)], item_with(key, declared)
+        else:
+            return {}
+        keys.append(key)
+        known = known.get(key, {})
+    found: Fields = {}
+    for key in reversed(keys):
+        found = {key: found}
+    return found if declared is None else {}
+
+
+def item_with(key: str, items: Any) -> Any:
+    return next((item for item in items if key_of(item, {key: {}})), None) if isinstance(items, list) else None
+
+
+def key_of(item: Any, fields: Fields) -> str:
+    """The name that `fields` has for an item of a list, or ""."""
     for key in fields:
         if key.startswith("v:") and json.loads(key[2:]) == item:
             return key

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import gzip
+import hashlib
 import json
 import zlib
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from ..._core.errors import Failure
 from ..client.cluster import Cluster
+from ..jobs import job_end, removes_itself
 from ..objects import DOMAIN, Object, Ref, dig
 from .plan import Change
 
@@ -22,7 +24,7 @@ _KEY, _COMPRESSED_KEY = "inventory.json", "inventory.json.gz"
 _LARGEST = 1_040_000
 # What an entry gains, once compressed, when its UID is known.
 _UID_BYTES = 26
-_ENTRY_KEYS = ("apiVersion", "kind", "namespace", "name", "layer", "uid", "pruning")
+_ENTRY_KEYS = ("apiVersion", "kind", "namespace", "name", "layer", "uid", "pruning", "run", "completed")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Entry:
     uid: str = ""
     # A run has set out to delete it, and its request may still be on the way.
     pruning: bool = False
+    # For a Job that removes itself: which manifest it ran, unless it is known to have failed.
+    run: str = ""
+    # A run has seen that Job succeed. It is no reason to write, since events say the same for a while.
+    completed: bool = field(default=False, compare=False)
 
 
 @dataclass
@@ -100,6 +106,8 @@ class Inventory:
                 "layer": entry.layer,
                 "uid": entry.uid,
                 **({"pruning": True} if entry.pruning else {}),
+                **({"run": entry.run} if entry.run else {}),
+                **({"completed": True} if entry.completed else {}),
                 **self._unknown_of.get(ref, {}),
             }
             for ref, entry in sorted(self.entries.items(), key=lambda item: (str(item[0]), item[0].group))
@@ -118,7 +126,13 @@ class Inventory:
             owner, self.notes = record.pop("owner"), dict(record.pop("notes"))
             for item in record.pop("objects"):
                 ref = Ref(item["apiVersion"], item["kind"], item["name"], item["namespace"])
-                self.entries[ref] = Entry(item["layer"], item["uid"], bool(item.get("pruning")))
+                self.entries[ref] = Entry(
+                    item["layer"],
+                    item["uid"],
+                    bool(item.get("pruning")),
+                    item.get("run", ""),
+                    bool(item.get("completed")),
+                )
                 self._unknown_of[ref] = {key: value for key, value in item.items() if key not in _ENTRY_KEYS}
         except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error):
             raise Failure(
@@ -127,6 +141,11 @@ class Inventory:
             ) from None
         if owner != self.owner:
             raise Failure(f"The inventory {self.ref} belongs to {owner}, not to {self.owner}.")
+
+
+def run_digest(job: Object, uid: str) -> str:
+    """With the UID, so that it cannot speak for a Job that an older release has made since."""
+    return hashlib.sha256(json.dumps([uid, job], sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _stored_text(live: Object) -> str:
@@ -139,4 +158,7 @@ def _entries(changes: Iterable[Change]) -> Iterable[tuple[Ref, Entry]]:
     for change in changes:
         if change.wanted and not change.wanted.shared:
             uid = "" if change.recreate else dig(change.live, "metadata", "uid") or ""
-            yield change.ref, Entry(change.layer, uid)
+            if uid and change.live and removes_itself(change.wanted.body) and (end := job_end(change.live)) != "failed":
+                yield change.ref, Entry(change.layer, uid, run=run_digest(change.wanted.body, uid), completed=bool(end))
+            else:
+                yield change.ref, Entry(change.layer, uid)

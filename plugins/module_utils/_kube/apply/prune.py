@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-from ..client.cluster import Cluster
 from ..objects import Object, Ref
 from .inventory import Entry
 from .ownership import Owner
 from .plan import Change
 
 _NEVER_PRUNED = ("Namespace", "CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume")
-
-
-def read_recorded(cluster: Cluster, ref: Ref) -> Object | None:
-    """Read an object, even if the version that it was recorded in is no longer served."""
-    if ref.group and cluster.resource(ref.api_version, ref.kind) is None:
-        version = cluster.preferred_version(ref.group)
-        return cluster.get(Ref(version, ref.kind, ref.name, ref.namespace)) if version else None
-    return cluster.get(ref)
 
 
 def plan_removal(ref: Ref, entry: Entry, live: Object | None, owner: Owner, *, with_data: bool = False) -> Change:

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from ..._core.errors import Failure
+from ..._core.errors import Failure, some
 from ..._core.poll import poll
 from ..._core.task import Task
 from ..._readiness.simple_kinds import definition_verdict
 from ..._readiness.verdict import Observed
 from ..client.cluster import Cluster, concurrently
-from ..client.http import ApiError, Conflict
+from ..client.http import ApiError, Conflict, WebhookDown
 from ..client.mutations import Mutations
 from ..comparison import content
 from ..objects import DOMAIN, Object, Ref, dig, is_terminating, skeleton
-from .definitions import defined_kind
+from .definitions import defined_kind, served_versions
 from .inventory import LABELS, Inventory
 from .lock import Lock
+from .managers import entries_of
 from .order import in_stages
 from .ownership import claimant
 from .plan import Change, Wanted, dropped_message, is_applied
+from .prediction import lost_versions
 from .report import Report
 from .safekeeping import Safekeeping
 
@@ -28,6 +31,7 @@ _SETTLE_SECONDS = 60
 # A workload's status can change many times in a second.
 _ATTEMPTS = 8
 _RECLAIMED = f"{DOMAIN}/reclaimed"
+_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 class Writer:
@@ -53,11 +57,12 @@ class Writer:
         inventory.record(changes)
         self.save(inventory)
         self._report.add(change for change in changes if not change.writes)
-        for batch in in_stages(change for change in changes if change.writes):
+        for batch in in_stages(change for change in changes if change.writes and not change.blocked):
+            definitions = [(each, each.live) for each in batch if each.ref.is_a("CustomResourceDefinition")]
             concurrently(self._write_one, batch)
-            for change in batch:
-                if change.live and change.ref.is_a("CustomResourceDefinition"):
-                    self._await_definition(change.live)
+            for change, before in definitions:
+                if change.live:
+                    self._await_definition(change.live, before or {})
         inventory.record(changes)
         self.save(inventory)
 
@@ -76,13 +81,16 @@ class Writer:
 
     def remove(self, changes: Iterable[Change], *, await_seconds: int | None = None) -> None:
         """Delete in the reverse of the order of writing. With `await_seconds`, each stage and its pods go first."""
+        stages = in_stages(changes)
+        operator_may_go = any(each.writes and each.ref.is_a(*_WORKLOADS) for batch in stages for each in batch)
 
         def remove_one(change: Change) -> None:
             if change.live and change.writes:
-                self.delete(change.live, await_seconds)
+                needs_operator = operator_may_go and change.ref.is_custom and _finalizers(change.live)
+                self.delete(change.live, await_seconds or (_SETTLE_SECONDS if needs_operator else None))
                 self.task.result["changed"] = True
 
-        for batch in reversed(in_stages(changes)):
+        for batch in reversed(stages):
             concurrently(remove_one, batch)
             self._report.add(change for change in batch if change.live)
 
@@ -150,10 +158,13 @@ class Writer:
             if self._safe:
                 self._safe.check_delete(ref)
             self._spare_claims(live)
-            has_pods = ref.is_a("Deployment", "StatefulSet", "DaemonSet", "Job")
+            has_pods = ref.is_a(*_WORKLOADS, "Job")
             self._delete_as_planned(live, dependents_first=has_pods and await_seconds is not None)
         if await_seconds is not None:
-            self.wait_for(f"{ref} to go", lambda: _uid(self.cluster.get(ref)) != _uid(live), await_seconds)
+            held = f", which needs its controller to clear {some(_finalizers(live))}" if _finalizers(live) else ""
+            self.wait_for(
+                f"{ref} to go{held}", lambda: _uid(self.cluster.get_in_any_version(ref)) != _uid(live), await_seconds
+            )
 
     def wait_for(self, subject: str, done: Callable[[], object], seconds: int | None = None) -> None:
         seconds = self.timeout or seconds or _SETTLE_SECONDS
@@ -169,10 +180,10 @@ class Writer:
     def _delete_as_planned(self, planned: Object, dependents_first: bool) -> None:
         ref, live = Ref.of(planned), planned
         for _ in range(_ATTEMPTS):
-            try:
-                return self._send.delete(live, unchanged=not ref.is_a("Pod"), dependents_first=dependents_first)
-            except Conflict:
-                now = self.cluster.get(ref)
+            with contextlib.suppress(Conflict):
+                if self.cluster.resource(live["apiVersion"], ref.kind):  # This run can have changed its definition.
+                    return self._send.delete(live, unchanged=not ref.is_a("Pod"), dependents_first=dependents_first)
+            now = self.cluster.get_in_any_version(ref)
             # After the read: while the lock is ours, no other run can have written what was read.
             self._lock.check(ask=True)
             if now is None or _uid(now) != _uid(planned) or is_terminating(now):
@@ -215,6 +226,9 @@ class Writer:
             stored = self.put(wanted, None if change.recreate else change.live)
         except Conflict:
             raise
+        except WebhookDown as down:
+            change.blocked = str(down)
+            return
         except ApiError as error:
             raise Failure(f"{change.ref}: {error.detail}") from None
         change.after = stored
@@ -232,15 +246,17 @@ class Writer:
             # As after a restore. The server names a manager for its fields only at the first apply.
             live = self._send.apply(wanted.body, live, wanted.manager)
         managers = wanted.managers(live, live)
-        if managers.taken:
-            entries = managers.after_takeover(wanted.manager, wanted.ref.api_version)
+        version, lost = wanted.ref.api_version, lost_versions(self.cluster, live)
+        if managers.taken or lost:
+            entries = managers.after_takeover(wanted.manager, version) if managers.taken else entries_of(live)
+            entries = [{**each, "apiVersion": version} if each["apiVersion"] in lost else each for each in entries]
             live = self._send.patch(live, {"metadata": {"managedFields": entries}}, unchanged=True)
         return self._send.apply(wanted.body, live, wanted.manager)
 
-    def _await_definition(self, definition: Object) -> None:
-        ref = Ref.of(definition)
-        group, kind = defined_kind(definition)
-        versions = [f"{group}/{version['name']}" for version in definition["spec"]["versions"] if version["served"]]
+    def _await_definition(self, definition: Object, before: Object) -> None:
+        """Until discovery agrees with it, about the versions that it has dropped too."""
+        ref, (_, kind) = Ref.of(definition), defined_kind(definition)
+        versions = dict.fromkeys(served_versions(before), False) | dict.fromkeys(served_versions(definition), True)
 
         def served() -> bool:
             verdict = definition_verdict(Observed(self.cluster.get(ref) or {}))
@@ -248,13 +264,18 @@ class Writer:
                 raise Failure(f"{ref}: {verdict.reason}")
             for version in versions:
                 self.cluster.rediscover(version)
-            return verdict.state == "ready" and all(self.cluster.resource(version, kind) for version in versions)
+            found = {version: bool(self.cluster.resource(version, kind)) for version in versions}
+            return verdict.state == "ready" and found == versions
 
         self.wait_for(f"{ref} to be served", served)
 
 
 def _uid(body: Object | None) -> str:
     return dig(body, "metadata", "uid") or ""
+
+
+def _finalizers(body: Object) -> list[str]:
+    return dig(body, "metadata", "finalizers") or []
 
 
 def _owners(body: Object) -> dict[str, Object]:

@@ -32,6 +32,7 @@ _DISCOVERY_LAG_SECONDS = 3
 class Resource:
     plural: str
     namespaced: bool
+    scalable: bool
 
 
 def concurrently(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
@@ -53,10 +54,11 @@ class Cluster:
     def resource(self, api_version: str, kind: str) -> Resource | None:
         with self._discovering.setdefault(api_version, threading.Lock()):
             if api_version not in self._served:
-                listing = self._discover(_prefix(api_version))
+                entries = self._discover(_prefix(api_version)).get("resources") or []
+                names = {entry["name"] for entry in entries}
                 self._served[api_version] = {
-                    entry["kind"]: Resource(entry["name"], entry["namespaced"])
-                    for entry in listing.get("resources") or []
+                    entry["kind"]: Resource(entry["name"], entry["namespaced"], f"{entry['name']}/scale" in names)
+                    for entry in entries
                     if "/" not in entry["name"]
                 }
             return self._served[api_version].get(kind)
@@ -64,10 +66,6 @@ class Cluster:
     def rediscover(self, api_version: str) -> None:
         with self._discovering.setdefault(api_version, threading.Lock()):
             self._served.pop(api_version, None)
-
-    def preferred_version(self, group: str) -> str | None:
-        version: str | None = dig(self._discover(f"/apis/{group}"), "preferredVersion", "groupVersion")
-        return version
 
     def version(self) -> Object:
         return self.call("GET", "/version")
@@ -87,9 +85,22 @@ class Cluster:
             return None
         except ApiError as error:
             # A custom kind's path goes with its definition, a moment before discovery shows that.
-            if error.status != 404 or ref.built_in or poll(lambda: self._still_served(ref), _DISCOVERY_LAG_SECONDS):
+            if (
+                error.status != 404
+                or not ref.is_custom
+                or poll(lambda: self._still_served(ref), _DISCOVERY_LAG_SECONDS)
+            ):
                 raise
             return None
+
+    def get_in_any_version(self, ref: Ref) -> Object | None:
+        """A kind's served versions change, and a group's preferred one need not have every kind."""
+        found = self.get(ref)
+        if found or not ref.group or self.resource(ref.api_version, ref.kind):
+            return found
+        versions = (each["groupVersion"] for each in self._discover(f"/apis/{ref.group}").get("versions") or [])
+        served = next((version for version in versions if self.resource(version, ref.kind)), None)
+        return self.get(Ref(served, ref.kind, ref.name, ref.namespace)) if served else None
 
     def find(
         self,

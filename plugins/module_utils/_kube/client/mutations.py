@@ -68,7 +68,9 @@ class Mutations:
             self._cluster.client.request("DELETE", self._cluster.path(ref), body=options, before=self._check)
         except ApiError as error:
             has_successor = error.status == 409 and not unchanged
-            is_gone = isinstance(error, NotFound) or (error.status == 404 and self._cluster.get(ref) is None)
+            is_gone = isinstance(error, NotFound) or (
+                error.status == 404 and self._cluster.get_in_any_version(ref) is None
+            )
             if not (has_successor or is_gone):
                 raise
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from ..._core.losses import Loss
 from ..._core.task import Task
 from ..._kube.apply.ownership import OWNER_ANNOTATION, Owner
-from ..._kube.apply.plan import Change, Wanted, plan_objects
-from ..._kube.apply.prune import plan_removal, read_recorded
+from ..._kube.apply.plan import Change, Wanted
+from ..._kube.apply.planner import plan_objects
+from ..._kube.apply.prune import plan_removal
 from ..._kube.apply.reconciler import AnyPlan, Home, Reconciler
 from ..._kube.checks import POD_SECURITY
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of
@@ -88,7 +89,7 @@ class Run:
         """What becomes of these recorded objects, now that they are not wanted."""
         entries = self.record.inventory.entries
         return [
-            plan_removal(ref, entries[ref], read_recorded(self.cluster, ref), self.owner, with_data=with_data)
+            plan_removal(ref, entries[ref], self.cluster.get_in_any_version(ref), self.owner, with_data=with_data)
             for ref in entries
             if ref in refs
         ]
@@ -135,4 +136,4 @@ def _wanted(item: Item, live: Object | None) -> Wanted:
     if body["kind"] == "WorkerPool" and "replicas" not in body["spec"]:
         # The field is required. The write fails if an autoscaler has changed it since the read.
         body["spec"] = {**body["spec"], "replicas": live["spec"]["replicas"] if live else 1}
-    return Wanted(body, item.stage)
+    return Wanted(body, item.stage, predecessor=_UPSTREAMS_INSTALLER)
