@@ -13,6 +13,10 @@ dependencies:
     package_pip: ansible-core>=2.16
   ansible_runner:
     package_pip: ansible-runner
+  galaxy:
+    collections:
+      - name: kubernetes.core
+        version: ">=3.1.0"
   python: requirements.txt
   system: bindep.txt
 # To add a cloud's auth plugin, which a kubeconfig's `exec` entry runs, and to bake in the Substrate source for jobs

@@ -9,6 +9,8 @@ description: Install, check, upgrade and remove AI-agent platforms on Kubernetes
 license:
   - GPL-3.0-or-later
 tags: [cloud, infrastructure, kubernetes, agents, jr2]
+dependencies:
+  kubernetes.core: ">=3.1.0"
 repository: https://github.com/agentinfra/kube
 build_ignore:
   - "*.tar.gz"

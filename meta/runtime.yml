@@ -22,3 +22,12 @@ action_groups:
     - substrate_status_info
     - substrate_move
     - substrate_teardown
+  # Helm's modules are left out: they take only some of the options, and to helm_repository a password is a chart's.
+  all:
+    - metadata:
+        extend_group: [kube, kubernetes.core.k8s]
+    # These take the same options, though their own collection's group leaves them out.
+    - kubernetes.core.k8s_cluster_info
+    - kubernetes.core.k8s_json_patch
+    - kubernetes.core.k8s_rollback
+    - kubernetes.core.k8s_taint

@@ -106,7 +106,8 @@ def _module(path: Path) -> Iterator[str]:
 def page() -> str:
     parts = [_INTRODUCTION, "## Variables\n", *_variables(), "## Roles\n", _roles(), "## Modules\n"]
     parts.append(
-        "Those that reach a cluster are in the action group `agentinfra.kube.kube`, and take these options too.\n"
+        "Those that reach a cluster are in the action groups `agentinfra.kube.kube` and `agentinfra.kube.all`, and "
+        "take these options too. [Connecting](connecting.md) explains them.\n"
     )
     parts.append(_table("Connection option", _fragment_options("cluster")))
     return "\n".join(filter(None, [*parts, *(part for path in MODULES for part in _module(path))]))

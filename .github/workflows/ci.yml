@@ -36,6 +36,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install 'ansible-core==${{ matrix.ansible }}.*'
+      - run: ansible-galaxy collection install kubernetes.core -p ../../..
       # The link back to the root is for a clone's own playbooks, and is not part of the collection.
       - run: git rm -rq collections
       # ruff and mypy cover what pep8 and pylint would, with this project's settings.

@@ -10,6 +10,7 @@ options:
   kubeconfig:
     description:
       - A kubeconfig, as a path, several paths joined by colons, or its content.
+      - On a local connection, a path is also looked for in C(files/), and the file can be encrypted with Ansible Vault.
       - When it is set, the server and credentials in C(K8S_AUTH_*) variables are ignored.
       - Each connection option falls back to the variable C(K8S_AUTH_<OPTION>). With no server from either,
         C(KUBECONFIG) is tried, then C(~/.kube/config), then the pod's service account.
@@ -21,7 +22,7 @@ options:
     description: The API server's URL.
     type: str
   api_key:
-    description: A bearer token.
+    description: A bearer token. Like every credential, it is sent only over HTTPS.
     type: str
   username:
     description: A user name for basic authentication.
@@ -46,7 +47,7 @@ options:
     type: path
     aliases: [key_file]
   proxy:
-    description: An HTTP proxy. The default is the kubeconfig's C(proxy-url), then C(HTTPS_PROXY).
+    description: An HTTP, HTTPS or SOCKS5 proxy. The default is the kubeconfig's C(proxy-url), then C(HTTPS_PROXY).
     type: str
   no_proxy:
     description: Hosts, domains and networks that are reached without the proxy, separated by commas.
@@ -71,7 +72,7 @@ options:
     description: The user to act as.
     type: str
   impersonate_groups:
-    description: The groups to act as, with O(impersonate_user).
+    description: The groups to act as. They need O(impersonate_user), or C(as) in the kubeconfig.
     type: list
     elements: str
 """

@@ -18,8 +18,10 @@ from ansible.utils.display import Display
 
 from ..module_utils._core.errors import Failure, refuse
 from ..module_utils._core.operation import Operation, naming_missing_libraries
+from ..module_utils._core.specs import CONNECTION_OPTIONS
 from ..module_utils._core.task import Task
 from . import _playbook
+from ._kubeconfig import located
 from ._own_process import run_in_own_process
 from ._parsed import bounds_problem, key_warnings
 from ._plain import plain
@@ -94,6 +96,11 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             value[_REFUSED] for value in self._task.args.values() if isinstance(value, dict) and _REFUSED in value
         )
         refuse("The input has mistakes, so nothing was changed:", refused)
+        if not CONNECTION_OPTIONS:
+            raise Failure(
+                "The collection kubernetes.core is missing, and agentinfra.kube takes its connection options from it. "
+                "Run `ansible-galaxy collection install kubernetes.core`, or `make setup` in a clone."
+            )
         self._task.args = {name: plain(value, name) for name, value in self._task.args.items()}
         try:
             task.params = dict(self.validate_argument_spec(self.operation.spec_for_the_action)[1])
@@ -101,6 +108,8 @@ class OperationAction(ActionBase):  # type: ignore[misc]
             raise Failure(str(error.message)) from None
         self._own_environment = dict(os.environ)
         with _environment(self._task_environment()), naming_missing_libraries():
+            if self._is_local() and task.params.get("kubeconfig"):
+                task.params["kubeconfig"] = located(self, task.params["kubeconfig"], Path, task.warn)
             self.prepare(task)
             for warning in key_warnings(task.params):
                 task.warn(warning)

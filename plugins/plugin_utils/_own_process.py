@@ -19,15 +19,17 @@ from ..module_utils._core.operation import nobody_listens
 from ..module_utils._core.task import Task
 from ._playbook import at_its_end
 
-# The parent's search path finds Ansible, and the last folder finds this collection.
+# The parent's search path finds Ansible, and the folders before it find this collection and kubernetes.core.
 _START = "import importlib, json, sys; sys.path[:] = json.loads(input()); importlib.import_module(sys.argv[1]).serve()"
 
 
 def run_in_own_process(module: str, task: Task) -> None:
     """`module` is the full Python name of a module that has an `OPERATION`."""
-    collections = __file__.rpartition("/ansible_collections/")[0]
+    from ansible_collections.kubernetes.core.plugins.module_utils import args_common
+
+    collections = [file.rpartition("/ansible_collections/")[0] for file in (__file__, args_common.__file__)]
     order = {"module": module, "params": task.params, "check_mode": task.check_mode, "diff_mode": task.diff_mode}
-    lines = (json.dumps([collections, *sys.path]), json.dumps({**order, "result": task.result}), "")
+    lines = (json.dumps([*collections, *sys.path]), json.dumps({**order, "result": task.result}), "")
     command, pipe = [sys.executable, "-P", "-c", _START, __name__], subprocess.PIPE
     with (
         tempfile.TemporaryFile() as errors,

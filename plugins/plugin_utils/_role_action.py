@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -10,6 +9,7 @@ from ..module_utils._core.errors import Failure, after_changes, refuse
 from ..module_utils._core.task import Task
 from ..module_utils._core.variables import OUTPUTS, Verb, names_read_by
 from ._action import OperationAction
+from ._kubeconfig import located
 from ._unknown_names import CHOOSE_THE_CLUSTER, unknown_names
 
 
@@ -40,11 +40,9 @@ class RoleAction(OperationAction):
             except Failure as failure:
                 problems.append(str(failure))
         refuse("Variables cannot be read, so nothing was changed:", problems)
-        kubeconfig = found.get("agentinfra_kubeconfig")
-        if self._is_local() and isinstance(kubeconfig, str) and re.fullmatch(r"[^\n:{]+", kubeconfig):
-            # A module's process starts in another folder than the worker.
-            found["agentinfra_kubeconfig"] = str(self.find_path(kubeconfig))
-        task.params["variables"] = {**found, **task.params["variables"]}
+        variables = task.params["variables"] = {**found, **task.params["variables"]}
+        if self._is_local() and (kubeconfig := variables.get("agentinfra_kubeconfig")):
+            variables["agentinfra_kubeconfig"] = located(self, kubeconfig, self.find_path, task.warn)
         self._judge_unknown_names(task)
 
     def workflow_results(self, task: Task) -> dict[str, Any]:

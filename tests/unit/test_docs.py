@@ -3,13 +3,11 @@
 import importlib
 import json
 import re
-import runpy
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.agentinfra.kube.plugins.module_utils._core.specs import CONNECTION_OPTIONS
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables import VARIABLES
 from ansible_collections.agentinfra.kube.plugins.modules import jr2_converge
 
@@ -62,10 +60,11 @@ def test_the_roles_document_every_variable_that_is_read():
     assert read - {name for entry in specs for name in entry.get("options", {})} == set()
 
 
-def test_the_connection_options_are_those_of_kubernetes_core():
-    theirs = Path(sys.prefix, "collections/ansible_collections/kubernetes/core/plugins/module_utils/args_common.py")
-    spec = runpy.run_path(theirs)["AUTH_ARG_SPEC"]
-    assert outline(CONNECTION_OPTIONS) == outline({name: {"type": "str", **option} for name, option in spec.items()})
+def test_the_connection_options_come_from_kubernetes_core_without_its_slow_client():
+    script = f"import sys, {jr2_converge.__name__} as module; module.load(); print(*sys.modules)"
+    loaded = run(sys.executable, "-c", script, cwd=ROOT / "collections").stdout.split()
+    assert "ansible_collections.kubernetes.core.plugins.module_utils.args_common" in loaded
+    assert not {"kubernetes", "socks"} & set(loaded)
 
 
 def test_the_reference_is_current():

@@ -22,6 +22,7 @@ _PACKED = "packed by the action"
 _PACKAGES = {
     "yaml": "PyYAML",
     "dotenv": "python-dotenv",
+    "socks": "PySocks",
     "websocket": "websocket-client",
     "grpc": "grpcio",
     "grpc_reflection": "grpcio-reflection",
@@ -89,7 +90,7 @@ def nobody_listens() -> bool:
 
 def _only_refusals(function: Callable[[Task], None], task: Task) -> None:
     """Check mode refuses whatever the real run would. Its plan and warnings are left for the real run to show."""
-    trial = Task(task.params, check_mode=True)
+    trial = Task(task.params, check_mode=True, prompt=task.progress)
     if trial.run(function).get("failed"):
         task.result.update(trial.result, changed=False)
     else:

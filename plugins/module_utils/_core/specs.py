@@ -1,37 +1,26 @@
-"""Argument specs that several modules share. It imports nothing, so it loads where a library is missing."""
+"""Argument specs that several modules share. It imports no library, so it loads where one is missing."""
 
 from __future__ import annotations
 
 from typing import Any
 
+try:
+    # Plain data, which does not import the `kubernetes` client.
+    from ansible_collections.kubernetes.core.plugins.module_utils.args_common import AUTH_ARG_SPEC
+except ImportError:  # The action says so.
+    AUTH_ARG_SPEC = {}
+
 Spec = dict[str, dict[str, Any]]
 
-# The names, aliases and types are those of kubernetes.core, so that one set of `module_defaults` serves both.
+# Not every release of kubernetes.core hides a kubeconfig, which can hold keys.
 CONNECTION_OPTIONS: Spec = {
-    "kubeconfig": {"type": "raw", "no_log": True},
-    "context": {"type": "str"},
-    "host": {"type": "str"},
-    "api_key": {"type": "str", "no_log": True},
-    "username": {"type": "str"},
-    "password": {"type": "str", "no_log": True},
-    "validate_certs": {"type": "bool", "aliases": ["verify_ssl"]},
-    "ca_cert": {"type": "path", "aliases": ["ssl_ca_cert"]},
-    "client_cert": {"type": "path", "aliases": ["cert_file"]},
-    "client_key": {"type": "path", "aliases": ["key_file"]},
-    "proxy": {"type": "str"},
-    "no_proxy": {"type": "str"},
-    "proxy_headers": {
-        "type": "dict",
-        "options": {
-            "proxy_basic_auth": {"type": "str", "no_log": True},
-            "basic_auth": {"type": "str", "no_log": True},
-            "user_agent": {"type": "str"},
-        },
-    },
-    "persist_config": {"type": "bool"},
-    "impersonate_user": {"type": "str"},
-    "impersonate_groups": {"type": "list", "elements": "str"},
+    name: {"type": "str", **option, **({"no_log": True} if name == "kubeconfig" else {})}
+    for name, option in AUTH_ARG_SPEC.items()
 }
+
+# In place of a kubeconfig's paths the action can pass `{"paths": paths, DECRYPTED: {path: content as base64}}`.
+DECRYPTED = "decrypted by the action"
+VAULT_HEADER = b"$ANSIBLE_VAULT;"
 
 CLUSTER_OPTIONS: Spec = {**CONNECTION_OPTIONS, "cluster_uid": {"type": "str"}, "timeout": {"type": "raw"}}
 
@@ -44,3 +33,8 @@ ROLE_OPTIONS: Spec = {
 
 # For a playbook that must know, before its first write, that a later platform will not refuse.
 REFUSE_ONLY: Spec = {"refuse_only": {"type": "bool", "default": False}}
+
+
+def is_a_path(kubeconfig: str) -> bool:
+    """Or several, and not the content."""
+    return "\n" not in kubeconfig and not kubeconfig.lstrip("\ufeff \t").startswith("{")

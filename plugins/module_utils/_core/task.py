@@ -25,6 +25,8 @@ class Task:
     result: dict[str, Any] = field(default_factory=lambda: {"changed": False})
     # Whether the playbook has ended. Ansible's workers, and the modules that they run, outlive one that is killed.
     abandoned: Callable[[], bool] = lambda: False
+    # For a line that a person must act on, such as a login's device code, where the progress is not shown.
+    prompt: Callable[[str], None] | None = None
     _hidden: Redactor | None = None
 
     def require_playbook(self) -> None:

@@ -3,14 +3,13 @@
 import base64
 import json
 import os
-import select
 import socket
-import socketserver
 import sys
-import threading
+import time
+from types import SimpleNamespace
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client import connection
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client import connection, exec_plugin, http
 
 from tests.harness.cluster.pki import Authority
 from tests.harness.engine.samples import config_map, secret
@@ -31,6 +30,18 @@ def _no_ambient_cluster(monkeypatch, tmp_path):
 
 def look(**options):
     return call("readiness_info", objects=DEFAULT, **options)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The client's pauses pass at once, and `now` counts them."""
+
+    def sleep(seconds):
+        fake.now += seconds
+
+    fake = SimpleNamespace(now=0, sleep=sleep, monotonic=lambda: fake.now, time=time.time)
+    monkeypatch.setattr(http, "time", fake)
+    return fake
 
 
 def tokens(proxy):
@@ -139,26 +150,111 @@ def test_an_untrusted_server_is_refused_and_gets_no_token(cluster, proxy, tmp_pa
     assert proxy.requests == []
 
 
-def test_the_kubeconfigs_proxy_is_used(cluster, tmp_path):
-    tunnels = []
+@pytest.mark.parametrize(
+    ("variables", "options", "outcome"),
+    [
+        ("API_KEY", {}, "does not say which server"),
+        ("USERNAME PASSWORD", {}, "does not say which server"),
+        ("API_KEY", {"context": "test"}, "does not say which server"),
+        ("IMPERSONATE_GROUPS", {}, "but no user"),
+        ("", {"impersonate_groups": ["a"]}, "but no user"),
+        ("HOST KUBECONFIG", {}, "the kubeconfig's token"),
+        ("HOST CONTEXT", {}, "the kubeconfig's token"),
+        ("HOST KUBECONFIG API_KEY SSL_CA_CERT", {}, "the variable's token"),
+        ("API_KEY SSL_CA_CERT", {"host": "HOST"}, "the variable's token"),
+        ("KUBECONFIG SSL_CA_CERT", {"host": "HOST"}, "no token"),
+    ],
+)
+def test_a_credential_goes_only_to_a_server_that_was_named_with_it(
+    cluster, proxy, monkeypatch, variables, options, outcome
+):
+    values = {"HOST": proxy.server, "API_KEY": cluster.admin_token, "SSL_CA_CERT": cluster.ca_file, "CONTEXT": "test"}
+    values["KUBECONFIG"] = write_kubeconfig(proxy.kubeconfig.with_name("direct"), cluster)
+    monkeypatch.setenv("KUBECONFIG", str(proxy.kubeconfig))
+    for name in variables.split():
+        monkeypatch.setenv(f"K8S_AUTH_{name}", str(values.get(name, "any")))
+    result = look(**{name: proxy.server if name == "host" else value for name, value in options.items()})
+    sent = {
+        "the kubeconfig's token": f"Bearer {cluster.token}",
+        "the variable's token": f"Bearer {cluster.admin_token}",
+        "no token": None,
+    }
+    assert tokens(proxy) == ({sent[outcome]} if outcome in sent else set())
+    assert outcome in sent or outcome in failure(result)
 
-    class Tunnel(socketserver.BaseRequestHandler):
-        def handle(self):
-            tunnels.append(self.request.recv(4096).decode())
-            with socket.create_connection(("127.0.0.1", int(cluster.server.rpartition(":")[2]))) as upstream:
-                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                peers = {self.request: upstream, upstream: self.request}
-                while data := (source := select.select(list(peers), [], [])[0][0]).recv(65536):
-                    peers[source].sendall(data)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://me:word@127.0.0.1:{server.server_address[1]}"
-        succeeded(look(kubeconfig=str(write_kubeconfig(tmp_path / "config", cluster, {"proxy-url": url}))))
-        server.shutdown()
-    assert tunnels[0].startswith(f"CONNECT {cluster.server.removeprefix('https://')}")
-    assert base64.b64encode(b"me:word").decode() in tunnels[0]
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"host": "https://me:canary@{live}"}, "TLS verification is off for https://127"),
+        ({"host": "me:canary@{dead}"}, "cannot connect to 127"),
+        ({"host": "http://me:canary@{dead}", "api_key": "canary"}, "no credential is sent"),
+        ({"host": "https://me:can/canary@{dead}"}, "is not of the form"),
+        ({"host": "https://localhost:1#canary@{dead}"}, "is not of the form"),
+        ({"host": "https://me:[canary@{dead}"}, "is not of the form"),
+        ({"host": "{live}", "proxy": "me:canary@{dead}"}, "cannot connect to the proxy"),
+        ({"host": "{live}", "proxy": "socks5://me:canary@{dead}"}, "did not serve"),
+        ({"host": "{live}", "proxy": "socks4://me:canary@{dead}"}, "must start with"),
+    ],
+)
+def test_a_login_in_a_url_is_never_shown(cluster, clock, options, words):
+    with socket.socket() as nobody:
+        nobody.bind(("127.0.0.1", 0))
+        places = {"live": cluster.server.removeprefix("https://"), "dead": f"127.0.0.1:{nobody.getsockname()[1]}"}
+        result = look(validate_certs=False, **{name: value.format(**places) for name, value in options.items()})
+    assert words in str(result)
+    assert "canary" not in str(result)
+    assert clock.now <= 20
+
+
+@pytest.mark.parametrize(
+    ("module", "options"),
+    [
+        ("readiness_info", {"objects": DEFAULT}),
+        ("registration_teardown", {"refuse_only": True, "variables": {"registration_owner": "nobody"}}),
+    ],
+)
+def test_a_plugins_device_code_is_shown_while_it_waits_and_its_child_holds_nothing_up(
+    cluster, tmp_path, monkeypatch, module, options
+):
+    """The plugin goes on only once its prompt has been seen, and its child lives until the test ends."""
+    monkeypatch.setattr(exec_plugin, "_LOGIN_SECONDS", 20)
+    os.mkfifo(seen := tmp_path / "seen")
+    os.mkfifo(over := tmp_path / "over")
+    script = (
+        f"import subprocess; subprocess.Popen(['cat'], stdin=open({str(over)!r}))\n"
+        "os.write(2, f'With {os.environ[\"CLIENT_SECRET\"]} enter WXYZ: '.encode())\n"
+        f"open({str(seen)!r}).read(1)\n"
+        f"print(json.dumps({{'status': {{'token': {cluster.token!r}}}}}))"
+    )
+    user, shown = plugin_user(tmp_path, script), []
+    user["exec"]["env"] = [{"name": "CLIENT_SECRET", "value": "canary"}]
+
+    def watching(task, run):
+        task.progress = lambda line: (shown.append(line), answer.write(b"y"))
+        run()
+
+    with over.open("r+b", buffering=0), seen.open("r+b", buffering=0) as answer:
+        config = write_kubeconfig(tmp_path / "config", cluster, user=user)
+        succeeded(call(module, kubeconfig=str(config), around=watching, **options))
+    assert shown[0].endswith(": With ******** enter WXYZ: ")
+
+
+@pytest.mark.parametrize("trouble", [(503, "away"), (429, "slow down", ("Retry-After", "1")), DROP_BEFORE])
+def test_an_outage_is_outlasted_for_a_minute(proxy, clock, trouble):
+    proxy.fault = lambda request: trouble if clock.now < 55 else None
+    succeeded(look(kubeconfig=str(proxy.kubeconfig)))
+    clock.now, proxy.fault = 0, lambda request: trouble
+    assert "did not serve" in failure(look(kubeconfig=str(proxy.kubeconfig)))
+    assert clock.now <= 60
+
+
+def test_the_servers_warnings_are_passed_on_as_written(proxy):
+    headers = [r'299 - "unknown field \"spec.x\""', r'299 - "C:\\dir", 299 - "größer" "a date"', '110 - "stale"']
+    pairs = [("Warning", header.encode().decode("latin-1")) for header in headers]
+    proxy.fault = lambda request: (403, "no", *pairs)
+    warnings = look(kubeconfig=str(proxy.kubeconfig))["warnings"]
+    assert [each.partition(": ")[2] for each in warnings] == ['unknown field "spec.x"', r"C:\dir", "größer"]
 
 
 def test_a_server_that_never_answers_times_out(proxy):

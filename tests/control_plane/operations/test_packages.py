@@ -58,7 +58,10 @@ def test_an_installed_collection_converges_an_instance(
     programs, origin = clean_programs("newest"), request.getfixturevalue(source)
     ansible = Ansible(tmp_path, cluster.kubeconfig, programs / "ansible-playbook")
     name = origin if source == "tarball" else f"git+file://{origin}"
-    run(programs / "ansible-galaxy", "collection", "install", name, cwd=tmp_path, env=ansible.environment)
+    # Galaxy cannot be reached, so the dependency is there already.
+    shutil.copytree(Path(sys.prefix, "collections"), tmp_path / "ansible" / "collections")
+    install = (programs / "ansible-galaxy", "collection", "install", "--offline", name)
+    assert "'kubernetes.core:" in run(*install, cwd=tmp_path, env=ansible.environment).stdout
     played = [ansible.run("agentinfra.kube.site", instance.variables, "-vv", folder=tmp_path) for _ in range(2)]
     assert f"{tmp_path}/ansible/collections/ansible_collections/agentinfra/kube/roles/jr2" in played[0].output
     assert kube.names("deployment") == {"jr2-orchestrator", "jr2-instance-effector"}
@@ -110,4 +113,5 @@ def test_the_execution_environment_has_the_requirements(environment, tmp_path):
     run(BIN / "ansible-builder", "create", "--context", tmp_path, cwd=ROOT, env=environment)
     assert "python3.12" in next(tmp_path.glob("*erfile")).read_text()
     assert {"git", "skopeo"} <= set((tmp_path / "_build" / "bindep.txt").read_text().split())
+    assert "kubernetes.core" in (tmp_path / "_build" / "requirements.yml").read_text()
     assert "cryptography" in (tmp_path / "_build" / "requirements.txt").read_text()

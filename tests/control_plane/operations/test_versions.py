@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.control_plane.engine.test_action import test_async_runs_the_module_and_environment_is_honoured_both_ways
+from tests.control_plane.engine.test_action import (
+    test_a_kubeconfig_is_found_in_files_and_decrypted,
+    test_async_runs_the_module_and_environment_is_honoured_both_ways,
+)
 from tests.control_plane.jr2.test_playbooks import (
     test_no_secret_shows_at_any_verbosity_in_the_worker_or_as_a_module,
     test_secrets_are_stored_byte_for_byte,
@@ -14,6 +17,7 @@ from tests.harness.playbooks import Ansible
 from tests.harness.proxy import FaultProxy
 
 __all__ = [
+    "test_a_kubeconfig_is_found_in_files_and_decrypted",
     "test_async_runs_the_module_and_environment_is_honoured_both_ways",
     "test_no_secret_shows_at_any_verbosity_in_the_worker_or_as_a_module",
     "test_secrets_are_stored_byte_for_byte",

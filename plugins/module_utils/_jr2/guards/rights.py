@@ -44,4 +44,4 @@ def _needs(request: InstanceRequest) -> Iterator[tuple[str, str, str]]:
         yield "", "pods/log", "get"
         yield from (("", resource, "delete") for resource in ("secrets", "configmaps"))
     if request.assembly:
-        yield "", "pods/portforward", "get"
+        yield "", "pods/portforward", "get create"  # From Kubernetes 1.35 a WebSocket needs both.

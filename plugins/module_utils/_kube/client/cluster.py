@@ -144,7 +144,8 @@ class Cluster:
         """A container's last lines, scrubbed, or "" if there are none to be had."""
         query = {"container": container, "tailLines": lines, "previous": str(previous).lower(), "limitBytes": 1 << 20}
         try:
-            text = self.client.request("GET", f"{self.path(Ref.of(pod))}/log", query).decode(errors="replace")
+            path = f"{self.path(Ref.of(pod))}/log"
+            text = self.client.request("GET", path, query, patient=False).decode(errors="replace")
         except Failure:
             return ""
         if text.startswith("unable to retrieve container logs") or not self.learn_secrets_of(pod):
@@ -200,7 +201,8 @@ class Cluster:
 def connect(
     task: Task, options: dict[str, Any], cluster_uid: str = "", timeout: int | None = None
 ) -> Iterator[Cluster]:
-    client = Client(resolve_access(options), task.warn, max(5, min(30, timeout or 30)))
+    access = resolve_access(options, task.warn, task.prompt or task.progress)
+    client = Client(access, task.warn, max(5, min(30, timeout or 30)), task.progress)
     task.result["server"] = client.access.server
     try:
         cluster = Cluster(client)

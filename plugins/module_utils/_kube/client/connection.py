@@ -2,40 +2,47 @@
 
 from __future__ import annotations
 
-import contextlib
-import ipaddress
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from ..._core.errors import Failure
 from ..._core.inputs import Input
 from ..._core.specs import CONNECTION_OPTIONS
-from .access import Access, Credential, bearer, read_file
-from .kubeconfig import basic, impersonation, load_kubeconfig, token_from_file
+from .access import Access, Credential, Impersonation, basic, bearer, read_file
+from .kubeconfig import load_kubeconfig, token_from_file
+from .proxies import choose_proxy
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _CREDENTIALS = ("api_key", "username", "password", "client_cert", "client_key")
 BOUND_TO_A_SERVER = ("host", "ca_cert", "validate_certs", *_CREDENTIALS)
 
 
-def resolve_access(params: Mapping[str, Any]) -> Access:
+def resolve_access(params: Mapping[str, Any], warn: Callable[[str], None], show: Callable[[str], None]) -> Access:
+    """`show` gets what a credential plugin says."""
     explicit = {name: params[name] for name in CONNECTION_OPTIONS if params.get(name) not in (None, "")}
-    options = {**_ambient_options(explicit), **explicit}
-    access = _base(options, explicit)
-    if "://" not in access.server:
-        access.server = f"https://{access.server}"
-    access.server = access.server.rstrip("/")
+    ambient = _ambient_options(explicit)
+    options = {**ambient, **explicit}
+    _refuse_a_stray_credential(ambient, explicit)
+    access = _base(options, explicit, ambient, show)
     if "ca_cert" in options:
         access.ca, access.verify = read_file(options["ca_cert"], "the CA"), True
     access.verify = options.get("validate_certs", access.verify)
     if any(name in options for name in _CREDENTIALS):
         access.credential = lambda: _credential(options)
+    if access.address.scheme == "http":
+        if access.credential is not Credential or access.login:
+            warn(f"{access.server} is not https, so no credential is sent to it.")
+        access.credential = Credential
+    elif access.login:
+        access.credential = _or_login(access.credential, access.login)
     if "impersonate_user" in options:
-        access.impersonation = impersonation(options["impersonate_user"], options.get("impersonate_groups"))
-    _choose_proxy(access, options)
+        access.impersonation = Impersonation(options["impersonate_user"])
+    if options.get("impersonate_groups"):
+        access.impersonation = replace(access.impersonation, groups=tuple(options["impersonate_groups"]))
+    access.proxy = choose_proxy(access.address, access.proxy_url, options)
     return access
 
 
@@ -59,23 +66,39 @@ def _ambient_options(explicit: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _base(options: Mapping[str, Any], explicit: Mapping[str, Any]) -> Access:
-    if "host" in options and "kubeconfig" not in explicit and "context" not in explicit:
-        return Access(options["host"])
+def _refuse_a_stray_credential(ambient: Mapping[str, Any], explicit: Mapping[str, Any]) -> None:
+    stray = [f"K8S_AUTH_{name.upper()}" for name in _CREDENTIALS if name in ambient and name not in explicit]
+    if stray and "host" not in explicit and not ambient.keys() & {"host", "kubeconfig", "context"}:
+        raise Failure(
+            f"The environment has a credential ({', '.join(stray)}), but does not say which server it is for. "
+            "Set K8S_AUTH_HOST or K8S_AUTH_KUBECONFIG too, or unset it."
+        )
+
+
+def _needs_no_kubeconfig(options: Mapping[str, Any], explicit: Mapping[str, Any], ambient: Mapping[str, Any]) -> bool:
+    """A host is joined with a kubeconfig only if one source names both."""
+    if "host" not in options or explicit.keys() & {"kubeconfig", "context"}:
+        return False
+    named_together = ambient.get("host") == options["host"] and ambient.keys() & {"kubeconfig", "context"}
+    return not named_together or any(name in options for name in _CREDENTIALS)
+
+
+def _base(
+    options: Mapping[str, Any], explicit: Mapping[str, Any], ambient: Mapping[str, Any], show: Callable[[str], None]
+) -> Access:
+    if _needs_no_kubeconfig(options, explicit, ambient):
+        return Access.to(options["host"])
     usual = Path("~/.kube/config").expanduser()
     source = options.get("kubeconfig") or os.environ.get("KUBECONFIG") or (str(usual) if usual.exists() else None)
     if source:
-        access = load_kubeconfig(source, options.get("context", ""))
-        access.server = options.get("host", access.server)
-        return access
+        return load_kubeconfig(source, options.get("context", ""), options.get("host", ""), show)
     host = os.environ.get("KUBERNETES_SERVICE_HOST")
     if host and "context" not in options:
         address = f"[{host}]" if ":" in host else host
-        return Access(
-            f"https://{address}:{os.environ.get('KUBERNETES_SERVICE_PORT', '443')}",
-            lambda: token_from_file(_SERVICE_ACCOUNT / "token"),
-            read_file(_SERVICE_ACCOUNT / "ca.crt", "the pod's CA"),
-        )
+        access = Access.to(f"https://{address}:{os.environ.get('KUBERNETES_SERVICE_PORT', '443')}")
+        access.credential = lambda: token_from_file(_SERVICE_ACCOUNT / "token")
+        access.ca = read_file(_SERVICE_ACCOUNT / "ca.crt", "the pod's CA")
+        return access
     raise Failure(
         "No cluster is configured. Set agentinfra_kubeconfig (a module's kubeconfig option), KUBECONFIG, "
         "or K8S_AUTH_HOST and K8S_AUTH_API_KEY."
@@ -90,38 +113,9 @@ def _credential(options: Mapping[str, Any]) -> Credential:
     return Credential(authorization, next(files), next(files))
 
 
-def _choose_proxy(access: Access, options: Mapping[str, Any]) -> None:
-    server = urlsplit(access.server)
-    host = server.hostname or ""
-    access.proxy = options.get("proxy", access.proxy)
-    if not access.proxy and not _listed(host, f"localhost,127.0.0.0/8,::1,{_environment('no_proxy')}"):
-        access.proxy = _environment(f"{server.scheme}_proxy")
-    if not access.proxy or _listed(host, options.get("no_proxy", "")):
-        access.proxy = ""
-        return
-    proxy = urlsplit(access.proxy if "://" in access.proxy else f"http://{access.proxy}")
-    if proxy.scheme not in ("http", "https"):
-        raise Failure(f"The proxy for the API server must be http or https, not {proxy.scheme}.")
-    access.proxy = f"{proxy.scheme}://{proxy.netloc.rpartition('@')[2]}"
-    given = options["proxy_headers"]
-    in_url = unquote(f"{proxy.username}:{proxy.password or ''}") if proxy.username else ""
-    if login := given.get("proxy_basic_auth") or in_url:
-        access.proxy_headers["Proxy-Authorization"] = basic(login)
-    if given.get("basic_auth"):
-        access.proxy_headers["Authorization"] = basic(given["basic_auth"])
-    if given.get("user_agent"):
-        access.proxy_headers["User-Agent"] = given["user_agent"]
+def _or_login(find: Callable[[], Credential], login: str) -> Callable[[], Credential]:
+    def credential() -> Credential:
+        found = find()
+        return replace(found, authorization=found.authorization or basic(login))
 
-
-def _environment(name: str) -> str:
-    return os.environ.get(name.upper()) or os.environ.get(name) or ""
-
-
-def _listed(host: str, no_proxy: str) -> bool:
-    for entry in no_proxy.replace(",", " ").split():
-        with contextlib.suppress(ValueError):
-            if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):
-                return True
-        if entry == "*" or f".{host}".endswith(f".{entry.lstrip('*.').partition(':')[0]}"):
-            return True
-    return False
+    return credential

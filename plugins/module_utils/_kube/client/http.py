@@ -6,13 +6,13 @@ import contextlib
 import json
 import random
 import re
+import socket
 import ssl
 import threading
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import urllib3
@@ -20,15 +20,18 @@ import urllib3
 from ..._core.errors import Denied, Failure, Unavailable
 from ..._core.redaction import Redactor
 from ..objects import DOMAIN
-from .access import Access, Credential, tls_context
+from .access import Access, Credential
 from .payload import encoded
+from .sockets import Dialer, NotConnected
 
 CONCURRENCY = 8
-_ATTEMPTS = 7
+_LONGEST_PAUSE_SECONDS = 2
+_QUIET_SECONDS = 5
 _RENEW_EARLY_SECONDS = 10
 # Server-side apply answers 500 to a manifest that does not fit the schema, which no retry will mend.
 _SCHEMA_ERRORS = ("failed to create typed patch object", "failed to create manager for existing fields")
 _WEBHOOK_DOWN = re.compile(r'failed calling webhook "([^"]+)"|conversion webhook for ([^/ ]+)/')
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
 class ApiError(Failure):
@@ -54,19 +57,39 @@ class WebhookDown(Unavailable):
     """The API server cannot reach one of `Client.own_webhooks`."""
 
 
+class _Session(NamedTuple):
+    credential: Credential
+    dialer: Dialer
+    pool: urllib3.HTTPConnectionPool
+
+
 class Client:
-    def __init__(self, access: Access, warn: Callable[[str], None], request_seconds: float = 30) -> None:
+    def __init__(
+        self,
+        access: Access,
+        warn: Callable[[str], None],
+        request_seconds: float = 30,
+        progress: Callable[[str], None] = lambda _line: None,
+    ) -> None:
         self.access = access
         self.redactor = Redactor()
         self.request_seconds = request_seconds
         # Admission webhooks by name, and conversion webhooks by API group, that this run itself may have to mend.
         self.own_webhooks: frozenset[str] = frozenset()
-        self._warn = warn
+        self._warn, self._progress = warn, progress
         self._mutex = threading.Lock()
-        self._session: tuple[Credential, urllib3.PoolManager] | None = None
+        self._session: _Session | None = None
         self._clock_offset = 0.0
+        self._reached = False
+        self._impersonation = access.impersonation.headers()
+        # A proxy is given a plain request to pass on, where any other goes through a tunnel.
+        self._forwarder = access.proxy if access.address.scheme == "http" else None
+        if self._forwarder and self._forwarder.is_socks:
+            self._forwarder = None
+        for login in (access.login, access.proxy.login if access.proxy else ""):
+            self.redactor.learn(login)
+            self.redactor.learn(login.partition(":")[2])
         if not access.verify:
-            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
             warn(f"TLS verification is off for {access.server}, so anyone on the path can read the secrets sent to it.")
 
     def now(self) -> float:
@@ -74,11 +97,14 @@ class Client:
         return time.time() + self._clock_offset
 
     def credential(self, refused: Credential | None = None) -> Credential:
-        return self._authenticated(refused)[0]
+        return self._authenticated(refused).credential
+
+    def dial_for_a_stream(self) -> socket.socket:
+        return self._authenticated(None).dialer.dial(for_a_stream=True)
 
     def headers(self, credential: Credential) -> list[tuple[str, str]]:
         authorization = [("Authorization", credential.authorization)] if credential.authorization else []
-        return [("User-Agent", DOMAIN), *authorization, *self.access.impersonation]
+        return [("User-Agent", DOMAIN), *authorization, *self._impersonation]
 
     def request(
         self,
@@ -91,29 +117,40 @@ class Client:
         *,
         before: Callable[[], None] = lambda: None,
         quiet: bool = False,
+        patient: bool = True,
     ) -> bytes:
-        """`before` is called before each attempt, and may raise. With `quiet`, the server's warnings are dropped."""
-        url = self.access.server + path + (f"?{urlencode(query)}" if query else "")
+        """`before` is called before each attempt, and may raise. With `quiet`, the server's warnings are dropped.
+
+        A request that the run can do without is not `patient`, and is retried for an eighth of the time.
+        """
+        base = self.access.server if self._forwarder else self.access.address.path
+        url = base + path + (f"?{urlencode(query)}" if query else "")
         payload = None if body is None else encoded(body)
         headers = [("Accept", accept), ("Accept-Encoding", "gzip"), ("Content-Type", content_type)]
-        give_up = time.monotonic() + 2 * self.request_seconds
-        refused, trouble = None, ""
-        for attempt in range(_ATTEMPTS):
-            pause = 0.1 * 2**attempt * random.uniform(1, 1.5)
-            credential, pool = self._authenticated(refused)
+        headers += self._forwarder.headers.items() if self._forwarder else ()
+        refused, trouble, told = None, "", False
+        session = self._authenticated(None)  # First, since the time that a login takes is not the server's.
+        started, backoff = time.monotonic(), 0.1
+        while True:
+            seconds = 2 * self.request_seconds / (1 if patient else 8)
+            pause, backoff = backoff * random.uniform(1, 1.5), min(2 * backoff, _LONGEST_PAUSE_SECONDS)
+            credential, _, pool = session
             before()
             try:
                 reply = self._send(pool, method, url, payload, self.headers(credential) + headers)
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 trouble = self._describe(error)
+                if isinstance(error, NotConnected | urllib3.exceptions.SSLError) and not self._reached:
+                    seconds /= 3  # A wrong address is more likely than an outage.
             else:
+                self._reached = True
                 if not quiet:
                     self._pass_on_warnings(reply)
                 if reply.status < 300:
                     return reply.data
                 refusal = self._refusal(f"{method} {path}", reply)
                 if reply.status == 401 and refused is None:
-                    refused = credential
+                    refused, session = credential, self._authenticated(credential)
                     continue
                 if (reply.status < 500 and reply.status != 429) or refusal.detail.startswith(_SCHEMA_ERRORS):
                     raise refusal
@@ -122,55 +159,51 @@ class Client:
                 trouble = f"it answered {reply.status}: {refusal.detail}"
                 asked = reply.headers.get("Retry-After", "")
                 pause = max(pause, int(asked)) if asked.isdecimal() else pause
-            if attempt == _ATTEMPTS - 1 or time.monotonic() + pause > give_up:
+            waited = time.monotonic() - started
+            if waited + pause > seconds:
                 break
+            if waited + pause > _QUIET_SECONDS and not told:
+                told = True
+                self._progress(f"Trying {method} {path} on {self.access.server} again: {trouble}")
             time.sleep(pause)
+            session = self._authenticated(None)
         raise Unavailable(f"The API server {self.access.server} did not serve {method} {path}: {trouble}")
 
     def close(self) -> None:
         if self._session:
-            self._session[1].clear()
+            self._session.pool.close()
 
     def _send(
-        self, pool: urllib3.PoolManager, method: str, url: str, payload: bytes | None, pairs: list[tuple[str, str]]
+        self, pool: urllib3.HTTPConnectionPool, method: str, url: str, body: bytes | None, pairs: list[tuple[str, str]]
     ) -> urllib3.BaseHTTPResponse:
-        headers = urllib3.HTTPHeaderDict(pairs)
-        timeout = urllib3.Timeout(connect=min(10, self.request_seconds), read=self.request_seconds)
-        reply = pool.urlopen(method, url, body=payload, headers=headers, timeout=timeout, retries=False, redirect=False)
+        # The server reads headers as UTF-8, and http.client writes them as Latin-1.
+        headers = urllib3.HTTPHeaderDict([(name, value.encode().decode("latin-1")) for name, value in pairs])
+        reply = pool.urlopen(method, url, body, headers, retries=False, redirect=False, assert_same_host=False)
         with contextlib.suppress(ValueError):
             # The header is rounded down to a second.
             self._clock_offset = parsedate_to_datetime(reply.headers.get("Date", "")).timestamp() + 0.5 - time.time()
         return reply
 
     def _pass_on_warnings(self, reply: urllib3.BaseHTTPResponse) -> None:
-        for warning in reply.headers.getlist("Warning"):
-            text = warning.removeprefix("299 - ").strip('"').replace('\\"', '"')
+        header = reply.headers.get("Warning", "").encode("latin-1").decode(errors="replace")
+        for quoted in _WARNING.findall(header):
+            text = re.sub(r"\\(.)", r"\1", quoted)
             self._warn(f"The API server warns: {self.redactor.scrub(text)}")
 
-    def _authenticated(self, refused: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
+    def _authenticated(self, refused: Credential | None) -> _Session:
         with self._mutex:
             if self._session:
-                held = self._session[0]
+                held = self._session.credential
                 if held is not refused and (held.expires is None or time.time() < held.expires - _RENEW_EARLY_SECONDS):
                     return self._session
             credential = self.access.credential()
             self.redactor.learn(credential.authorization.partition(" ")[2])
-            if self._session and self._session[0].certificate == credential.certificate:
-                self._session = (credential, self._session[1])
+            if self._session and self._session.credential.certificate == credential.certificate:
+                self._session = self._session._replace(credential=credential)
             else:
-                self._session = (credential, self._new_pool(credential))
+                dialer = Dialer(self.access, credential, self.request_seconds)
+                self._session = _Session(credential, dialer, dialer.pool(CONCURRENCY + 1))
             return self._session
-
-    def _new_pool(self, credential: Credential) -> urllib3.PoolManager:
-        access = self.access
-        settings: dict[str, Any] = {"maxsize": CONCURRENCY + 1}
-        if access.server.startswith("https:"):
-            settings["ssl_context"] = tls_context(access, credential)
-            settings["cert_reqs"] = ssl.CERT_REQUIRED if access.verify else ssl.CERT_NONE
-            settings["server_hostname"] = access.server_name or None
-        if access.proxy:
-            return urllib3.ProxyManager(access.proxy, proxy_headers=access.proxy_headers, **settings)
-        return urllib3.PoolManager(**settings)
 
     def _describe(self, error: Exception) -> str:
         if is_untrusted(error):
@@ -198,6 +231,6 @@ class Client:
 
 
 def is_untrusted(error: BaseException) -> bool:
-    """Whether a certificate failed verification. urllib3 wraps the cause, and wraps it twice behind a proxy."""
+    """Whether a certificate failed verification. The cause comes wrapped, at times twice."""
     wrapped = (each for each in error.args if isinstance(each, BaseException))
     return isinstance(error, ssl.SSLCertVerificationError) or any(map(is_untrusted, wrapped))

@@ -23,7 +23,8 @@ class DryRuns:
 
     def create(self, body: Object, *, quiet: bool = False) -> Object:
         path = _collection(self._cluster, body)
-        return self._cluster.call("POST", path, _options(dryRun="All"), self._cluster.learn(body), quiet=quiet)
+        options, body = _options(dryRun="All"), self._cluster.learn(body)
+        return self._cluster.call("POST", path, options, body, quiet=quiet, patient=not quiet)
 
     def apply(self, body: Object, manager: str) -> Object:
         options = _options(dryRun="All", fieldManager=manager, force="true")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import selectors
 import socket
-import ssl
 import threading
+import time
 from collections.abc import Callable
 from types import TracebackType
 
@@ -16,10 +16,13 @@ from ..._core.errors import Failure
 from ..._readiness.pods import is_ready
 from ..objects import Ref
 from .cluster import Cluster
+from .sockets import has_unread
 from .streams import STREAM_ERRORS, open_stream
 
 _DATA = 0
 _CHUNK = 1 << 15
+# A load balancer cuts a stream that is silent while the pod works on a slow request.
+_PING_SECONDS = 10
 
 
 def ready_pod(cluster: Cluster, namespace: str, labels: str) -> Ref:
@@ -75,9 +78,17 @@ class PortForward:
         with selectors.DefaultSelector() as selector:
             selector.register(local, selectors.EVENT_READ)
             selector.register(remote, selectors.EVENT_READ)
+            ping_at = time.monotonic() + _PING_SECONDS
             while True:
-                buffered = isinstance(remote, ssl.SSLSocket) and remote.pending()
-                if buffered or any(key.fileobj is remote for key, _ in selector.select()):
+                if time.monotonic() >= ping_at:
+                    stream.ping()
+                    ping_at = time.monotonic() + _PING_SECONDS
+                ready: list[object] = [remote]
+                if not has_unread(remote):
+                    ready = [key.fileobj for key, _ in selector.select(ping_at - time.monotonic())]
+                if not ready:
+                    continue
+                if remote in ready:
                     opcode, frame = stream.recv_data(control_frame=True)
                     if opcode == websocket.ABNF.OPCODE_CLOSE:
                         return

@@ -1,0 +1,81 @@
+"""A port-forward takes the same proxies as a request, and is kept alive while it is idle."""
+
+import base64
+import hashlib
+import http.client
+import socket
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client import portforward
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.connection import resolve_access
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.http import Client
+from websocket import ABNF
+from websocket._abnf import frame_buffer
+
+from tests.harness.cluster.pki import Authority
+from tests.harness.forward_proxies import ForwardProxies, LoopbackServer, serving_tls
+
+
+def frame(opcode, data):
+    return ABNF(fin=1, opcode=opcode, data=data, mask_value=0).format()
+
+
+class SlowPod:
+    """It sends back what it got, in many small frames at once, but only after two pings."""
+
+    def __init__(self, before_the_answer):
+        self.before_the_answer, self.headers = before_the_answer, None
+
+    def serve(self, sock):
+        with sock.makefile("rb") as reader:
+            reader.readline()
+            self.headers = http.client.parse_headers(reader)
+            key = f"{self.headers['Sec-WebSocket-Key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+            sock.sendall(
+                b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+                b"Sec-WebSocket-Protocol: v4.channel.k8s.io\r\nSec-WebSocket-Accept: %s\r\n\r\n"
+                % base64.b64encode(hashlib.sha1(key.encode()).digest())
+            )
+            sock.sendall(frame(ABNF.OPCODE_BINARY, b"\0P\0") + frame(ABNF.OPCODE_BINARY, b"\1P\0"))
+            frames, got, pings = frame_buffer(lambda count: reader.read(count) or hang_up(), True), b"", 0
+            while pings < 2:
+                received = frames.recv_frame()
+                if received.opcode == ABNF.OPCODE_PING:
+                    sock.sendall(frame(ABNF.OPCODE_PONG, received.data))
+                    pings += got.endswith(b".")
+                else:
+                    got += received.data[1:]
+            self.before_the_answer()
+            pieces = (got[start : start + 500] for start in range(0, len(got), 500))
+            sock.sendall(b"".join(frame(ABNF.OPCODE_BINARY, b"\0" + piece) for piece in pieces))
+            reader.read()
+
+
+def hang_up():
+    raise ConnectionResetError
+
+
+@pytest.mark.parametrize("kind", ["", "http", "https", "socks5"])
+def test_a_slow_answer_comes_through_each_kind_of_proxy(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr(portforward, "_PING_SECONDS", 0.02)
+    # From then on nothing wakes the relay, so it must see for itself what a layer of TLS still holds.
+    pod = SlowPod(lambda: monkeypatch.setattr(portforward, "_PING_SECONDS", 600))
+    authority, sent = Authority("the cluster"), b"0123456789" * 10_000 + b"."
+    (tmp_path / "ca.crt").write_text(authority.cert_pem)
+    tls = serving_tls(tmp_path, authority)
+    with ForwardProxies(tls) as proxies, LoopbackServer("https", pod.serve, tls) as server:
+        options = {"host": server.url, "ca_cert": tmp_path / "ca.crt", "api_key": "token", "impersonate_user": "Иван"}
+        access = resolve_access({**options, "proxy": kind and getattr(proxies, kind).url}, print, print)
+        cluster = SimpleNamespace(client=Client(access, print), path=lambda _pod: "/api/v1/namespaces/a/pods/b")
+        with (
+            portforward.PortForward(cluster, lambda: "b", 80) as forward,
+            socket.create_connection(("127.0.0.1", forward.port), 10) as local,
+            local.makefile("rb") as answer,
+        ):
+            local.sendall(sent)
+            assert answer.read(len(sent)) == sent, forward.failure
+    assert [each[0] for each in proxies.asked] == ([kind] if kind else [])
+    assert pod.headers["Authorization"] == "Bearer token"
+    assert pod.headers["Impersonate-User"].encode("latin-1").decode() == "Иван"
