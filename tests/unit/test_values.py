@@ -22,6 +22,10 @@ def text(kind, rest="", metadata="", api_version="v1"):
     return f"apiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: a, {metadata}}}\n{rest}"
 
 
+def definition(rest):
+    return text("CustomResourceDefinition", rest, api_version="apiextensions.k8s.io/v1")
+
+
 def read(given):
     warnings = []
     source = Input(given, "objects", warn=warnings.append)
@@ -49,6 +53,10 @@ def test_where_text_belongs_it_is_what_was_typed(typed):
         quoted = json.loads(json.dumps(body).replace("@", typed))
         assert only(yaml.safe_dump(body).replace("'@'", typed)) == only(quoted)
     assert secret_data(only(text("Secret", f"stringData:\n  a: {typed}"))) == {"a": typed.encode()}
+
+
+def test_a_version_that_looks_like_a_number_is_text():
+    assert only(text("Pod", api_version="1"))["apiVersion"] == "1"
 
 
 def test_numbers_stay_numbers_and_nulls_go_only_from_built_in_kinds():
@@ -96,6 +104,11 @@ def test_files_that_were_joined_or_saved_on_windows_read_the_same():
         (text("Pod", "spec: {<<: 1}"), "objects[0].spec: merges something that is not a map at line 4"),
         (text("Pod", "spec: {a: {{ b }}}"), "objects[0].spec.a: has a key that is not text at line 4"),
         (text("Pod", "spec:\n\ta: 1"), "is not valid YAML at line 5. Indent it with plain spaces only"),
+        (text("Pod").replace(" ", "\xa0", 1), "is not valid YAML at line 2. A space there is not a plain one"),
+        (f"```yaml\n{text('Pod')}```", "is not valid YAML at line 1. Remove the Markdown fence"),
+        (definition("spec: {group: [a]}"), "objects[0].spec.group: must be text"),
+        (definition("spec: {versions: 1}"), "objects[0].spec.versions: must be a list"),
+        (definition("spec: {versions: [schema: {openAPIV3Schema: a}]}"), "openAPIV3Schema: must be a map"),
         (text("Pod", "spec: \x1b"), "has a control character at line 4"),
         (text("Pod", "spec: \udce9"), "is not UTF-8 text"),
         (config_map(a="\udce9"), "objects.data: holds a value that JSON cannot carry"),

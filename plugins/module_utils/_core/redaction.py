@@ -12,6 +12,8 @@ MASK = "********"
 # Anything shorter would match ordinary words, and the mask's places would give it away.
 _SHORTEST = 4
 _GO_BYTES = re.compile(r"\[\](?:byte|uint8)\{[^}]*\}")
+# The API server hides a registry login that is not JSON, and then quotes a character of it.
+_GO_CHARACTER = re.compile("(?<=redacted>\": invalid character )'.{1,10}?'")
 
 
 class Redactor:
@@ -28,7 +30,7 @@ class Redactor:
     def scrub(self, text: str) -> str:
         for form in sorted(self._forms(), key=len, reverse=True):
             text = text.replace(form, MASK)
-        return _GO_BYTES.sub(MASK, text)
+        return _GO_CHARACTER.sub(MASK, _GO_BYTES.sub(MASK, text))
 
     def _forms(self) -> set[str]:
         forms, plain = set(self._encoded), set(self._plain)

@@ -21,6 +21,12 @@ _SEPARATORS = "\x85\u2028\u2029"
 # written one as a line break, and then it has no space before it, and indentation or another break after it.
 _SEPARATOR_IN_TEXT = re.compile(f"(?<=[ \t])[{_SEPARATORS}]+|[{_SEPARATORS}]+(?![{_SEPARATORS}\n]|  )")
 
+_LIKELY_CAUSES = (
+    (" *\t", ". Indent it with plain spaces only"),
+    (".*[\xa0\u2007\u202f\u3000]", ". A space there is not a plain one, as happens in text from a web page"),
+    ("```", ". Remove the Markdown fence"),
+)
+
 
 def read_yaml(source: Input, dialect: Dialect) -> list[Any] | None:
     """The documents that are not empty, or None after a complaint. Numbers and booleans in them are `Unquoted`."""
@@ -102,5 +108,6 @@ def _syntax_problem(text: str, error: yaml.YAMLError, field: str) -> str:
         return f"{TOO_DEEP} at line {mark.line + 1}"
     lines = text.splitlines()
     index = min(mark.line, len(lines) - 1)
-    advice = ". Indent it with plain spaces only" if re.match(r" *[^\S ]", lines[index]) else ""
+    suspects = (lines[index], lines[max(index - 1, 0)])  # A key that did not end is noticed on the next line.
+    advice = next((words for line in suspects for sign, words in _LIKELY_CAUSES if re.match(sign, line)), "")
     return f"is not valid YAML at line {index + 1}{field and f', in {field}'}{advice}"

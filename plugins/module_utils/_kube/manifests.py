@@ -76,9 +76,12 @@ def _normalized(source: Input) -> Object | None:
     metadata = _without(source["metadata"].value, _SET_BY_THE_SERVER)
     given = source.holding({**_without(source.value, ("status",)), "metadata": metadata})
     if (ref.group, ref.kind) == ("", "Secret"):
-        body = {"apiVersion": ref.api_version, "kind": ref.kind, **read_secret(given)}
+        fields = read_secret(given)
     else:
-        body = {key: _field(ref, key, value) for key, value in given.entries()}
+        fields = {key: _field(ref, key, value) for key, value in given.entries()}
+    if ref.is_a("CustomResourceDefinition") and not _is_a_definition(given["spec"]):
+        return None
+    body: Object = {**fields, "apiVersion": ref.api_version, "kind": ref.kind}
     body["metadata"] |= {"name": ref.name, "namespace": source["metadata"]["namespace"].text()}
     body["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)
     if not ref.group and (problem := size_problem(body)):
@@ -99,6 +102,16 @@ def _field(ref: Ref, key: str, source: Input) -> Any:
     if key == "metadata" or (ref.built_in and not ref.is_a("CustomResourceDefinition")):
         return typed(source, key)
     return meanings(source.value)
+
+
+def _is_a_definition(spec: Input) -> bool:
+    """These parts are read for the plan, before the API server has judged them."""
+    schemas = [version["schema"]["openAPIV3Schema"] for version in spec["versions"].items()]
+    parts = [(spec["group"], str), (spec["names"]["kind"], str), *((schema, dict) for schema in schemas)]
+    misfits = [(part, kind) for part, kind in parts if part.value is not None and not isinstance(part.value, kind)]
+    for part, kind in misfits:
+        part.complain("must be text" if kind is str else "must be a map")
+    return not misfits
 
 
 def _fits_json(value: Any) -> bool:

@@ -8,8 +8,8 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs impor
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.field_types import takes_text
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.manifests import read_manifests
 
-from tests.harness.engine.samples import config_map, nested_aliases
-from tests.harness.operations import call, outcomes, succeeded
+from tests.harness.engine.samples import config_map, nested_aliases, secret
+from tests.harness.operations import call, failure, outcomes, succeeded
 
 WORDS = """y Y n N yes Yes YES yEs no on On ON oN off OFF true True TRUE tRue false null Null NULL nULL ~ = << .Nan inf
     12:30 2222:22 1:2:3.5 2026-01-01 2026-1-1 2026-01-01T10:00:00Z 2026-13-45 0644 0o644 0O17 0x1F 0X1f 0xG 0b11 089
@@ -94,6 +94,12 @@ def test_every_character_reaches_the_server_and_the_rerun_is_quiet(apply, kube):
     assert outcomes(apply(config_map(**data))) == {"ConfigMap/settings": "created"}
     assert kube.get("configmap", "settings")["data"] == data
     assert outcomes(apply(config_map(**data))) == {"ConfigMap/settings": "unchanged"}
+
+
+def test_the_servers_refusal_shows_no_character_of_a_secret(apply):
+    login = {**secret(**{".dockerconfigjson": "~canary"}), "type": "kubernetes.io/dockerconfigjson"}
+    message = failure(apply(login))
+    assert "invalid character" in message and "~" not in message
 
 
 def test_readiness_info_reads_the_same_text_as_apply(cluster):
