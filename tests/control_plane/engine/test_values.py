@@ -104,7 +104,8 @@ def test_the_servers_refusal_shows_no_character_of_a_secret(apply):
 
 def test_readiness_info_reads_the_same_text_as_apply(cluster):
     text = "apiVersion: v1\nkind: NamespaceList\nitems: [{metadata: {name: default}}]"
-    assert [each["name"] for each in succeeded(call("readiness_info", cluster, objects=text))["objects"]] == ["default"]
+    (found,) = succeeded(call("readiness_info", cluster, objects=text))["objects"]
+    assert (found["kind"], found["name"], found["state"]) == ("Namespace", "default", "ready")
 
 
 def test_what_ansible_has_parsed_is_refused_or_warned_of_in_a_real_playbook(ansible, kube, tmp_path):
