@@ -62,7 +62,7 @@ def _look(
     verdict = evaluate(observed, rule)
     if not body or verdict.state == "ready":
         return verdict, observed
-    if ref.is_a("Service") and observed.spec.get("selector") and not observed.endpoints:
+    if ref.is_a("Service") and observed.spec.get("selector") and not verdict.evidence.get("readyEndpoints"):
         observed = replace(observed, backends=_backends(cluster, body, peers))
     if ref.is_a("PersistentVolumeClaim") and (name := dig(body, "spec", "storageClassName")):
         classes = cluster.find_if_allowed("storage.k8s.io/v1", "StorageClass", fields=f"metadata.name={name}")

@@ -62,7 +62,10 @@ def refusal_verdict(observed: Observed, progress: str, evidence: Object) -> Verd
         return None
     if _lasts(refusal, observed):
         return Verdict("failed", f"its pods are refused: {refusal.message}", {**evidence, "refused": True})
-    return Verdict("pending", f"{progress}; its controller will try again after: {refusal.message}", evidence)
+    outlook = "will try again"
+    if observed.dry_run_refusal == "":
+        outlook = "could go on now, but backs off for up to 17 minutes"
+    return Verdict("pending", f"{progress}; its controller {outlook} after this: {refusal.message}", evidence)
 
 
 def _complaint(observed: Observed, maker: Object, reason: str, standing: Object) -> Refusal | None:

@@ -21,7 +21,7 @@ _POD_INDEX = "apps.kubernetes.io/pod-index"
 def service_verdict(observed: Observed) -> Verdict:
     if observed.spec.get("type") == "ExternalName":
         return Verdict("ready", "an ExternalName Service has no endpoints to wait for")
-    endpoints = observed.endpoints
+    endpoints = [endpoint for entry in observed.endpoint_slices for endpoint in entry.get("endpoints") or []]
     ready = sum(section(endpoint, "conditions").get("ready") is not False for endpoint in endpoints)
     evidence = {"endpoints": len(endpoints), "readyEndpoints": ready}
     excuse = "" if ready else _why_none_is_due(observed)

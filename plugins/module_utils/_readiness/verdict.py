@@ -51,10 +51,6 @@ class Observed:
         return section(self.body, "status")
 
     @property
-    def endpoints(self) -> list[Object]:
-        return [endpoint for entry in self.endpoint_slices for endpoint in entry.get("endpoints") or []]
-
-    @property
     def current_replica_sets(self) -> list[Object]:
         revision = annotation(self.body, _REVISION)
         return [entry for entry in self.replica_sets if annotation(entry, _REVISION) == revision]

@@ -50,6 +50,10 @@ def test_a_set_with_nothing_to_wait_for_succeeds_and_prunes(apply, cluster, kube
     services["it has no selector"] = manifest("Service", "by-hand", spec={"ports": [{"port": 80}]})
     services["elsewhere is scaled to zero"] = service("elsewhere")
     kube.create(workload("Deployment", "elsewhere", replicas=0))
+    lingering = {"addressType": "IPv4", "endpoints": [{"addresses": ["192.0.2.1"], "conditions": {"ready": False}}]}
+    kube.create(
+        manifest("EndpointSlice", "off", "discovery.k8s.io/v1", {"kubernetes.io/service-name": "off"}, **lingering)
+    )
     apply(config_map())
     result = apply(*services.values(), *backends.values(), wait=True, timeout=20)
     assert outcomes(result)["ConfigMap/settings"] == "deleted"
@@ -58,6 +62,13 @@ def test_a_set_with_nothing_to_wait_for_succeeds_and_prunes(apply, cluster, kube
     for words, found in zip(services, result["readiness"], strict=False):
         assert (found["state"], words in found["reason"]) == ("pending", True), found
     assert verdict(cluster, kube, backends["is paused"])[1].startswith("it is paused")
+
+
+def test_a_service_finds_its_workload_in_the_set_without_the_right_to_list(apply, proxy):
+    proxy.fault = lambda request: (403, "forbidden") if request.path.endswith("/deployments") else None
+    objects = workload("Deployment", "web", replicas=0), service()
+    result = succeeded(apply(*objects, wait=True, timeout=5, kubeconfig=str(proxy.kubeconfig)))
+    assert "Deployment web is scaled to zero" in result["notes"][0]
 
 
 def test_a_service_whose_selector_is_mistyped_is_waited_for(apply):

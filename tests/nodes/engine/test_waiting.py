@@ -61,3 +61,16 @@ def test_a_crash_shows_its_log_without_the_secret_and_does_not_fail_the_next_rev
     assert "canary" not in message
     succeeded(apply(login, workload("Deployment", "web"), wait=True))
     wait_for("the verdict", lambda: verdict(cluster, kube, workload("Deployment", "web"))[0] == "ready")
+
+
+def test_rolling_updates_take_turns_under_a_tight_quota(apply, kube):
+    def fleet(revision):
+        container = {"env": [{"name": "REVISION", "value": revision}]}
+        return [workload("Deployment", name, container) for name in ("web", "api")]
+
+    quota = manifest("ResourceQuota", "small", spec={"hard": {"pods": "3"}})
+    succeeded(apply(quota, *fleet("1"), wait=True))
+    succeeded(apply(quota, *fleet("2"), wait=True))
+    assert "exceeded quota" in kube("get", "events")
+    message = failure(apply(quota, *fleet("2"), workload("DaemonSet", "agent"), wait=True, timeout=NEVER))
+    assert "agent will not become ready: its pods are refused" in message
