@@ -62,8 +62,12 @@ def test_a_refusal_fails_every_kind_with_the_servers_reason(apply, cluster, kube
     message = failure(apply(*objects, wait=True, timeout=NEVER))
     assert "will not become ready: its pods are refused" in message
     assert words in message.splitlines()[0]
-    for found in call("readiness_info", cluster, objects=objects, namespace=kube.namespace)["objects"]:
-        assert (found["state"], words in found["reason"]) == ("failed", True), found
+
+    def all_are_refused():
+        found = call("readiness_info", cluster, objects=objects, namespace=kube.namespace)["objects"]
+        return all(each["state"] == "failed" and words in each["reason"] for each in found)
+
+    wait_for("each kind's refusal", all_are_refused)
 
 
 @pytest.mark.parametrize(
@@ -78,8 +82,25 @@ def test_a_quota_fails_the_wait_until_it_is_raised(apply, cluster, kube, hard, b
     set_quota(kube, hard)
     assert "exceeded quota: small" in failure(apply(body, wait=True, timeout=NEVER)).splitlines()[0]
     set_quota(kube, dict.fromkeys(hard, "9"))
-    # The controller is backing off, so its complaint still stands.
     assert verdict(cluster, kube, body)[0] == "pending"
+
+
+def test_a_complaint_that_the_server_no_longer_makes_fails_nothing(apply, cluster, kube):
+    """With no kubelet, the second pod is never tried, as when the controller backs off."""
+    database = workload("StatefulSet", "db", VOLUME, replicas=2, volumeClaimTemplates=[claim()])
+    succeeded(apply(database))
+    made = kube.get("statefulset", "db")["metadata"]
+    complaint = {
+        "involvedObject": {key: made[key] for key in ("namespace", "name", "uid")},
+        "type": "Warning",
+        "reason": "FailedCreate",
+        "message": 'pods "db-1" is forbidden: pod rejected: RuntimeClass "late" not found',
+        "lastTimestamp": made["creationTimestamp"],
+    }
+    kube.create(manifest("Event", "refused", **complaint))
+    wait_for("the first pod", lambda: kube.get("statefulset", "db")["status"].get("observedGeneration"))
+    state, reason = verdict(cluster, kube, database)
+    assert (state, "could go on now" in reason) == ("pending", True)
 
 
 def test_a_job_waits_for_the_quota_that_another_job_will_give_back(apply, cluster, kube):
