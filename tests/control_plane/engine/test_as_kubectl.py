@@ -55,6 +55,7 @@ CASES = [
     ("ann", "", "user: {token: $token, as: ann, as-user-extra: {scopes: [x, z], 'acme.com/100% é': [ü]}}"),
     ("Иван 山田", "", "user: {token: $token, as: Иван 山田, as-groups: [équipe]}"),
     (REFUSED, "", "user: {token: $token, as-groups: [a]}"),
+    (REFUSED, "", "user: {token: $token, as: no}"),
     (REFUSED, "", "user: {token: $token, as-uid: '12'}"),
     (REFUSED, "", "user: {token: $token, as: ann, as-groups: a}"),
     (REFUSED, "", 'user: {token: $token, as: "ann\\nX: y"}'),

@@ -154,7 +154,7 @@ def test_an_untrusted_server_is_refused_and_gets_no_token(cluster, proxy, tmp_pa
     ("variables", "options", "outcome"),
     [
         ("API_KEY", {}, "does not say which server"),
-        ("USERNAME PASSWORD", {}, "does not say which server"),
+        ("CERT_FILE KEY_FILE", {}, "(K8S_AUTH_CERT_FILE, K8S_AUTH_KEY_FILE), but does not say"),
         ("API_KEY", {"context": "test"}, "does not say which server"),
         ("IMPERSONATE_GROUPS", {}, "but no user"),
         ("", {"impersonate_groups": ["a"]}, "but no user"),

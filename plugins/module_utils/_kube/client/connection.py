@@ -49,8 +49,7 @@ def resolve_access(params: Mapping[str, Any], warn: Callable[[str], None], show:
 def _ambient_options(explicit: Mapping[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, spec in CONNECTION_OPTIONS.items():
-        variables = (f"K8S_AUTH_{spelling.upper()}" for spelling in (name, *spec.get("aliases", ())))
-        if variable := next(filter(os.environ.get, variables), None):
+        if variable := _variable_set_for(name):
             value = Input(os.environ[variable], variable)
             found[name] = value.flag() if spec["type"] == "bool" else value.value
             value.finish()
@@ -66,8 +65,13 @@ def _ambient_options(explicit: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
+def _variable_set_for(option: str) -> str:
+    spellings = (option, *CONNECTION_OPTIONS[option].get("aliases", ()))
+    return next(filter(os.environ.get, (f"K8S_AUTH_{each.upper()}" for each in spellings)), "")
+
+
 def _refuse_a_stray_credential(ambient: Mapping[str, Any], explicit: Mapping[str, Any]) -> None:
-    stray = [f"K8S_AUTH_{name.upper()}" for name in _CREDENTIALS if name in ambient and name not in explicit]
+    stray = [_variable_set_for(name) for name in _CREDENTIALS if name in ambient and name not in explicit]
     if stray and "host" not in explicit and not ambient.keys() & {"host", "kubeconfig", "context"}:
         raise Failure(
             f"The environment has a credential ({', '.join(stray)}), but does not say which server it is for. "

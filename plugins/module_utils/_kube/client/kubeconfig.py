@@ -26,9 +26,15 @@ from .exec_plugin import run_plugin
 _TOKEN_FILE_SECONDS = 60
 _PROOFS = ("token", "tokenFile", "username", "client-certificate", "client-certificate-data", "exec", "auth-provider")
 _MAP: dict[str, Any] = {}
-_EXEC = {"args": [str], "env": [_MAP]}
-_USER = {"as-groups": [str], "as-user-extra": {"*": [str]}, "exec": _EXEC, "auth-provider": {"config": _MAP}}
-# The lists and maps that are read. `*` stands for every key.
+_USER = {
+    "as": str,
+    "as-uid": str,
+    "as-groups": [str],
+    "as-user-extra": {"*": [str]},
+    "exec": {"args": [object], "env": [_MAP]},
+    "auth-provider": {"config": _MAP},
+}
+# The lists and maps that are read, and the names that YAML must not have turned into others. `*` stands for every key.
 _SHAPE = {
     "contexts": [{"context": _MAP}],
     "clusters": [{"cluster": {"extensions": [_MAP]}}],
@@ -88,9 +94,9 @@ def _impersonation(user: _Section) -> Impersonation:
     extra = user.values.get("as-user-extra") or {}
     return Impersonation(
         user.text("as"),
-        tuple(map(str, user.values.get("as-groups") or ())),
+        tuple(user.values.get("as-groups") or ()),
         user.text("as-uid"),
-        tuple((str(key), str(value)) for key, values in extra.items() for value in values or ()),
+        tuple((str(key), value) for key, values in extra.items() for value in values or ()),
     )
 
 
@@ -131,16 +137,16 @@ def _parse(content: bytes, name: str) -> dict[str, Any]:
 
 def _checked(document: dict[str, Any], name: str) -> dict[str, Any]:
     def check(value: Any, shape: Any, path: str) -> None:
-        kind = type(shape) if isinstance(shape, list | dict) else str | int
+        kind = type(shape) if isinstance(shape, list | dict) else shape
         if not isinstance(value, kind):
-            wanted = "a list" if kind is list else "a map" if kind is dict else "text"
+            wanted = "a list" if kind is list else "a map" if kind is dict else "text, in quotes"
             raise Failure(f"In the kubeconfig {name}, {path.lstrip('.')} must be {wanted}.")
         if isinstance(value, list):
             for index, item in enumerate(value):
                 check(item, shape[0], f"{path}[{index}]")
         elif isinstance(value, dict):
             for key, item in value.items():
-                if item and (inner := shape.get(key, shape.get("*"))) is not None:
+                if item not in (None, "") and (inner := shape.get(key, shape.get("*"))) is not None:
                     check(item, inner, f"{path}.{key}")
 
     check(document, _SHAPE, "")
