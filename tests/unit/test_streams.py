@@ -18,7 +18,8 @@ from tests.harness.forward_proxies import ForwardProxies, LoopbackServer, servin
 
 
 def frame(opcode, data):
-    return ABNF(fin=1, opcode=opcode, data=data, mask_value=0).format()
+    """Final, and with no mask, as a server sends it."""
+    return ABNF(1, 0, 0, 0, opcode, 0, data).format()
 
 
 class SlowPod:
