@@ -14,6 +14,7 @@ from .._readiness.workloads import backing_off, stuck_pods
 from .client.cluster import Cluster, concurrently
 from .diagnosis import diagnose
 from .evidence import judge
+from .jobs import removes_itself, verdict_once_gone
 from .objects import Object, Ref
 
 
@@ -39,6 +40,10 @@ class Waiter:
 
         def look_at(ref: Ref) -> None:
             body = bodies[ref] if ref in bodies else self.cluster.get(ref)
+            before = self._observed[ref].body if ref in self._observed else {}
+            if not body and removes_itself(before):
+                self.verdicts[ref] = verdict_once_gone(self.cluster, before)
+                return
             rule = self.rules.get(ref)
             self.verdicts[ref], self._observed[ref] = judge(self.cluster, ref, body, rule, self.since, self.peers)
 

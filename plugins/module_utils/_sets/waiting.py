@@ -40,7 +40,7 @@ def _tell_of(passed_over: list[Ref], waiter: Waiter) -> None:
         return some((f"{ref} ({waiter.reason(ref)})" for ref in refs), most=5)
 
     idle = [ref for ref in passed_over if waiter.verdicts[ref].idle]
-    unknown = [ref for ref in passed_over if waiter.verdicts[ref].state == "unknown"]
+    unknown = [ref for ref in passed_over if waiter.verdicts[ref].state == "unknown" and ref not in idle]
     if idle:
         waiter.task.note(f"Nothing to wait for: {explained(idle)}.")
     if unknown:
