@@ -9,7 +9,7 @@ short_description: Converge a named set of Kubernetes objects
 version_added: 0.1.0
 description:
   - Plans by server-side dry run, writes only what differs, waits, and then prunes what the set no longer has.
-  - Fields that someone added by hand are removed. Controllers' fields and others' labels and annotations stay.
+  - Fields that were added with a hand tool are removed. Other programs' fields and others' labels and annotations stay.
   - An unchanged run sends no write. A diff names a Secret's keys and never shows a value.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
@@ -44,7 +44,9 @@ options:
     type: bool
     default: false
   wait:
-    description: Wait until every object is ready. Kinds with no evaluator and no rule draw a warning instead.
+    description:
+      - Wait for workloads, Services, claims, namespaces, CRDs, and every object that has a rule in O(readiness).
+      - An object that is idle by design is passed over. Any other that is not ready draws a warning.
     type: bool
     default: true
 """
@@ -79,6 +81,11 @@ readiness:
   type: list
   elements: dict
   returned: when it waited
+notes:
+  description: Remarks that are not warnings, such as which objects had nothing to wait for.
+  type: list
+  elements: str
+  returned: when there are any
 server:
   description: The API server's URL.
   type: str

@@ -35,8 +35,6 @@ def read_yaml(source: Input, dialect: Dialect) -> list[Any] | None:
     if _NOT_UTF8.search(text):
         source.complain("is not UTF-8 text. Save the file as UTF-8")
         return None
-    if dialect.ends_last_line and not text.endswith("\n"):
-        text += "\n"
     try:
         return _from_json(text, dialect) or _from_yaml(text, dialect, source)
     except OutOfBounds as error:

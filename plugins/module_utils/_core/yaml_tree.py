@@ -28,12 +28,10 @@ class Dialect:
     scalar: Callable[[str], Unquoted | str | None]
     # Otherwise a repeated key is refused, and a map's own key wins over a merged one wherever it stands.
     later_key_wins: bool
-    # A block at the very end then has its final line break, even though Ansible's `file` lookup strips it.
-    ends_last_line: bool
 
 
-KUBECTL = Dialect(as_kubectl_reads, later_key_wins=True, ends_last_line=True)
-AX = Dialect(as_ax_reads, later_key_wins=False, ends_last_line=False)
+KUBECTL = Dialect(as_kubectl_reads, later_key_wins=True)
+AX = Dialect(as_ax_reads, later_key_wins=False)
 
 
 class Malformed(Exception):

@@ -191,7 +191,7 @@ class _ObjectSet:
 
     def _wait(self, plan: _SetPlan, rules: dict[Ref, Rule]) -> None:
         try:
-            wait_for_set(self._reconciler, [change for change in plan.changes if change.live], rules)
+            wait_for_set(self._reconciler, plan.changes, rules)
         finally:
             verdicts = self._task.result.get("readiness", [])
             states = {Ref(v["api_version"], v["kind"], v["name"], v["namespace"]): v["state"] for v in verdicts}

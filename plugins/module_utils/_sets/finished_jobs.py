@@ -24,7 +24,11 @@ def already_run(cluster: Cluster, wanted: Wanted, live: Object | None, inventory
         succeeded = job_end(live) == "completed"
     else:
         succeeded = entry.completed or verdict_by_events(cluster, wanted.ref, entry.uid).state in ("ready", "unknown")
-    return Change(wanted.ref, "unchanged", reason="it has finished, and removed itself") if succeeded else None
+    return (
+        Change(wanted.ref, "unchanged", after=wanted.body, reason="it has finished, and removed itself")
+        if succeeded
+        else None
+    )
 
 
 def record_ends(reconciler: Reconciler, inventory: Inventory, states: Mapping[Ref, str]) -> None:

@@ -16,8 +16,9 @@ def wait_for_set(reconciler: Reconciler, changes: list[Change], rules: dict[Ref,
     if not task.params["wait"]:
         return
     since = cluster.client.now() if task.result["changed"] else 0
-    live = {change.ref: change.live for change in changes}
-    peers = [body for body in live.values() if body]
+    live = {change.ref: change.live for change in changes if change.live}
+    # A Job that has removed itself is not judged, but it still explains a Service with no endpoint.
+    peers = [body for change in changes if (body := change.live or change.after)]
     waiter = Waiter(task, cluster, rules, since, reconciler.unblock, reconciler.check, peers)
 
     def is_idle(body: Object) -> bool:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.engine.samples import config_map, job
+from tests.harness.engine.samples import config_map, job, service
 from tests.harness.operations import failure, outcomes, succeeded
 
 ONCE = job(ttlSecondsAfterFinished=0)
@@ -36,6 +36,15 @@ def test_one_that_succeeds_is_not_run_again_until_it_changes(apply, awaited, kub
         assert outcomes(apply(ONCE, wait=True)) == {"Job/migrate": "unchanged"}
     assert outcomes(apply(ONCE, config_map()))["Job/migrate"] == "unchanged"
     assert outcomes(apply(job(script="echo", ttlSecondsAfterFinished=0)))["Job/migrate"] == "created"
+
+
+def test_its_service_is_not_waited_for(apply, kube):
+    labelled = job(ttlSecondsAfterFinished=0)
+    labelled["spec"]["template"]["metadata"] = {"labels": {"app": "web"}}
+    apply(labelled, service())
+    end_it(kube, "Succeeded")
+    wait_for("the event", lambda: kube.names("events", "--field-selector=reason=Completed"))
+    assert not succeeded(apply(labelled, service(), wait=True, timeout=2))["changed"]
 
 
 def test_one_that_fails_fails_the_wait_and_runs_again_even_when_its_events_have_expired(apply, awaited, kube):

@@ -43,7 +43,6 @@ STREAMS = {
         "apiVersion: example.com/v1\nkind: WidgetList\nitems: [{metadata: {name: c}}]\n---\n"
         "apiVersion: example.com/v1\nkind: AllowList\nmetadata: {name: d}\nspec: {items: [1]}\n"
     ),
-    "a block with no final line break": f"{HEAD}spec: |\n  text",
     "JSON": ITEM + "\n" + ITEM.replace("u00e9", "ud83d\\ude00\\/"),
 }
 
