@@ -18,7 +18,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._core.errors import Failure, refuse
 from ..module_utils._core.operation import Operation, naming_missing_libraries
-from ..module_utils._core.specs import CONNECTION_OPTIONS
+from ..module_utils._core.specs import CONNECTION_OPTIONS, expanded
 from ..module_utils._core.task import Task
 from . import _playbook
 from ._kubeconfig import located
@@ -176,7 +176,7 @@ class OperationAction(ActionBase):  # type: ignore[misc]
 
     def find_path(self, given: str) -> Path:
         """A relative path starts from the working directory, the playbook's folder or the inventory's."""
-        path = Path(given).expanduser()
+        path = expanded(given)
         bases = (Path.cwd(), *(Path(self.variables.get(name) or ".") for name in ("playbook_dir", "inventory_dir")))
         return next((base / path for base in bases if (base / path).exists()), path).absolute()
 

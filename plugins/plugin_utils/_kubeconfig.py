@@ -12,7 +12,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._core.specs import DECRYPTED, VAULT_HEADER, is_a_path
+from ..module_utils._core.specs import DECRYPTED, VAULT_HEADER, expanded, is_a_path
 
 
 def located(action: ActionBase, kubeconfig: Any, first: Callable[[str], Path], warn: Callable[[str], None]) -> Any:
@@ -21,7 +21,7 @@ def located(action: ActionBase, kubeconfig: Any, first: Callable[[str], Path], w
         return kubeconfig
     paths = [_find(action, part, first(part), warn) for part in kubeconfig.split(os.pathsep) if part]
     decrypted = {}
-    for path in (path.expanduser().absolute() for path in paths):
+    for path in (expanded(path).absolute() for path in paths):
         # The operation names a file that it cannot read or decrypt, if it needs that file.
         with contextlib.suppress(OSError, AnsibleError):
             if path.is_file() and path.read_bytes().startswith(VAULT_HEADER):

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..module_utils._core.bounds import OutOfBounds, check_bounds, safe_path
 
-_EXPRESSION = re.compile(r"\{\{([^{}]*)\}\}")
-_VARIABLE = re.compile(r"""(?<![\w.'"])[A-Za-z_]\w*""")
+_EXPRESSION = re.compile(r"\{[{%](.*)[}%]\}", re.DOTALL)
+_VARIABLE = re.compile(r"\b[A-Za-z_]\w*")
 
 
 def bounds_problem(value: Any, name: str, variables: Mapping[str, Any]) -> str:

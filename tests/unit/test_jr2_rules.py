@@ -71,6 +71,7 @@ REFUSALS = [
     (held(value=""), "jr2_secrets[0].value (TOKEN): is empty"),
     (held(hosts=["api.example.com\nb.example.com"]), "hosts[0]: has a line break or a tab inside it"),
     ({"jr2_harness": {"provider": {**PROVIDER, "baseUrl": "https://a\r\nb/v1"}}}, "baseUrl: has a line break"),
+    ({"jr2_harness": {"provider": {**PROVIDER, "baseUrl": "https://a\u2028b/v1"}}}, "baseUrl: has a line break"),
     (held(value=12345678), "must be text, not a number; quote it"),
     *((held(value=value), "printable ASCII") for value in (f" {VALUE}", f"{VALUE} ", f"{VALUE}é", f"{VALUE}\tx")),
     *((held(hosts=["ok.example.com", entry]), "jr2_secrets[0].hosts[1]: ") for entry in BAD_HOSTS),

@@ -142,6 +142,7 @@ OFF, ON = (typed("apps/v1", "Deployment", {"replicas": count}) for count in (0, 
         (typed("v1", "Service", SELECTING), [typed("apps/v1", "DaemonSet")], False),
         (typed("v1", "Service", {**SELECTING, "type": "LoadBalancer"}), [OFF], False),
         (typed("batch/v1", "Job", {"suspend": True}), None, True),
+        (typed("batch/v1", "Job", {"parallelism": 0}), None, True),
         (typed("batch/v1", "Job", {"suspend": True}, {"labels": {"kueue.x-k8s.io/queue-name": "a"}}), None, False),
     ],
 )

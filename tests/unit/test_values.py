@@ -43,9 +43,20 @@ def test_where_text_belongs_it_is_what_was_typed(typed):
     container = {"name": "@", "image": "@", "args": ["@"], "env": [{"name": "@", "value": "@"}]}
     container["volumeMounts"] = [{"name": "@", "subPath": "@"}]
     pod = {"nodeSelector": {"@": "@"}, "tolerations": [{"key": "@", "value": "@"}], "serviceAccountName": "@"}
+    pod |= {
+        "dnsConfig": {"searches": ["@"]},
+        "volumes": [{"projected": {"sources": [{"serviceAccountToken": {"audience": "@"}}]}}],
+    }
+    schema = {"required": ["@"], "properties": {"default": {"type": "string", "enum": ["@"], "default": "@"}}}
     for body in (
         workload("Deployment", "@", container, pod),
         manifest("ConfigMap", "@", labels={"@": "@"}, data={"@": "@"}),
+        manifest(
+            "CustomResourceDefinition",
+            "a",
+            "apiextensions.k8s.io/v1",
+            spec={"versions": [{"schema": {"openAPIV3Schema": schema}}]},
+        ),
         manifest("Service", "a", spec={"selector": {"a": "@"}}),
         manifest("StorageClass", "a", "storage.k8s.io/v1", parameters={"a": "@"}),
         manifest("Widget", "@", "example.com/v1", labels={"a": "@"}, spec={"@": 1}),
@@ -53,6 +64,25 @@ def test_where_text_belongs_it_is_what_was_typed(typed):
         quoted = json.loads(json.dumps(body).replace("@", typed))
         assert only(yaml.safe_dump(body).replace("'@'", typed)) == only(quoted)
     assert secret_data(only(text("Secret", f"stringData:\n  a: {typed}"))) == {"a": typed.encode()}
+
+
+def test_a_definitions_numbers_and_booleans_stay_so():
+    rest = "spec: {served: yes, a: {type: integer, enum: [010], default: 8, maximum: 9}, b: @}"
+    rest = rest.replace("@", "{type: object, default: {name: 1}}")
+    assert only(definition(rest))["spec"] == yaml.safe_load(rest)["spec"]
+
+
+def test_an_add_on_in_kubernetes_domain_has_its_own_types():
+    spec = {"useHostPath": True, "user": 1000, "labels": ["a"], "port": 80, "args": ["1"]}
+    given = manifest("Widget", "a", "example.k8s.io/v1", spec={**spec, "port": "80", "args": [1], "gone": None})
+    assert only(yaml.safe_dump(given))["spec"] == spec
+
+
+def test_a_variable_with_nested_aliases_is_found_in_any_expression_and_a_shared_text_is_not():
+    variables = {"big": yaml.safe_load(nested_aliases()), "fleet": ["x" * 220_000] * 130}
+    for expression in ("{{ big | default({}) }}", "{{ [{'a': {'b': 1}}, big] }}", "{{ lookup('vars', 'big') }}"):
+        assert "has aliases that repeat" in bounds_problem(expression, "objects", variables)
+    assert bounds_problem("{{ fleet }}", "objects", variables) == ""
 
 
 def test_a_version_that_looks_like_a_number_is_text():
@@ -126,6 +156,9 @@ def test_files_that_were_joined_or_saved_on_windows_read_the_same():
         (text("Secret", f"stringdata: {{a: {CANARY}}}"), "stringdata: is not a known key; did you mean stringData?"),
         (text("Secret", f"stringData:\npassword: {CANARY}"), "objects[0].password: is not a known key"),
         (text("Secret", f"type: {{a: {CANARY}}}"), "objects[0].type: must be text"),
+        (text("Secret", f"type: Opaque\n  password:{CANARY}"), "objects[0].type: must be one word"),
+        (text("Secret", f"strngData: {{a: x,{CANARY}: [}}"), "is not valid YAML at line 4, in strngData"),
+        (text("Secret", f"data: {{a: {CANARY}}}\n") + text("ConfigMap"), "is a --- missing?"),
         (text("Secret", f"immutable: {CANARY}"), "objects[0].immutable: must be true or false"),
         (text("Secret", metadata=f"stringData: {{a: {CANARY}}}"), "metadata.stringData: is not a known key"),
         (text("Secret", metadata=f"annotations: {{a:{CANARY}}}"), "metadata.annotations: the key of entry 1"),
@@ -161,7 +194,7 @@ def test_a_diff_shows_only_the_known_structure_of_a_secret():
 
 
 def test_a_key_that_is_set_twice_draws_a_warning():
-    _, problems, (warning,) = read(text("ConfigMap") + text("Secret"))
+    _, problems, (warning,) = read(text("ConfigMap", "data: {a: b}\ndata: {a: c}"))
     assert problems == [] and "objects sets a key a second time at line 5" in warning
     only(text("ConfigMap", "data: {<<: {a: b}, a: c, d: e, d: e}"))
 
@@ -185,6 +218,6 @@ def test_a_key_that_ansible_has_parsed_draws_a_warning_unless_it_can_be_a_secret
 def test_parsed_data_is_measured_through_the_variables_that_it_names():
     variables = yaml.safe_load(f"{{big: {nested_aliases()}, via: '{{{{ big | list }}}}', loop: '{{{{ loop }}}}'}}")
     assert bounds_problem(["{{ via }}"], "objects", variables).startswith("big.a5[2]: has aliases that repeat")
-    assert bounds_problem(["big {{ loop.big }} {{ 'big' }}", [config_map()] * 1000], "objects", variables) == ""
+    assert bounds_problem(["big {{ bigger }} big", [config_map()] * 1000], "objects", variables) == ""
     deep = yaml.safe_load(f"[&a {'[' * 60}{']' * 60}, {'[' * 60}*a{']' * 60}]")
     assert "is nested more than 100" in bounds_problem(deep, "objects", {})

@@ -13,6 +13,8 @@ TOO_REPETITIVE = f"has aliases that repeat more than {MOST_REPEATED:,} values"
 HOLDS_ITSELF = "holds itself, by an alias inside its own anchor"
 
 _CHARACTERS_IN_A_VALUE = 100
+# Templating shares a text among all its uses too, such as one CA bundle in every namespace.
+_CHARACTERS_IN_A_SHARED_VALUE = 2000
 _STEPS_SHOWN = 8
 _NAME = re.compile(r"[\w./-]{1,253}")
 
@@ -35,7 +37,7 @@ def safe_path(steps: Iterable[object]) -> str:
             path += f"[{step}]"
         elif isinstance(step, str) and _NAME.fullmatch(step):
             path += f".{step}"
-            if step.lower() in ("data", "stringdata"):
+            if step.lower().endswith("data") and step != "metadata":
                 break
         else:
             break
@@ -54,7 +56,7 @@ def check_bounds(data: Any, each_text: Callable[[str], None] = lambda _text: Non
         is_text = isinstance(value, str)
         if is_text and id(value) not in measured:
             each_text(value)
-        if not (weight(value) > 1 if is_text else isinstance(value, dict | list)):
+        if not (len(value) >= _CHARACTERS_IN_A_SHARED_VALUE if is_text else isinstance(value, dict | list)):
             return 1, 0
         if id(value) in measured:
             if (known := measured[id(value)]) is None:
@@ -64,7 +66,9 @@ def check_bounds(data: Any, each_text: Callable[[str], None] = lambda _text: Non
                 raise OutOfBounds(TOO_REPETITIVE, steps)
         else:
             measured[id(value)] = None
-            known = measured[id(value)] = (weight(value), 0) if is_text else measure_children(value)
+            known = measured[id(value)] = (
+                (len(value) // _CHARACTERS_IN_A_SHARED_VALUE, 0) if is_text else measure_children(value)
+            )
         if len(steps) + known[1] > DEEPEST:
             raise OutOfBounds(TOO_DEEP, steps)
         return known

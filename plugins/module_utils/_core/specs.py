@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+from pathlib import Path
 from typing import Any
 
 try:
@@ -35,6 +38,13 @@ ROLE_OPTIONS: Spec = {
 REFUSE_ONLY: Spec = {"refuse_only": {"type": "bool", "default": False}}
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """`Path.expanduser` raises for an unknown user, where the file is simply missing."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def is_a_path(kubeconfig: str) -> bool:
-    """Or several, and not the content."""
+    """Or several, and not the content, which a message about a missing file would show. Nor its base64."""
+    if re.fullmatch(r"\w[\w+/=]{200,}", kubeconfig) or re.search(r"[^/:]{256}", kubeconfig):
+        return False
     return "\n" not in kubeconfig and not kubeconfig.lstrip("\ufeff \t").startswith("{")

@@ -160,7 +160,9 @@ class TreeBuilder:
 
     def _set(self, parent: _Open, key: str, value: Any, event: Any) -> None:
         if key in parent.own_keys:
-            if not self._dialect.later_key_wins:
+            # One object's data must not pass for another's, since only a Secret's is hidden.
+            is_another_object = key == "kind" and len(self._open) == 2 and parent.value[key] != value
+            if is_another_object or not self._dialect.later_key_wins:
                 raise Malformed("repeats a key (is a --- missing?)", event)
             if parent.value[key] != value:
                 self.overriding_lines.append(event.start_mark.line + 1)

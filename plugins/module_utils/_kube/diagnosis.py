@@ -41,7 +41,8 @@ def diagnose(cluster: Cluster, observed: Observed) -> str:
     text = cluster.client.redactor.scrub("\n".join(lines))
     # Events can be about a trouble that has passed, so the containers' own states speak first.
     states = "\n".join(line for line in text.splitlines() if line.startswith(("  container ", "    ")))
-    cause = next((cause for evidence in (states, text) for sign, cause in _CAUSES if sign in evidence), "")
+    evidences = (observed.dry_run_refusal,) if observed.dry_run_refusal else (states, text)
+    cause = next((cause for evidence in evidences for sign, cause in _CAUSES if sign in evidence), "")
     return f"{text}\nLikely cause: {cause}." if cause else text
 
 

@@ -11,7 +11,7 @@ from .._core.inputs import Input
 from .._core.scalars import meanings
 from .._core.yaml_text import read_yaml
 from .._core.yaml_tree import KUBECTL
-from .field_types import typed
+from .field_types import typed, typed_add_on, typed_definition
 from .objects import LAST_APPLIED, Object, Ref
 from .secret_manifests import read_secret
 
@@ -99,9 +99,11 @@ def _without(fields: Object, unwanted: tuple[str, ...]) -> Object:
 def _field(ref: Ref, key: str, source: Input) -> Any:
     if key == "data" and ref.is_a("ConfigMap"):
         return source.text_map()
-    if key == "metadata" or (ref.built_in and not ref.is_a("CustomResourceDefinition")):
+    if key != "metadata" and ref.is_a("CustomResourceDefinition"):
+        return typed_definition(source.value)
+    if key == "metadata" or not ref.is_custom:
         return typed(source, key)
-    return meanings(source.value)
+    return typed_add_on(source, key) if ref.built_in else meanings(source.value)
 
 
 def _is_a_definition(spec: Input) -> bool:

@@ -107,6 +107,10 @@ def annotations_of(body: Object | None) -> dict[str, str]:
     return dig(body, "metadata", "annotations") or {}
 
 
+def finalizers_of(body: Object | None) -> list[str]:
+    return dig(body, "metadata", "finalizers") or []
+
+
 def is_terminating(body: Object | None) -> bool:
     return bool(dig(body, "metadata", "deletionTimestamp"))
 

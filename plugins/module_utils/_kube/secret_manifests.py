@@ -35,7 +35,7 @@ def read_secret(source: Input) -> Object:
     # The server would merge stringData into data, where no later apply could remove a key.
     data = {key: _base64(value) for key, value in _entries(source["data"])}
     data |= encode_data({key: _exact(value) for key, value in _entries(source["stringData"])})
-    rest: Object = {"type": source["type"].text()} if "type" in source else {}
+    rest: Object = {"type": source["type"].matching(r"\S+", "one word")} if "type" in source else {}
     if "immutable" in source:
         rest["immutable"] = source["immutable"].flag()
     return {"metadata": _metadata(source["metadata"]), **rest, "data": data}

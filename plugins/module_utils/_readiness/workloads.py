@@ -119,7 +119,7 @@ def job_verdict(observed: Observed) -> Verdict:
     for pod in observed.pods:
         if fault := certain_failure(pod, observed, crashes_count=False):
             return Verdict("failed", fault, evidence)
-    if observed.spec.get("suspend"):
+    if observed.spec.get("suspend") or observed.spec.get("parallelism") == 0:
         return Verdict("pending", "it is suspended", evidence, idle=not _label(observed.body, _QUEUE))
     return refusal_verdict(observed, "it has no pod", evidence) or Verdict("pending", "it is still running", evidence)
 

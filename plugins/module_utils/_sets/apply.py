@@ -24,7 +24,7 @@ from .._kube.jobs import removes_itself
 from .._kube.manifests import read_manifests
 from .._kube.objects import DNS_LABEL, DOMAIN, Object, Ref, annotations_of, dig, labels_of, namespace_ref
 from .._readiness.evaluate import Rule
-from .finished_jobs import already_run, record_ends
+from .finished_jobs import END_UNKNOWN, already_run, record_ends
 from .own_webhooks import admission_webhooks, converted_groups
 from .readiness_options import DEFAULT_TIMEOUT, assign_rules, read_rules
 from .waiting import wait_for_set
@@ -109,13 +109,15 @@ class _ObjectSet:
             return Wanted(body, shared=True, partial_manager=f"{DOMAIN}/{self._id}")
         body["metadata"]["labels"] = {**labels_of(body), _SET_LABEL: self._id}
         body["metadata"]["annotations"] = {**annotations_of(body), OWNER_ANNOTATION: self._owner.name}
-        return Wanted(body, succeeds_terminating=removes_itself(body))
+        return Wanted(body, succeeds_terminating=True, runs_once=body) if removes_itself(body) else Wanted(body)
 
     def _plan(self) -> _SetPlan:
         cluster, home = self._cluster, namespace_ref(self._inventory.namespace)
         inventory = Inventory.read(cluster, self._inventory, self._owner.name)
         bodies, refs = [item.body for item in self.wanted], {item.ref for item in self.wanted}
-        cluster.client.own_webhooks = groups = frozenset(converted_groups(bodies))
+        groups = frozenset(converted_groups(bodies))
+        defined = (ref.name.partition(".")[2] for ref in inventory.entries if ref.is_a("CustomResourceDefinition"))
+        cluster.client.own_webhooks = groups.union(defined)
         removals = concurrently(self._plan_removal, (each for each in inventory.entries.items() if each[0] not in refs))
         live, unread = self._read(groups)
         standing = (body for body in (*live.values(), *(each.live for each in removals if each.writes)) if body)
@@ -167,7 +169,11 @@ class _ObjectSet:
     def _write(self, plan: _SetPlan) -> None:
         if self.wanted:
             self._reconciler.writer.write(plan.changes, plan.inventory)
-        if plan.blocked and (unwanted := [each for each in plan.removals if each.ref.is_a(*WEBHOOK_KINDS)]):
+        if (
+            self.wanted
+            and plan.blocked
+            and (unwanted := [each for each in plan.removals if each.ref.is_a(*WEBHOOK_KINDS)])
+        ):
             self._reconciler.writer.prune(unwanted, plan.inventory)
 
     def _outlast_own_webhooks(self, plan: _SetPlan) -> _SetPlan:
@@ -183,13 +189,16 @@ class _ObjectSet:
             poll(pending, seconds, self._task.progress, self._reconciler.check)
         self._cluster.client.own_webhooks = frozenset()
         refuse(
-            f"The set's own webhook is still down after {seconds} s. Every other object has been written. "
+            f"The set's own webhook is still down after {seconds} s. What it does not block has been written. "
             "Run again once it is up, for these:",
             (f"{change.ref}: {change.blocked}" for change in plan.blocked),
         )
         return plan
 
     def _wait(self, plan: _SetPlan, rules: dict[Ref, Rule]) -> None:
+        for change in plan.changes:
+            if change.reason == END_UNKNOWN and self._task.params["wait"]:
+                self._task.warn(f"{change.ref}: {change.reason}. To run it again, change its manifest.")
         try:
             wait_for_set(self._reconciler, plan.changes, rules)
         finally:

@@ -12,6 +12,8 @@ from .._kube.client.cluster import Cluster
 from .._kube.jobs import job_end, verdict_by_events
 from .._kube.objects import Object, Ref, is_terminating
 
+END_UNKNOWN = "it has removed itself, and nothing says any more whether it succeeded"
+
 
 def already_run(cluster: Cluster, wanted: Wanted, live: Object | None, inventory: Inventory) -> Change | None:
     """Its change, if this very manifest has run and nothing says that it failed or was cut short."""
@@ -21,14 +23,11 @@ def already_run(cluster: Cluster, wanted: Wanted, live: Object | None, inventory
     if entry.run != run_digest(wanted.body, entry.uid):
         return None
     if live:
-        succeeded = job_end(live) == "completed"
+        state = "ready" if job_end(live) == "completed" else "failed"
     else:
-        succeeded = entry.completed or verdict_by_events(cluster, wanted.ref, entry.uid).state in ("ready", "unknown")
-    return (
-        Change(wanted.ref, "unchanged", after=wanted.body, reason="it has finished, and removed itself")
-        if succeeded
-        else None
-    )
+        state = "ready" if entry.completed else verdict_by_events(cluster, wanted.ref, entry.uid).state
+    reason = {"ready": "it has finished, and removed itself", "unknown": END_UNKNOWN}.get(state)
+    return Change(wanted.ref, "unchanged", after=wanted.body, reason=reason) if reason else None
 
 
 def record_ends(reconciler: Reconciler, inventory: Inventory, states: Mapping[Ref, str]) -> None:

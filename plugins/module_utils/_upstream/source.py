@@ -25,6 +25,7 @@ from typing import IO, cast
 from .._core.cache import cache_dir
 from .._core.errors import Failure
 from .._core.inputs import Input
+from .._core.specs import expanded
 
 _FETCH_SECONDS = 600
 _FOLDER, _FILES = b"40000", (b"100644", b"100755")
@@ -140,7 +141,7 @@ def open_source(pin: Pin) -> Iterator[Source]:
     """Verify the commit and its tree. A URL is fetched once for each commit, and then needs no network."""
     if not shutil.which("git"):
         raise Failure(f"git is needed to read {pin.product}'s source, and is not on PATH.")
-    repository = _fetched(pin) if is_remote(pin.location) else Path(pin.location).expanduser()
+    repository = _fetched(pin) if is_remote(pin.location) else expanded(pin.location)
     if not repository.is_dir():
         raise Failure(f"{pin.prefix}source is {pin.shown}, which is neither a git URL nor a folder.")
     with tempfile.TemporaryFile() as complaints:

@@ -12,7 +12,7 @@ import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client import connection, exec_plugin, http
 
 from tests.harness.cluster.pki import Authority
-from tests.harness.engine.samples import config_map, secret
+from tests.harness.engine.samples import config_map, secret, webhook
 from tests.harness.kube import manifest
 from tests.harness.operations import call, failure, outcomes, succeeded
 from tests.harness.proxy import DROP_AFTER, DROP_BEFORE, NOT_FOUND_PAGE, STALL, write_kubeconfig
@@ -143,6 +143,24 @@ def test_a_404_that_is_not_the_api_servers_is_not_an_absent_object(apply, proxy,
         assert "404" in failure(apply(state="absent", kubeconfig=str(proxy.kubeconfig)))
 
 
+def test_a_slip_in_the_connection_gets_a_message_with_no_token(cluster, ansible, tmp_path):
+    misnamed = write_kubeconfig(tmp_path / "config", cluster, {"server": cluster.server, "tls-server-name": "a..b"})
+    assert "tls-server-name is not a host name" in failure(look(kubeconfig=str(misnamed)))
+    assert "Cannot read the kubeconfig" in failure(look(kubeconfig="~no-such-user/config"))
+    odd = {"proxy": "127.0.0.1:1", "proxy_headers": {"user_agent": "a\nb"}}
+    assert "one line of ASCII" in failure(look(kubeconfig=str(cluster.kubeconfig), **odd))
+    encoded = base64.b64encode(cluster.kubeconfig.read_bytes()).decode()
+    played = ansible.run("status.yml", {"jr2_name": "a", "agentinfra_kubeconfig": encoded}, check=False)
+    assert "If it is base64" in played.failure
+    assert encoded[:40] not in played.output
+
+
+def test_a_value_that_cannot_be_decoded_is_refused_and_not_retried(apply, proxy):
+    unfilled = webhook("unfilled", {"url": "https://127.0.0.1:1/", "caBundle": "${CA_BUNDLE}"}, "nothing.example.com")
+    assert "illegal base64" in failure(apply(unfilled, kubeconfig=str(proxy.kubeconfig), timeout=1))
+    assert sum(request.method == "PATCH" for request in proxy.requests) == 1
+
+
 def test_an_untrusted_server_is_refused_and_gets_no_token(cluster, proxy, tmp_path):
     (tmp_path / "other.crt").write_text(Authority("another CA").cert_pem)
     server = {"server": proxy.server, "certificate-authority": "other.crt"}
@@ -160,7 +178,7 @@ def test_an_untrusted_server_is_refused_and_gets_no_token(cluster, proxy, tmp_pa
         ("", {"impersonate_groups": ["a"]}, "but no user"),
         ("HOST KUBECONFIG", {}, "the kubeconfig's token"),
         ("HOST CONTEXT", {}, "the kubeconfig's token"),
-        ("HOST KUBECONFIG API_KEY SSL_CA_CERT", {}, "the variable's token"),
+        ("HOST KUBECONFIG API_KEY", {}, "the variable's token"),
         ("API_KEY SSL_CA_CERT", {"host": "HOST"}, "the variable's token"),
         ("KUBECONFIG SSL_CA_CERT", {"host": "HOST"}, "no token"),
     ],
@@ -187,6 +205,7 @@ def test_a_credential_goes_only_to_a_server_that_was_named_with_it(
     ("options", "words"),
     [
         ({"host": "https://me:canary@{live}"}, "TLS verification is off for https://127"),
+        ({"host": "https://me:canary@local\x01host"}, "is not of the form"),
         ({"host": "me:canary@{dead}"}, "cannot connect to 127"),
         ({"host": "http://me:canary@{dead}", "api_key": "canary"}, "no credential is sent"),
         ({"host": "https://me:can/canary@{dead}"}, "is not of the form"),

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.engine.samples import config_map, job, service
+from tests.harness.engine.samples import config_map, job, service, webhook
 from tests.harness.operations import failure, outcomes, succeeded
 
 ONCE = job(ttlSecondsAfterFinished=0)
@@ -36,6 +36,22 @@ def test_one_that_succeeds_is_not_run_again_until_it_changes(apply, awaited, kub
         assert outcomes(apply(ONCE, wait=True)) == {"Job/migrate": "unchanged"}
     assert outcomes(apply(ONCE, config_map()))["Job/migrate"] == "unchanged"
     assert outcomes(apply(job(script="echo", ttlSecondsAfterFinished=0)))["Job/migrate"] == "created"
+
+
+def test_one_whose_end_nobody_saw_draws_a_warning_and_a_failed_run_still_records_it(apply, kube, proxy):
+    def refuse_the_write(request):
+        is_write = request.method == "PATCH" and "dryRun" not in request.path
+        return (403, "not today") if is_write and "webhookconfigurations/" in request.path else None
+
+    proxy.fault = refuse_the_write
+    last = webhook(kube.namespace, {"url": "https://127.0.0.1:1/"}, "nothing.example.com")
+    assert "not today" in failure(apply(ONCE, last, kubeconfig=str(proxy.kubeconfig)))
+    end_it(kube, "Succeeded")
+    wait_for("the event", lambda: kube.names("events", "--field-selector=reason=Completed"))
+    kube("delete", "events", "--all")
+    result = apply(ONCE, wait=True)
+    assert outcomes(result) == {"Job/migrate": "unchanged"}
+    assert "nothing says any more whether it succeeded" in result["warnings"][0]
 
 
 def test_its_service_is_not_waited_for(apply, kube):

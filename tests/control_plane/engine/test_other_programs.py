@@ -1,6 +1,7 @@
 """What controllers, autoscalers and admission write into our objects."""
 
 import base64
+import json
 
 import pytest
 
@@ -50,6 +51,18 @@ FILLED = {
         "/spec/conversion/webhook/clientConfig/caBundle",
         CA,
     ),
+    "an empty list": (
+        lambda _: [manifest("ServiceAccount", "app", imagePullSecrets=[])],
+        "registry-sync",
+        "/imagePullSecrets",
+        [{"name": "registry"}],
+    ),
+    "an empty binary value": (
+        lambda _: [manifest("ConfigMap", "a", binaryData={"a": ""})],
+        "x",
+        "/binaryData/a",
+        "a2V5",
+    ),
     "an add-on's resource": (in_kubernetes_domain, "snapshotter", "/spec/class", "fast"),
 }
 
@@ -97,7 +110,7 @@ def test_what_we_declare_is_ours_whoever_changes_it(apply, kube, ca):
 
 def test_only_hand_tools_lose_their_additions(apply, kube):
     by_hand = ["kubectl", "kubectl-patch", "k9s", "dashboard", "Mozilla", "OpenAPI-Generator"]
-    programs = ["kubectlish", "dashboard-operator", "manager"]
+    programs = ["kubectlish", "dashboard-operator", "manager", "node-fetch"]
     apply(config_map())
     for manager in by_hand + programs:
         kube.patch("configmap", "settings", {"data": {manager: "x"}}, f"--field-manager={manager}")
@@ -105,11 +118,36 @@ def test_only_hand_tools_lose_their_additions(apply, kube):
     assert kube.get("configmap", "settings")["data"].keys() == {"a", *programs}
 
 
-def test_a_secret_that_has_lost_its_managers_keeps_its_keys(apply, kube):
-    apply(secret(a="ours"))
-    kube.patch("secret", "login", {"stringData": {"key": "generated"}, "metadata": {"managedFields": [{}]}})
-    succeeded(apply(secret(a="newer")))
-    assert kube.secret("login") == {"a": "newer", "key": "generated"}
+def test_keys_stay_on_objects_that_have_lost_their_managers(apply, kube, ca):
+    dummy = hook(f"{kube.namespace}.example.com", caBundle="Cg==")
+    apply(secret(a="ours", placeholder=""), dummy)
+    forget = {"op": "add", "path": "/metadata/managedFields", "value": [{}]}
+    kube.patch(
+        "secret", "login", [{"op": "add", "path": "/stringData", "value": {"placeholder": "1", "b": "2"}}, forget]
+    )
+    kube.patch(*kind_and_name(dummy), [{"op": "add", "path": WEBHOOK_CA, "value": ca}, forget])
+    dummy["metadata"]["labels"] = {"release": "2"}
+    for changed in (True, False):
+        assert succeeded(apply(secret(a="newer", placeholder=""), dummy))["changed"] == changed
+        assert kube.secret("login") == {"a": "newer", "placeholder": "1", "b": "2"}
+        assert at(kube.get(*kind_and_name(dummy)), WEBHOOK_CA) == ca
+
+
+def test_a_placeholder_that_is_filled_by_an_apply_of_string_data_stays(apply, kube):
+    apply(secret(key=""))
+    kube("apply", "--server-side", "--field-manager=app", "--filename=-", input=json.dumps(secret(key="generated")))
+    assert not succeeded(apply(secret(key="")))["changed"]
+    succeeded(apply(secret(key="", more="ours")))
+    assert kube.secret("login") == {"key": "generated", "more": "ours"}
+
+
+def test_an_empty_list_that_denies_is_no_placeholder(apply, kube):
+    role = manifest("Role", "nothing", "rbac.authorization.k8s.io/v1", rules=[])
+    apply(role)
+    everything = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
+    kube.patch("role", "nothing", {"rules": everything}, "--field-manager=some-operator")
+    succeeded(apply(role))
+    assert not kube.get("role", "nothing")["rules"]
 
 
 def test_an_aggregated_role_keeps_the_rules_that_it_was_given(apply, kube, no_writes):
@@ -143,13 +181,18 @@ def test_admission_that_acts_only_at_creation_is_no_change(apply, kube, no_write
     def objects(image):
         data = claim()
         data["spec"]["storageClassName"] = "asked-for"
-        return job(image=image), workload("Deployment", "web", {"image": image}), data
+        return job(image=image, ttlSecondsAfterFinished=0), workload("Deployment", "web", {"image": image}), data
 
     with mirroring(kube, "deployments", "persistentvolumeclaims"):
         succeeded(apply(*objects("app:1")))
         assert main_container(kube.get("deployment", "web"))["image"] == f"{MIRROR}app:1"
         with no_writes():
             assert not succeeded(apply(*objects("app:1")))["changed"]
+        labelled = objects("app:1")
+        labelled[1]["metadata"]["labels"] = {"team": "blue"}
+        assert outcomes(apply(*labelled))["Deployment/web"] == "updated"
+        assert not succeeded(apply(*labelled))["changed"]
+        assert kube.get("deployment", "web")["metadata"]["generation"] == 1
         expected = {"Job/migrate": "updated", "Deployment/web": "updated", "PersistentVolumeClaim/data": "unchanged"}
         assert outcomes(apply(*objects("app:2"))) == expected
         assert main_container(kube.get("job", "migrate"))["image"] == f"{MIRROR}app:2"

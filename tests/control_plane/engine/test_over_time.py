@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.engine.samples import claim, config_map, definition, widget
+from tests.harness.engine.samples import claim, config_map, definition, service, widget
 from tests.harness.kube import workload
 from tests.harness.operations import failure, outcomes, succeeded
 
@@ -54,14 +54,14 @@ def test_an_object_is_pruned_in_a_version_that_its_group_does_not_prefer(apply, 
     assert kube.names(f"widgets.v1.{group}") == set()
 
 
-@pytest.mark.parametrize("wait", [True, False])
-def test_an_operator_outlives_its_resources(apply, kube, group, wait):
-    resource = widget(group)
+@pytest.mark.parametrize(("kind", "wait"), [("Widget", True), ("Widget", False), ("Service", False)])
+def test_an_operator_outlives_its_resources(apply, kube, group, kind, wait):
+    resource = widget(group) if kind == "Widget" else service("one")
     resource["metadata"]["finalizers"] = ["example.com/cleanup"]
     succeeded(apply(definition(group), workload("Deployment", "operator"), resource))
     assert "needs its controller to clear example.com/cleanup" in failure(apply(state="absent", wait=wait, timeout=1))
     assert "deletionTimestamp" not in kube.get("deployment", "operator")["metadata"]
-    kube.patch(f"widgets.{group}", "one", {"metadata": {"finalizers": None}})
+    kube.patch(f"widgets.{group}" if kind == "Widget" else kind, "one", {"metadata": {"finalizers": None}})
     assert outcomes(apply(state="absent"))["Deployment/operator"] == "deleted"
 
 
@@ -85,6 +85,40 @@ def test_a_default_that_excludes_our_field_goes(apply, kube, no_writes, maker, k
     assert kube.get(kind, "web")["spec"][field] == value
     with no_writes():
         assert not succeeded(apply(wanted))["changed"]
+
+
+ONE_OF = {
+    "probe": [({"readinessProbe": how}, {}) for how in ({"exec": {"command": ["true"]}}, {"httpGet": {"port": 80}})],
+    "variable": [
+        ({"env": [{"name": "A", **how}]}, {})
+        for how in ({"value": "a"}, {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}})
+    ],
+    "volume": [({}, {"volumes": [{"name": "a", **how}]}) for how in ({"emptyDir": {}}, {"configMap": {"name": "a"}})],
+}
+
+
+@pytest.mark.parametrize("choices", ONE_OF.values(), ids=ONE_OF)
+def test_adoption_replaces_one_choice_by_another(apply, kube, choices):
+    for name, (old, new) in {"there": choices, "back": choices[::-1]}.items():
+        kube(
+            "create", "--filename=-", "--field-manager=installer", input=json.dumps(workload("Deployment", name, *old))
+        )
+        assert outcomes(apply(workload("Deployment", name, *new), adopt=True))[f"Deployment/{name}"] == "updated"
+        assert not succeeded(apply(workload("Deployment", name, *new)))["changed"]
+
+
+def test_a_plan_that_removes_an_excluded_field_still_counts_other_programs_items(apply, kube, no_writes):
+    apply(workload("Deployment", "web"))
+    pod = "/spec/template/spec/containers"
+    added = {f"{pod}/-": {"name": "sidecar", "image": "x"}, f"{pod}/0/readinessProbe": {"exec": {"command": ["true"]}}}
+    patch = [{"op": "add", "path": path, "value": value} for path, value in added.items()]
+    kube.patch("deployment", "web", patch, "--field-manager=tuner")
+    recreate = {"strategy": {"type": "Recreate"}}
+    with no_writes():
+        [diff] = succeeded(apply(workload("Deployment", "web", **recreate), check_mode=True, diff=True))["diff"]
+        probed = workload("Deployment", "web", {"readinessProbe": {"httpGet": {"port": 80}}}, **recreate)
+        assert "more than 1 handler" in failure(apply(probed))
+    assert "name: sidecar" in diff["after"]
 
 
 def test_another_programs_field_that_excludes_ours_is_not_removed(apply, kube, no_writes):

@@ -94,5 +94,7 @@ def test_a_conversion_webhook_that_is_down_does_not_stop_its_own_repair(apply, k
             apply(converted, operator.objects(2)[2], widget(group, version="v2"), timeout=1)
         )
         assert main_container(kube.get("deployment", "operator"))["image"] == "localhost/operator:2"
+        assert "own webhook is still down" in failure(apply(state="absent", timeout=1))
+        assert kube.names("deployment") == {"operator"}
     finally:  # The garbage collector stalls for as long as it cannot list a kind.
         kube.patch("crd", f"widgets.{group}", {"spec": {"conversion": {"strategy": "None", "webhook": None}}})

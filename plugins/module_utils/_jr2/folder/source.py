@@ -9,12 +9,13 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from ..._core.errors import Failure
+from ..._core.specs import expanded
 from .tree import Entry, holds_credentials, scan
 
 
 def instance_folder(folder: str | os.PathLike[str]) -> Path:
     """The folder's real path, which is the one that Node reports."""
-    path = Path(folder).expanduser().resolve()
+    path = expanded(folder).resolve()
     if not os.path.isfile(path / "package.json"):  # noqa: PTH113 (Path.is_file raises on a folder that is not ours)
         raise Failure(f"{path} has no readable package.json. Set jr2_instance_path to an Instance's folder.")
     return path

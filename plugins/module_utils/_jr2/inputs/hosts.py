@@ -61,6 +61,8 @@ def parse_url(url: str, *, strict: bool = True) -> tuple[str, Host]:
         raise BadHost("has a malformed address, or a port outside 1-65535") from None
     if parts.scheme not in _PORTS or not name:
         raise BadHost("must be an http or https URL with a host")
+    if re.search(r"\s", parts.netloc.strip()):
+        raise BadHost("has a line break or a space inside its host")
     if "@" in parts.netloc:
         raise BadHost("must have no user or password")
     if "*" in name:

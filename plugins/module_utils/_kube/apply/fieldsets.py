@@ -13,6 +13,15 @@ def union(one: Fields, other: Fields) -> Fields:
     return {key: union(one.get(key, {}), other.get(key, {})) for key in {**one, **other}}
 
 
+def all_of(value: Any) -> Fields:
+    """Without a schema, so it takes a list for one piece unless its items have names."""
+    if isinstance(value, dict):
+        return {f"f:{name}": all_of(child) for name, child in value.items()}
+    if isinstance(value, list) and all(isinstance(item, dict) and "name" in item for item in value):
+        return {f"k:{json.dumps({'name': item['name']})}": all_of(item) for item in value}
+    return {}
+
+
 def split(fields: Fields, paths: Fields) -> tuple[Fields, Fields]:
     """The fields under the leaves of `paths`, and the rest."""
     inside: Fields = {}
@@ -36,7 +45,10 @@ def without(value: Any, unwanted: Fields, wanted: Fields) -> Any:
         return key in unwanted and key not in wanted and (not unwanted[key] or "." in unwanted[key])
 
     def trimmed(key: str, child: Any) -> Any:
-        return without(child, unwanted[key], wanted.get(key, {})) if key in unwanted else child
+        if key not in unwanted:
+            return child
+        rest = without(child, unwanted[key], wanted.get(key, {}))
+        return {**json.loads(key[2:]), **rest} if key.startswith("k:") else rest  # An item that stays keeps its name.
 
     if isinstance(value, dict):
         return {name: trimmed(f"f:{name}", child) for name, child in value.items() if not goes(f"f:{name}")}
@@ -61,8 +73,8 @@ def is_exactly_applied(wanted: Any, live: Any, applied: Fields) -> bool:
     return not keys and type(wanted) is type(live) and wanted == live
 
 
-def at_path(path: str, live: Any, declared: Any, known: Fields) -> Fields:
-    """The field that the server calls `spec.ports[0].name`, if only `live` has it. `known` has the lists' keys."""
+def follow(path: str, live: Any, declared: Any, known: Fields) -> tuple[list[str], Any, Any]:
+    """From the server's `spec.ports[0].name` to the field's keys and its two values. `known` has the lists' keys."""
     keys = []
     for name, index in re.findall(r"([^.\[\]]+)|\[(\d+)\]", path):
         if name and isinstance(live, dict) and name in live:
@@ -70,13 +82,14 @@ def at_path(path: str, live: Any, declared: Any, known: Fields) -> Fields:
         elif index and isinstance(live, list) and int(index) < len(live) and (key := key_of(live[int(index)], known)):
             live, declared = live[int(index)], item_with(key, declared)
         else:
-            return {}
+            return [], None, None
         keys.append(key)
         known = known.get(key, {})
-    found: Fields = {}
-    for key in reversed(keys):
-        found = {key: found}
-    return found if declared is None else {}
+    return keys, live, declared
+
+
+def nested(keys: list[str]) -> Fields:
+    return {keys[0]: nested(keys[1:])} if keys else {}
 
 
 def item_with(key: str, items: Any) -> Any:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from ..._core.errors import Failure
 from ..client.cluster import Cluster
-from ..jobs import job_end, removes_itself
+from ..jobs import job_end
 from ..objects import DOMAIN, Object, Ref, dig
 from .plan import Change
 
@@ -158,7 +158,8 @@ def _entries(changes: Iterable[Change]) -> Iterable[tuple[Ref, Entry]]:
     for change in changes:
         if change.wanted and not change.wanted.shared:
             uid = "" if change.recreate else dig(change.live, "metadata", "uid") or ""
-            if uid and change.live and removes_itself(change.wanted.body) and (end := job_end(change.live)) != "failed":
-                yield change.ref, Entry(change.layer, uid, run=run_digest(change.wanted.body, uid), completed=bool(end))
+            job = change.wanted.runs_once
+            if job and uid and change.live and (end := job_end(change.live)) != "failed":
+                yield change.ref, Entry(change.layer, uid, run=run_digest(job, uid), completed=bool(end))
             else:
                 yield change.ref, Entry(change.layer, uid)

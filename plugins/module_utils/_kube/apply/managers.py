@@ -16,15 +16,15 @@ from .fieldsets import Fields, split, union, without
 _CLIENT_SIDE_APPLY = "kubectl-client-side-apply"
 # The server's name for whoever wrote an object that has lost its record of managers, as after some restores.
 _FORGOTTEN = "before-first-apply"
-# A controller can have any name, so only these lose their fields. A browser and Lens go by their HTTP library.
+# A controller can have any name, so only these lose their fields. Whatever a browser sends is Mozilla's.
 _HAND_TOOL = re.compile(
-    r"kubectl([-.].*)?|oc|k9s|(.+-)?dashboard(-api)?|[Hh]eadlamp(-server)?|octant|GoogleCloudConsole|Mozilla|node-fetch"
+    r"kubectl([-.].*)?|oc|k9s|(.+-)?dashboard(-api)?|[Hh]eadlamp(-server)?|octant|GoogleCloudConsole|Mozilla"
     rf"|OpenAPI-Generator|Swagger-Codegen|{re.escape(FIELD_MANAGER)}"
 )
 # What others set on these is how they get bound, finalized or given credentials.
 _FILLED_IN_BY_OTHERS = ("Namespace", "PersistentVolume", "PersistentVolumeClaim", "ServiceAccount")
 # With its managers forgotten, a hand edit of one of these cannot be told from a key or a CA that a program stored.
-_HOLD_OTHERS_KEYS = (
+HOLD_OTHERS_KEYS = (
     "Secret",
     "MutatingWebhookConfiguration",
     "ValidatingWebhookConfiguration",
@@ -83,6 +83,10 @@ class Managers:
     def theirs(self) -> Fields:
         return reduce(union, (entry["fieldsV1"] for entry in self.others), {})
 
+    @property
+    def known(self) -> Fields:
+        return reduce(union, (self.ours, self.taken, self.theirs))
+
     def without_strays(self, body: Object) -> Object:
         trimmed: Object = without(body, self.taken, union(self.ours, self.theirs))
         return trimmed
@@ -106,7 +110,7 @@ def _divide(ref: Ref, entry: Object, first_apply: bool, predecessor: str) -> tup
     if entry.get("subresource") or not by_hand:
         return {}, fields
     record, rest = split(fields, _LAST_APPLIED)
-    if ref.is_a(*_FILLED_IN_BY_OTHERS) or (name == _FORGOTTEN and ref.is_a(*_HOLD_OTHERS_KEYS)):
+    if ref.is_a(*_FILLED_IN_BY_OTHERS) or (name == _FORGOTTEN and ref.is_a(*HOLD_OTHERS_KEYS)):
         return record, rest
     left, taken = split(rest, _NEVER_TAKEN)
     # The manifest that was applied before ours is replaced whole, labels included, as a newer one would replace it.

@@ -33,6 +33,8 @@ class Wanted:
     succeeds_terminating: bool = False
     # The manager of the installer whose place we take. Its fields are removed like those of a hand tool.
     predecessor: str = ""
+    # For a Job that removes itself: its manifest as it was given, since a plan can adjust `body`.
+    runs_once: Object | None = None
     # Live fields that the server will not have beside ours.
     displaced: Fields = field(default_factory=dict)
 

@@ -69,7 +69,7 @@ class _Planner:
 
     def fitted(self, wanted: Wanted, live: Object | None) -> Wanted:
         managers = wanted.managers(live or wanted.body, live or wanted.body)
-        body = without_placeholders(wanted.body, managers)
+        body = without_placeholders(wanted.body, live, managers)
         if live and drops_replicas(body, managers):
             resource = self._cluster.resource(live["apiVersion"], live["kind"])
             body = with_live_replicas(body, live) if resource and resource.scalable else body
@@ -114,6 +114,10 @@ class _Planner:
             return
         if self._predictor.is_no_change(wanted, live, change.after):
             change.outcome = "unchanged"
+        elif dig(live, "spec", "template") or dig(
+            live, "spec", "jobTemplate"
+        ):  # Or an edit would undo a mirror's images.
+            self._fits_as_admitted(change, wanted, live)
         elif _is_as_created(wanted, live):
             trial = replace(change)
             if self._fits_as_admitted(trial, wanted, live) and trial.outcome == "unchanged":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -11,7 +13,7 @@ from ..client.http import ApiError
 from ..client.mutations import DryRuns
 from ..comparison import content
 from ..objects import Object, Ref
-from .fieldsets import Fields, at_path, split, union, without
+from .fieldsets import Fields, follow, item_with, key_of, nested, split, union, without
 from .managers import entries_of
 from .plan import Wanted
 
@@ -22,6 +24,7 @@ _IMMUTABLE = (
     "may not be changed",
     "may not change",
 )
+_ONE_OF = re.compile(r"(.*(?:Probe|postStart|preStop|\.volumes\[\d+\]|\.env\[\d+\]))\.\w+")
 
 
 class Predictor:
@@ -65,7 +68,7 @@ class Predictor:
         """For when the server cannot try the apply by itself."""
         managers = wanted.managers(live, live)
         rest = without(live, union(managers.ours, managers.taken), managers.theirs)
-        return self._as_replaced(wanted.ref, live, _overlaid(rest, wanted.body))
+        return self._as_replaced(wanted.ref, live, _overlaid(rest, wanted.body, managers.known))
 
     def _as_replaced(self, ref: Ref, live: Object, body: Object) -> Object:
         new, old = content(body), content(live)
@@ -91,12 +94,30 @@ def lost_versions(cluster: Cluster, live: Object) -> set[str]:
 def _in_the_way(wanted: Wanted, live: Object, error: ApiError) -> Fields:
     """The undeclared fields that the server objects to. Another program's count only when we adopt its object."""
     managers = wanted.managers(live, live)
-    known = reduce(union, (managers.ours, managers.taken, managers.theirs))
-    found = (at_path(path, live, wanted.body, known) for path in error.fields)
+    found = (nested(keys) for path in error.fields for keys in _undeclared(path, live, wanted.body, managers.known))
     return reduce(union, (each for each in found if not (managers.ours and split(managers.theirs, each)[0])), {})
 
 
-def _overlaid(under: Any, over: Any) -> Any:
+def _undeclared(path: str, live: Object, body: Object, known: Fields) -> Iterator[list[str]]:
+    """Where only one of several fields may be set, the server can name either of the two."""
+    one_of = _ONE_OF.fullmatch(path)
+    keys, present, declared = follow(one_of[1] if one_of else path, live, body, known)
+    if keys and one_of and isinstance(declared, dict):
+        choices = (name for name, value in present.items() if isinstance(value, dict) or name == "value")
+        yield from ([*keys, f"f:{name}"] for name in choices if name not in declared)
+    elif keys and declared is None:
+        yield keys
+
+
+def _overlaid(under: Any, over: Any, known: Fields) -> Any:
     if isinstance(under, dict) and isinstance(over, dict):
-        return {**under, **{key: _overlaid(under.get(key), value) for key, value in over.items()}}
+        merged = {name: _overlaid(under.get(name), value, known.get(f"f:{name}", {})) for name, value in over.items()}
+        return {**under, **merged}
+    if isinstance(under, list) and isinstance(over, list) and known:
+        keys = [key_of(item, known) for item in over]
+        ours = [
+            _overlaid(item_with(key, under), item, known[key]) if key else item
+            for key, item in zip(keys, over, strict=True)
+        ]
+        return [*ours, *(item for item in under if not (key := key_of(item, known)) or key not in keys)]
     return over

@@ -81,11 +81,12 @@ def _shown(body: Object | None, other: Object | None, when_different: str) -> st
     if body is None:
         return ""
     shown = content(body)
+    shown.pop("stringData", None)
     if LAST_APPLIED in shown["metadata"].get("annotations", {}):
         shown["metadata"]["annotations"] = {**shown["metadata"]["annotations"], LAST_APPLIED: "(hidden)"}
     if body["kind"] == "Secret":
         if body["apiVersion"] == "v1":
-            shown = {key: value for key, value in shown.items() if key in SECRET_FIELDS and key != "stringData"}
+            shown = {key: value for key, value in shown.items() if key in SECRET_FIELDS}
             shown["metadata"] = {key: value for key, value in shown["metadata"].items() if key in METADATA_FIELDS}
         # Other tools keep their copies and hashes of the values in annotations.
         for holder, key, path in ((shown, "data", ()), (shown["metadata"], "annotations", ("metadata",))):

@@ -15,12 +15,12 @@ from ..client.cluster import Cluster, concurrently
 from ..client.http import ApiError, Conflict, WebhookDown
 from ..client.mutations import Mutations
 from ..comparison import content
-from ..objects import DOMAIN, Object, Ref, dig, is_terminating, skeleton
+from ..objects import DOMAIN, Object, Ref, dig, finalizers_of, is_terminating, skeleton
 from .definitions import defined_kind, served_versions
 from .inventory import LABELS, Inventory
 from .lock import Lock
 from .managers import entries_of
-from .order import in_stages
+from .order import WORKLOAD_KINDS, in_stages, needs_its_controller
 from .ownership import claimant
 from .plan import Change, Wanted, dropped_message, is_applied
 from .prediction import lost_versions
@@ -31,7 +31,6 @@ _SETTLE_SECONDS = 60
 # A workload's status can change many times in a second.
 _ATTEMPTS = 8
 _RECLAIMED = f"{DOMAIN}/reclaimed"
-_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 class Writer:
@@ -59,7 +58,12 @@ class Writer:
         self._report.add(change for change in changes if not change.writes)
         for batch in in_stages(change for change in changes if change.writes and not change.blocked):
             definitions = [(each, each.live) for each in batch if each.ref.is_a("CustomResourceDefinition")]
-            concurrently(self._write_one, batch)
+            try:
+                concurrently(self._write_one, batch)
+            finally:  # Whatever fails later, a Job that has started must not run twice.
+                if any(each.wanted and each.wanted.runs_once for each in batch):
+                    inventory.record(batch)
+                    self.save(inventory)
             for change, before in definitions:
                 if change.live:
                     self._await_definition(change.live, before or {})
@@ -82,11 +86,11 @@ class Writer:
     def remove(self, changes: Iterable[Change], *, await_seconds: int | None = None) -> None:
         """Delete in the reverse of the order of writing. With `await_seconds`, each stage and its pods go first."""
         stages = in_stages(changes)
-        operator_may_go = any(each.writes and each.ref.is_a(*_WORKLOADS) for batch in stages for each in batch)
+        operator_may_go = any(each.writes and each.ref.is_a(*WORKLOAD_KINDS) for batch in stages for each in batch)
 
         def remove_one(change: Change) -> None:
             if change.live and change.writes:
-                needs_operator = operator_may_go and change.ref.is_custom and _finalizers(change.live)
+                needs_operator = operator_may_go and needs_its_controller(change)
                 self.delete(change.live, await_seconds or (_SETTLE_SECONDS if needs_operator else None))
                 self.task.result["changed"] = True
 
@@ -158,10 +162,10 @@ class Writer:
             if self._safe:
                 self._safe.check_delete(ref)
             self._spare_claims(live)
-            has_pods = ref.is_a(*_WORKLOADS, "Job")
+            has_pods = ref.is_a(*WORKLOAD_KINDS, "Job")
             self._delete_as_planned(live, dependents_first=has_pods and await_seconds is not None)
         if await_seconds is not None:
-            held = f", which needs its controller to clear {some(_finalizers(live))}" if _finalizers(live) else ""
+            held = f", which needs its controller to clear {some(finalizers_of(live))}" if finalizers_of(live) else ""
             self.wait_for(
                 f"{ref} to go{held}", lambda: _uid(self.cluster.get_in_any_version(ref)) != _uid(live), await_seconds
             )
@@ -272,10 +276,6 @@ class Writer:
 
 def _uid(body: Object | None) -> str:
     return dig(body, "metadata", "uid") or ""
-
-
-def _finalizers(body: Object) -> list[str]:
-    return dig(body, "metadata", "finalizers") or []
 
 
 def _owners(body: Object) -> dict[str, Object]:

@@ -6,11 +6,13 @@ import base64
 from typing import Any
 
 from ..objects import Object, Ref, annotations_of, dig
-from .fieldsets import Fields, item_with, key_of, split
-from .managers import Managers
+from .fieldsets import Fields, all_of, item_with, key_of, split, union, without
+from .managers import HOLD_OTHERS_KEYS, Managers, entries_of
 
 _REPLICAS: Fields = {"f:spec": {"f:replicas": {}}}
 _CONVERSION_CA: Fields = {"f:spec": {"f:conversion": {"f:webhook": {"f:clientConfig": {"f:caBundle": {}}}}}}
+# On these, an empty value denies or selects something, and holds no place.
+_GRANT_ACCESS = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding", "NetworkPolicy")
 # With one of these, even a real certificate in the manifest only holds the place.
 _ASKS_FOR_A_CA = (
     "cert-manager.io/inject-ca-from",
@@ -19,22 +21,23 @@ _ASKS_FOR_A_CA = (
 )
 
 
-def without_placeholders(body: Object, managers: Managers) -> Object:
+def without_placeholders(body: Object, live: Object | None, managers: Managers) -> Object:
     """An apply that leaves a field out does not touch another manager's value of it."""
     ref = Ref.of(body)
     if ref.is_a("ClusterRole") and body.get("aggregationRule"):
         return {key: value for key, value in body.items() if key != "rules"}
-    if ref.is_a("CustomResourceDefinition"):  # It is never served while its CA is a dummy, so that is not even sent.
-        body = _without_dummy_cas(body, _CONVERSION_CA, any_ca=False)
-    if not (theirs := managers.theirs):
+    if ref.is_a("CustomResourceDefinition") and _is_dummy(
+        dig(body, "spec", "conversion", "webhook", "clientConfig", "caBundle")
+    ):
+        body = without(body, _CONVERSION_CA, {})  # It would never be served.
+    if not live or ref.is_a(*_GRANT_ACCESS):
         return body
-    if ref.is_a("Secret", "ConfigMap") and (filled := theirs.get("f:data")) and body.get("data"):
-        return {
-            **body,
-            "data": {key: value for key, value in body["data"].items() if value or f"f:{key}" not in filled},
-        }
-    injected = any(name.startswith(_ASKS_FOR_A_CA) for name in annotations_of(body))
-    trimmed: Object = _without_dummy_cas(body, theirs, any_ca=injected)
+    theirs = all_of(live) if not entries_of(live) and ref.is_a(*HOLD_OTHERS_KEYS) else managers.theirs
+    if "f:stringData" in theirs:  # The server stores these in `data`, and does not note that for an apply.
+        theirs = union(theirs, {"f:data": theirs["f:stringData"]})
+    theirs.pop("f:status", None)
+    any_ca = any(name.startswith(_ASKS_FOR_A_CA) for name in annotations_of(body))
+    trimmed: Object = _given_way(body, live, theirs, managers.ours, any_ca)
     return trimmed
 
 
@@ -68,18 +71,24 @@ def as_admitted(declared: Any, live: Any, created: Any, ours: Fields) -> Any:
     return declared
 
 
-def _without_dummy_cas(value: Any, where: Fields, *, any_ca: bool) -> Any:
-    if not where:
-        return value
-    if isinstance(value, list):
-        return [_without_dummy_cas(item, where.get(key_of(item, where), {}), any_ca=any_ca) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        name: _without_dummy_cas(child, where.get(f"f:{name}", {}), any_ca=any_ca)
-        for name, child in value.items()
-        if not (name == "caBundle" and "f:caBundle" in where and (any_ca or _is_dummy(child)))
-    }
+def _given_way(declared: Any, live: Any, theirs: Fields, ours: Fields, any_ca: bool) -> Any:
+    if theirs and isinstance(declared, list):
+        keyed = [(key_of(item, theirs), item) for item in declared]
+        return [
+            _given_way(item, item_with(key, live), theirs[key], ours.get(key, {}), any_ca) if key else item
+            for key, item in keyed
+        ]
+    if not theirs or not isinstance(declared, dict):
+        return declared
+    result = {}
+    for name, value in declared.items():
+        key, filled = f"f:{name}", dig(live, name)
+        holds_place = value in ("", [], {}) or (name == "caBundle" and (any_ca or _is_dummy(value)))
+        if not (holds_place and filled and theirs.get(key) == {}):
+            result[name] = _given_way(value, filled, theirs.get(key, {}), ours.get(key, {}), any_ca)
+        elif key in ours:  # Leaving out what we still hold could delete it.
+            result[name] = filled
+    return result
 
 
 def _is_dummy(bundle: object) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from ..._core.errors import Failure
+from ..._core.specs import expanded
 
 _USUAL_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
@@ -111,7 +112,7 @@ def parse_url(url: str, usual_scheme: str, schemes: tuple[str, ...], whose: str)
     except ValueError:
         host = ""
     # An unescaped / in a password would make a host of the user, and a path of the rest.
-    if not host or re.search(r"\s", url) or "@" in parts.path + parts.query + parts.fragment:
+    if not host or re.search(r"[\s\x00-\x1f\x7f]", url) or "@" in parts.path + parts.query + parts.fragment:
         raise Failure(
             f"The URL of {whose} is not of the form {usual_scheme}://host:port. "
             "If it has a login, write that login's special characters as %2F and so on."
@@ -126,7 +127,7 @@ def parse_url(url: str, usual_scheme: str, schemes: tuple[str, ...], whose: str)
 
 def read_file(path: str | Path, what: str) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes()
+        return expanded(path).read_bytes()
     except OSError as error:
         raise Failure(f"Cannot read {what} {path}: {error.strerror}.") from None
 

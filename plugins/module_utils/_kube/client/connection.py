@@ -84,7 +84,7 @@ def _needs_no_kubeconfig(options: Mapping[str, Any], explicit: Mapping[str, Any]
     if "host" not in options or explicit.keys() & {"kubeconfig", "context"}:
         return False
     named_together = ambient.get("host") == options["host"] and ambient.keys() & {"kubeconfig", "context"}
-    return not named_together or any(name in options for name in _CREDENTIALS)
+    return not named_together or ("kubeconfig" not in ambient and any(name in options for name in _CREDENTIALS))
 
 
 def _base(

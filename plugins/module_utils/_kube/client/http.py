@@ -29,7 +29,9 @@ _LONGEST_PAUSE_SECONDS = 2
 _QUIET_SECONDS = 5
 _RENEW_EARLY_SECONDS = 10
 # Server-side apply answers 500 to a manifest that does not fit the schema, which no retry will mend.
-_SCHEMA_ERRORS = ("failed to create typed patch object", "failed to create manager for existing fields")
+_SCHEMA_ERROR = re.compile(
+    "^failed to create (typed patch object|manager for existing fields)|to proper version: unable to convert"
+)
 _WEBHOOK_DOWN = re.compile(r'failed calling webhook "([^"]+)"|conversion webhook for ([^/ ]+)/')
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
@@ -152,7 +154,7 @@ class Client:
                 if reply.status == 401 and refused is None:
                     refused, session = credential, self._authenticated(credential)
                     continue
-                if (reply.status < 500 and reply.status != 429) or refusal.detail.startswith(_SCHEMA_ERRORS):
+                if (reply.status < 500 and reply.status != 429) or _SCHEMA_ERROR.search(refusal.detail):
                     raise refusal
                 if (down := _WEBHOOK_DOWN.search(refusal.detail)) and (down[1] or down[2]) in self.own_webhooks:
                     raise WebhookDown(refusal.detail)

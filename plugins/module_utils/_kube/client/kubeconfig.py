@@ -9,6 +9,7 @@ from __future__ import annotations
 import base64
 import binascii
 import os
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from typing import Any
 import yaml
 
 from ..._core.errors import Failure
-from ..._core.specs import DECRYPTED, VAULT_HEADER, is_a_path
+from ..._core.specs import DECRYPTED, VAULT_HEADER, expanded, is_a_path
 from ..objects import dig
 from .access import Access, Credential, Impersonation, basic, bearer, read_file
 from .exec_plugin import run_plugin
@@ -78,6 +79,8 @@ def load_kubeconfig(source: Any, context_name: str, host: str, show: Callable[[s
     access.ca = cluster.content("certificate-authority")
     access.verify = cluster.values.get("insecure-skip-tls-verify") is not True
     access.server_name, access.proxy_url = cluster.text("tls-server-name"), cluster.text("proxy-url")
+    if access.server_name and not re.fullmatch(r"([\w*:-]{1,63}\.)*[\w:-]{1,63}\.?", access.server_name, re.ASCII):
+        raise Failure("The kubeconfig's tls-server-name is not a host name.")
     access.context, access.impersonation = context_name, _impersonation(user)
     if any(map(user.values.get, _PROOFS)):
         access.credential = lambda: _credential(user, cluster, access, show)
@@ -114,7 +117,7 @@ def _documents(source: Any) -> list[tuple[dict[str, Any], Path]]:
     def read(path: Path) -> bytes:
         return base64.b64decode(decrypted[str(path)]) if str(path) in decrypted else read_file(path, "the kubeconfig")
 
-    paths = [Path(part).expanduser().absolute() for part in source.split(os.pathsep) if part]
+    paths = [expanded(part).absolute() for part in source.split(os.pathsep) if part]
     present = [path for path in paths if path.exists()] or paths
     return [(_parse(read(path), str(path)), path.parent) for path in present]
 
@@ -131,7 +134,7 @@ def _parse(content: bytes, name: str) -> dict[str, Any]:
     except (yaml.YAMLError, ValueError):  # Its message quotes the file.
         document = None
     if not isinstance(document, dict):
-        raise Failure(f"The kubeconfig {name} is not a YAML map.")
+        raise Failure(f"The kubeconfig {name} is not a YAML map. If it is base64, decode it first.")
     return _checked(document, name)
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..._core.errors import Failure
 from .access import Address, Proxy, basic, parse_url
 
 _SCHEMES = ("http", "https", "socks5", "socks5h")
@@ -25,9 +26,12 @@ def choose_proxy(server: Address, from_kubeconfig: str, options: Mapping[str, An
     address, login = parse_url(url, "http", _SCHEMES, "the proxy for the API server")
     given = options["proxy_headers"]
     login = given.get("proxy_basic_auth") or login
+    if not re.fullmatch("[ -~]*", given.get("user_agent") or ""):
+        raise Failure("The user_agent in proxy_headers must be one line of ASCII text.")
     headers = {
         "Proxy-Authorization": basic(login),
-        "Authorization": basic(given.get("basic_auth") or ""),
+        # With no tunnel, the proxy would pass it on to the server in clear.
+        "Authorization": basic(given.get("basic_auth") or "") if server.scheme == "https" else "",
         "User-Agent": given.get("user_agent"),
     }
     return Proxy(address, login, {name: value for name, value in headers.items() if value})
