@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..module_utils._core.bounds import OutOfBounds, check_bounds, safe_path
+from ..module_utils._core.bounds import TOO_DEEP, OutOfBounds, check_bounds, safe_path
 
 _EXPRESSION = re.compile(r"\{[{%](.*)[}%]\}", re.DOTALL)
 _VARIABLE = re.compile(r"\b[A-Za-z_]\w*")
@@ -26,7 +26,8 @@ def bounds_problem(value: Any, name: str, variables: Mapping[str, Any]) -> str:
         try:
             check_bounds(value, follow)
         except OutOfBounds as error:
-            return f"{name}{error.path}: {error.problem}"
+            place = name + error.path
+            return f"{name} {TOO_DEEP}, under {place}" if error.problem == TOO_DEEP else f"{place}: {error.problem}"
     return ""
 
 

@@ -84,10 +84,11 @@ class ForwardProxies(contextlib.ExitStack):
             sock.sendall(b"\5\2")
             read(1)
             login = f"{counted().decode()}:{counted().decode()}"
-        sock.sendall(b"\1\1" if login == WRONG_LOGIN else b"\1\0" if login else b"\5\0")
         if login == WRONG_LOGIN:
             self.asked.append(("socks5", "", login))
+            sock.sendall(b"\1\1")
             return
+        sock.sendall(b"\1\0" if login else b"\5\0")
         host = socket.inet_ntoa(read(4)) if read(4)[3] == 1 else counted().decode()
         port = int.from_bytes(read(2))
         self.asked.append(("socks5", f"{host}:{port}", login))
