@@ -160,7 +160,7 @@ def _worker(found: Message) -> Worker:
         labels=dict(field_of(found, "labels")),
         state=_state(status),
         actors=_if_known(0, status, "allocated", "actors"),
-        capacity=_if_known(0, status, "capacity", "actors"),
+        capacity=_if_known(None, status, "capacity", "actors"),
     )
 
 

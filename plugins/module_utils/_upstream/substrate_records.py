@@ -31,8 +31,17 @@ class Worker:
     state: str
     # For reports only: an older proto always gives 0.
     actors: int
-    # The most actors that it takes, or 0 if it does not say.
-    capacity: int = 0
+    # The most actors that it takes. It is 0 until the worker has reported, and None if the proto has no such field.
+    capacity: int | None = None
+
+    @property
+    def has_reported(self) -> bool:
+        """Until then it gets no actor."""
+        return self.capacity != 0
+
+    @property
+    def has_room(self) -> bool:
+        return self.actors < (1 if self.capacity is None else self.capacity)
 
 
 @dataclass(frozen=True)

@@ -72,5 +72,5 @@ def _worker_pod(pod: Object, pool: str, is_target: bool, worker: Worker | None) 
         terminating=is_terminating(pod),
         worker=worker.name if worker else "",
         draining=bool(worker and worker.state == "DRAINING"),
-        full=bool(worker and worker.actors >= max(1, worker.capacity)),
+        full=bool(worker and not worker.has_room),
     )

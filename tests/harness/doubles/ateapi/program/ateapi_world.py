@@ -54,13 +54,19 @@ class World:
         return [a for a in actors if a["status"].get("worker_assignment", {}).get("worker", {}).get("name") == name]
 
     def with_load(self, worker):
-        worker["status"] |= {"allocated": {"actors": len(self.actors_on(worker))}, "capacity": {"actors": 100}}
+        worker["status"] |= {"allocated": {"actors": len(self.actors_on(worker))}}
         return worker
 
-    def add_worker(self, name, node="node1", pool="pool", namespace="default", labels=None, **fields):
+    def add_worker(self, name, node="node1", pool="pool", namespace="default", labels=None, capacity=100, **fields):
+        """With a capacity of 0 it is a worker that has registered, and has not yet reported."""
         worker = {"worker_namespace": namespace, "worker_pool": pool, "worker_pod": name, "worker_pod_uid": name}
         worker |= {"node_name": node, "labels": labels or {}, "sandbox_class": "gvisor", **fields}
-        return self.create("worker", {**worker, "metadata": {"name": name}, "status": {"state": ACTIVE}})
+        status = {"state": ACTIVE, **({"capacity": {"actors": capacity}} if capacity else {})}
+        return self.create("worker", {**worker, "metadata": {"name": name}, "status": status})
+
+    def report_capacity(self, worker, actors=100):
+        worker["status"]["capacity"] = {"actors": actors}
+        return self.save("worker", worker)
 
     def drain(self, worker):
         if worker["status"]["state"] != DRAINING:
@@ -129,7 +135,8 @@ class World:
     def _fitting(self, template):
         wanted = template.get("worker_selector", {}).get("match_labels", {}).items()
         sandbox = template["sandbox_config"]["sandbox_class"].removeprefix("SANDBOX_CLASS_").lower()
-        active = (worker for worker in self.store.list("worker") if worker["status"]["state"] == ACTIVE)
+        reported = (worker for worker in self.store.list("worker") if "capacity" in worker["status"])
+        active = (worker for worker in reported if worker["status"]["state"] == ACTIVE)
         return [
             worker for worker in active if wanted <= worker["labels"].items() and worker["sandbox_class"] == sandbox
         ]
