@@ -5,28 +5,43 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from .._core.errors import Failure, refuse, some
+from .._core.errors import Failure, some
 from .._core.inputs import Input
 from .._core.task import Task
 from .._kube.apply.plan import Change, refuse_problems
 from .._kube.apply.reconciler import Plan
 from .._kube.checks import POD_SECURITY
-from .._kube.objects import Object, labels_of
+from .._kube.objects import Ref, labels_of
 from .._kube.run_options import RunOptions
-from .guards import losses
+from .guards.busy_pools import refuse_if_occupied
 from .guards.cluster import check_cluster, privileged_namespaces
-from .guards.versions import refuse_new_images, refuse_unfit_successor
+from .guards.losses import of_key_pools
+from .guards.stores import store_losses
+from .guards.versions import NEVER_READY, refuse_new_images, refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
-from .live.nodes import eligible, name_of, version_of
-from .names import COMPONENTS, NAMESPACE, STAGES, VERSION_LABEL
+from .live.nodes import name_of
+from .names import COMPONENTS, MOVING, NAMESPACE, POOL_LABEL, STAGES, VERSION_LABEL
 from .render.manifests import Item
+from .steps.nodes import NodePlan, plan_nodes, release_nodes, write_labels
+from .steps.pools import await_rollout, drained_pods, replace_drained
 from .steps.run import Run, open_run
-from .steps.stages import guard_controller, guard_pools, relabel, remove_objects, write_labels, write_stage
+from .steps.stages import (
+    disturbing,
+    guard_pools,
+    note_kept,
+    plan_removals,
+    remove_objects,
+    rolled_by_controller,
+    write_stage,
+)
+from .stored.record import Record
 from .stored.release import Release
 
 # No later pod can start until these work.
 _GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api", "migration")}
+_CONTROLLER_DEED = "Changing the controller's settings, which can roll every pool,"
+_TO_GIVE_UP = ", or substrate_rollback.yml to give it up"
 
 
 def converge(task: Task) -> None:
@@ -43,12 +58,15 @@ def converge(task: Task) -> None:
 @dataclass(kw_only=True)
 class _InstallPlan(Plan):
     release: Release
+    record: Record
     items: list[Item]
-    labels: list[Change]
+    nodes: NodePlan
+    rolled_by_controller: list[Ref]
+    drained: list[Change]
 
     @property
     def stages(self) -> set[str]:
-        return {change.layer for change in self.changes if change.writes and change.layer in STAGES}
+        return {change.layer for change in self.changes if change.writes and change.wanted}
 
 
 class _Install:
@@ -61,54 +79,64 @@ class _Install:
         plan = run.reconcile(self._plan, self._write)
         if not task.check_mode:
             self._wait(plan.release, COMPONENTS)
-            if plan.removals:
-                remove_objects(run, plan.removals)
+        self._prune(plan)
+        if not task.check_mode:
             self._note_proven(plan.release)
         self._make_atespaces(plan.release)
 
     def _plan(self) -> _InstallPlan:
-        run, record = self._run, self._run.record
+        run, record, request = self._run, self._run.record, self._request
         self._refuse_other_version()
-        release, key_items = self._request.render(
-            run, record.current.pool_suffix if record.current else "", writes_keys=True
-        )
+        release, key_items = request.render(run, record.current.pool_suffix if record.current else "", writes_keys=True)
+        run.proposed = release
         if not self._checked:
             check_cluster(run, release)
             self._checked = True
         if record.torn_down:
-            refuse_unfit_successor(run, record.releases[record.installed], release, self._request.allowed)
+            refuse_unfit_successor(run, record.releases[record.installed], release, request.allowed)
         elif record.current:
             refuse_new_images(record, release)
         items = [*release.items, *key_items]
         changes = run.plan(items)
         refuse_problems(changes)
-        found = [*losses.of_key_pools(changes, record.inventory), *run.volume_losses(release)]
-        nodes = eligible(run.cluster.find("v1", "Node"), release.node_selector, release.atelet)
-        if not record.current:
-            _refuse_stranded(nodes, release.version)
-        retained = record.releases[record.previous].refs if record.previous else set()
-        if retained:
+        found = [*of_key_pools(changes, record.inventory), *run.volume_losses(release)]
+        found += store_losses(run, release, changes, request.intent)
+        nodes = plan_nodes(run, release, selector_given="substrate_node_selector" not in request.unset)
+        if record.previous:
             run.task.note(f"The pools and atelet of {record.previous} are kept for a rollback, until substrate_retire.")
-        removals = run.removals(record.inventory.entries.keys() - release.refs - retained)
-        if record.torn_down:
-            record.proven = {}
-        record.installed, record.torn_down, record.releases[release.version] = release.version, False, release
-        record.migrations |= release.migrations
+        removals = plan_removals(run, self._unwanted(release))
         guard_pools(run, [*changes, *removals])
-        guard_controller(run, changes)
-        labels = [relabel(node, {VERSION_LABEL: release.version}) for node in nodes if not version_of(node)]
+        rolled = rolled_by_controller(run, changes)
+        refuse_if_occupied(run, rolled, _CONTROLLER_DEED)
+        drained = self._drained(release)
         run.task.result.update(version=release.version, node_label=f"{VERSION_LABEL}={release.version}")
-        if labels:
+        if nodes.joining:
             run.task.note(f"Node-pool templates should carry the label {run.task.result['node_label']}.")
+        next_record = record.converging(release)
         return _InstallPlan(
-            changes=[*changes, *labels],
+            changes=[*changes, *nodes.changes, *drained],
             removals=removals,
             losses=found,
-            other_work=record.stage() or record.inventory.lacks(changes) or bool(removals),
+            other_work=next_record.is_unsaved or record.inventory.lacks(changes) or _any_goes(removals),
             release=release,
+            record=next_record,
             items=items,
-            labels=labels,
+            nodes=nodes,
+            rolled_by_controller=rolled,
+            drained=drained,
         )
+
+    def _unwanted(self, release: Release) -> set[Ref]:
+        record = self._run.record
+        retained = record.releases[record.previous].refs if record.previous else set()
+        return record.inventory.entries.keys() - release.refs - retained
+
+    def _drained(self, release: Release) -> list[Change]:
+        """A run that was stopped leaves these. If the API cannot say, the wait reports that."""
+        try:
+            return drained_pods(self._run, _pools(release))
+        except Failure:
+            return []
 
     def _write(self, plan: _InstallPlan) -> None:
         run = self._run
@@ -116,22 +144,57 @@ class _Install:
         for namespace in map(name_of, plan.release.of_kind("Namespace")):
             level = "privileged" if namespace in privileged else "baseline"
             run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
-        run.record.stage()
+        run.adopt(plan.record)
         run.writer.write([change for change in plan.changes if not change.writes], run.record.inventory)
         for index, stage in enumerate(STAGES):
             if stage == "pools" and {"atelet", "pools"} <= plan.stages:  # A worker is of no use without it.
                 self._wait(plan.release, ("atelet",))
             if stage in plan.stages:
-                write_stage(run, [item for item in plan.items if item.stage == stage])
+                self._write_stage(plan, stage)
                 run.task.progress(f"Wrote the stage {stage}")
             if stage == "definitions":
                 # Only now can the server judge the pools and the configs.
                 refuse_problems(
                     run.plan(Item(c.layer, c.wanted.body) for c in plan.changes if c.unvalidated and c.wanted)
                 )
-                write_labels(run, plan.labels)
+                write_labels(run, [*plan.nodes.joining, *plan.nodes.tidying], {MOVING: None})
             if stage in _GATES and plan.stages & set(STAGES[index + 1 :]):
                 self._wait(plan.release, _GATES[stage])
+        release_nodes(run, plan.nodes.leaving)
+        if plan.drained:
+            self._replace_drained(plan)
+
+    def _write_stage(self, plan: _InstallPlan, stage: str) -> None:
+        rolled = plan.rolled_by_controller if stage == "controller" else []
+        with disturbing(self._run, rolled, _CONTROLLER_DEED):
+            write_stage(self._run, [item for item in plan.items if item.stage == stage])
+            if rolled:
+                self._wait(plan.release, ("controller",))
+
+    def _replace_drained(self, plan: _InstallPlan) -> None:
+        """The stopped run may have begun a rollout, which must end first."""
+        run, pods = self._run, [change.live for change in plan.drained if change.live]
+        hosts = {(pod["metadata"]["namespace"], labels_of(pod)[POOL_LABEL]) for pod in pods}
+        pools = [pool for pool in _pools(plan.release) if (pool.namespace, pool.name) in hosts]
+        self._wait(plan.release, ("controller",))
+        for pool in pools:
+            await_rollout(run, pool, None)
+        replace_drained(run, pools)
+
+    def _prune(self, first: _InstallPlan) -> None:
+        """After the wait, so that nothing goes before its successor works, and the API can say what is in use."""
+        run, release = self._run, first.release
+        if run.task.check_mode or not first.removals:
+            note_kept(run, first.removals)
+            return
+
+        def plan() -> Plan:
+            is_ours = run.record.installed == release.version and not run.record.move
+            removals = plan_removals(run, self._unwanted(release) if is_ours else ())
+            return Plan(removals=removals, other_work=_any_goes(removals))
+
+        done = run.reconcile(plan, lambda made: remove_objects(run, made.removals))
+        note_kept(run, done.removals)
 
     def _wait(self, release: Release, components: tuple[str, ...]) -> None:
         run = self._run
@@ -149,15 +212,10 @@ class _Install:
         run = self._run
 
         def plan() -> Plan:
-            is_new = not release.images.items() <= run.record.proven.items()
-            return Plan(other_work=is_new and run.record.installed == release.version)
-
-        def write(_plan: Plan) -> None:
-            run.record.proven |= release.images
-            run.save_record()
+            return Plan(other_work=run.record.found_ready(release).proven != run.record.proven)
 
         if run.options.wait:
-            run.reconcile(plan, write)
+            run.reconcile(plan, lambda _plan: run.save(run.record.found_ready(release)))
 
     def _make_atespaces(self, release: Release) -> None:
         run, wanted = self._run, set(self._request.settings.atespaces)
@@ -192,7 +250,7 @@ class _Install:
         if record.move:
             raise Failure(
                 f"Substrate is in the middle of {record.move}, so nothing was changed. "
-                f"Run {record.move.playbook} to finish it."
+                f"Run {record.move.playbook} to finish it{_TO_GIVE_UP if record.move.kind == 'upgrade' else ''}."
             )
         current = record.current
         if current and (current.version, current.commit) != (version, pin.commit):
@@ -200,6 +258,7 @@ class _Install:
             raise Failure(
                 f"Substrate is installed at version {current.version} (commit {current.commit}), and the variables "
                 f"ask for {version} (commit {pin.commit}). Nothing was changed. Use substrate_upgrade.yml.{same_name}"
+                + ("" if record.proven else f" {NEVER_READY}")
             )
         daemons = [] if current else self._run.cluster.find("apps/v1", "DaemonSet", NAMESPACE, labels=VERSION_LABEL)
         if others := sorted({labels_of(daemon)[VERSION_LABEL] for daemon in daemons} - {version}):
@@ -210,8 +269,10 @@ class _Install:
             )
 
 
-def _refuse_stranded(nodes: list[Object], version: str) -> None:
-    refuse(
-        f"Nodes carry the label {VERSION_LABEL} of another install, and would get no atelet. Remove it from them:",
-        (f"node {name_of(node)} has {version_of(node)}" for node in nodes if version_of(node) not in ("", version)),
-    )
+def _pools(release: Release) -> list[Ref]:
+    return list(map(Ref.of, release.of_kind("WorkerPool")))
+
+
+def _any_goes(removals: list[Change]) -> bool:
+    """From the cluster or only from the record."""
+    return not all(change.postponed for change in removals)

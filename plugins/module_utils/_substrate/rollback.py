@@ -13,6 +13,7 @@ from .._kube.run_options import RunOptions
 from .._upstream.source import AX, read_pin
 from .guards.busy_pools import foreign_pools
 from .guards.compatibility import migration_changes, proto_changes, refuse_incompatible
+from .guards.stores import Intent, plan_stores, store_losses
 from .guards.versions import applied_migrations
 from .inputs.request import read_allowed
 from .live.api import require_grpc, schema_of
@@ -39,13 +40,23 @@ def rollback(task: Task) -> None:
             move = _way_back(run.record)
             if move not in (asked, None):
                 raise Failure("Another run changed the install while this one waited. Run again.")
-            if move:
-                task.result["node_label"] = f"{VERSION_LABEL}={move.target}"
-                _refuse_unfit(run, move, allowed)
-            return plan_move(run, move, drain, ax)
+            if move is None:
+                return MovePlan(other_work=run.record.move is not None)
+            task.result["node_label"] = f"{VERSION_LABEL}={move.target}"
+            _refuse_unfit(run, move, allowed)
+            # A node that has been released since must not get its root daemon back.
+            selector = run.record.releases[run.record.installed].node_selector
+            run.proposed = older = replace(run.record.releases[move.target], node_selector=selector)
+            found = store_losses(run, older, plan_stores(run, older), Intent(allowed, from_variables=False))
+            run.reconciler.refuse_losses(found)
+            made = plan_move(run, move, drain, ax)
+            made.losses += found
+            return made
 
         done = run.reconcile(plan, lambda made: _carry_out(run, made))
-        if done.mover is None:
+        if done.mover is None and done.other_work:
+            task.result["msg"] = "The move of nodes is given up. Run site.yml to put the drained ones back to work."
+        elif done.mover is None:
             task.result["msg"] = f"Substrate is at version {run.record.installed}, with no upgrade to roll back."
             task.warn(f"{task.result['msg']} To go to a retired version, upgrade to it.")
         elif task.check_mode:
@@ -53,12 +64,13 @@ def rollback(task: Task) -> None:
 
 
 def _carry_out(run: Run, plan: MovePlan) -> None:
-    if (mover := plan.mover) is None:
+    if (mover := plan.mover) is None:  # Nodes were only catching up, so there is no version to go back to.
+        census.discard(run)
+        run.save(run.record.move_dropped())
         return
     if run.record.move != mover.move:  # An upgrade's list is of another time, and has no Workspaces.
         census.discard(run)
-    run.record.move = mover.move
-    run.save_record()
+    run.save(run.record.moving(mover.move, mover.observer.target))
     if comparison := mover.go():
         _finish(run, mover.move, comparison)
 
@@ -90,11 +102,9 @@ def _refuse_unfit(run: Run, move: Move, allowed: Collection[str]) -> None:
 
 
 def _finish(run: Run, move: Move, comparison: census.Comparison) -> None:
-    record, task = run.record, run.task
-    record.installed, record.previous, record.move = move.target, "", None
-    record.proven = dict(record.releases[move.target].images)
-    run.save_record()
-    census.discard(run)
+    task = run.task
+    census.discard(run)  # First, or a kill would leave it for the next upgrade to compare with.
+    run.save(run.record.moved(move))
     task.result["records"] = vars(comparison)
     label = f"Node-pool templates should carry {task.result['node_label']}."
     for line in (*comparison.lines(), _NO_PROOF, f"The schema is as it was. {label}"):

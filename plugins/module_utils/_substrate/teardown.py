@@ -13,24 +13,32 @@ from .._kube.apply.definitions import defined_kind
 from .._kube.apply.plan import Change
 from .._kube.apply.reconciler import Plan
 from .._kube.client.cluster import concurrently
-from .._kube.objects import Object, Ref, annotations_of, dig, labels_of, namespace_ref
+from .._kube.objects import Ref, dig, namespace_ref
 from .._kube.run_options import RunOptions
 from .guards import losses
-from .guards.busy_pools import emptied, foreign_pools, refuse_if_occupied
+from .guards.busy_pools import foreign_pools, refuse_if_occupied
+from .guards.in_use import sparing_configs
 from .live import keys
 from .live.api import require_grpc
-from .live.retained import Retained, read_retained
+from .live.retained import read_retained
+from .live.stores import BUNDLED, URL, api_environment, database_of
 from .live.workloads import pod_spec
 from .move.census import CENSUS
-from .names import FENCE_LABEL, MOVING, NAMESPACE, SIGNERS, VERSION_LABEL
+from .names import MOVING, NAMESPACE, SIGNERS
 from .readiness import asset_check
 from .readiness.inspector import trust_bundles
+from .steps.nodes import is_marked, unlabel, write_labels
+from .steps.pools import deployment_of, emptied
 from .steps.revocation import await_pods_gone, verify_revoked
 from .steps.run import Run, open_run
-from .steps.stages import deployment_of, relabel, write_labels
 from .stored.asset_results import RESULTS
 
 _DEED = "The teardown"
+_DATABASE = "the database is the only record of actors, templates and tags"
+_CANNOT_RESTART = (
+    ". With the signer gone its pod gets no certificate, so once that stops it cannot start until site.yml runs again. "
+    "Its volume can be backed up either way; see docs/substrate-runbooks.md"
+)
 
 
 def teardown(task: Task) -> None:
@@ -72,14 +80,16 @@ class _TeardownPlan(Plan):
         cluster, entries = run.cluster, run.record.inventory.entries
         self._pools = _refuse_if_in_use(run)
         self._retained = read_retained(run)
-        self.removals = self._sparing(run.removals(entries, with_data=True))
+        self.removals = self._sparing(sparing_configs(run, run.removals(entries, with_data=True), self._retained))
         self.removals += self._made_at_run_time()
-        marked = [node for node in cluster.find("v1", "Node", brief=True) if _is_marked(node)]
-        self.changes = [relabel(node, {VERSION_LABEL: None, FENCE_LABEL: None}) for node in marked]
+        marked = [node for node in cluster.find("v1", "Node", brief=True) if is_marked(node)]
+        self.changes = list(map(unlabel, marked))
         self.kept = self._kept()
 
     def carry_out(self) -> None:
-        run, record = self._run, self._run.record
+        run = self._run
+        database = database_of(api_environment(run.cluster.get).get(URL, ""))
+        run.save(run.record.tearing_down("" if database == BUNDLED else database))
         # Pools go while the controller and the API still run, so that their workers deregister.
         with emptied(run, self._pools, _DEED):
             pools = [change for change in self.removals if change.ref in self._pools]
@@ -97,11 +107,10 @@ class _TeardownPlan(Plan):
         run.remove([change for change in rest if change not in workloads])
         write_labels(run, self.changes, {MOVING: None})
         run.reconciler.report.add(change for change in self.removals if change.outcome == "kept")
-        record.torn_down, record.move, record.previous = True, None, ""
-        run.save_record()
+        run.save(run.record.after_teardown())
 
     def _sparing(self, removals: list[Change]) -> list[Change]:
-        changes = [_spared(change, _reason_to_keep(change, self._retained)) for change in removals]
+        changes = [_spared(change, _reason_to_keep(change)) for change in removals]
         going = {change.ref for change in changes if change.outcome == "deleted"}
         # One that is missing stays on record, or the next install would make an empty volume in silence.
         makers = {maker for release in self._run.record.releases.values() for maker, _ in losses.volumes(release)}
@@ -142,18 +151,14 @@ class _TeardownPlan(Plan):
         return [Kept(what, reason) for what, reason in (kept | self._retained.listing()).items()]
 
 
-def _reason_to_keep(change: Change, retained: Retained) -> str:
+def _reason_to_keep(change: Change) -> str:
     ref = change.ref
     if ref.is_a("PersistentVolumeClaim", "PersistentVolume"):
         return "it can hold data"
     if change.layer == "database" and not ref.is_a("RoleBinding", "ClusterRoleBinding"):
-        return "the database is the only record of actors, templates and tags"
-    return retained.needs_config(ref.name) if ref.kind == "SandboxConfig" else ""
+        return _DATABASE + (_CANNOT_RESTART if change.live and pod_spec(change.live) else "")
+    return ""
 
 
 def _spared(change: Change, reason: str) -> Change:
     return replace(change, outcome="kept", reason=reason) if reason and change.outcome == "deleted" else change
-
-
-def _is_marked(node: Object) -> bool:
-    return bool(labels_of(node).keys() & {VERSION_LABEL, FENCE_LABEL}) or MOVING in annotations_of(node)

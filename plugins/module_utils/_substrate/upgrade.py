@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from .._core.errors import Failure, refuse, some
 from .._core.inputs import Input
+from .._core.losses import Loss
 from .._core.task import Task
 from .._kube.apply.reconciler import Plan
 from .._kube.checks import POD_SECURITY
@@ -13,7 +14,8 @@ from .._kube.objects import Object, Ref
 from .._kube.run_options import RunOptions
 from .guards.busy_pools import foreign_pools
 from .guards.cluster import check_cluster
-from .guards.versions import refuse_unfit_successor
+from .guards.stores import plan_stores, store_losses
+from .guards.versions import NEVER_READY, refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
 from .live.nodes import eligible, name_of, version_of
@@ -22,7 +24,7 @@ from .move.mover import Drain, MovePlan, plan_move
 from .names import COMPONENTS, VERSION_LABEL, version_suffix
 from .render.pools import given_name
 from .steps.run import Run, open_run
-from .steps.stages import guard_pools, remove_objects
+from .steps.stages import guard_pools, note_kept, plan_removals, remove_objects
 from .stored.record import Move, Record
 from .stored.release import Release
 
@@ -47,9 +49,10 @@ def _upgrade(run: Run, request: InstallRequest, drain: Drain) -> None:
 
     def plan() -> MovePlan:
         stored = run.record.inventory.live
-        move = _prepare(run, request, checked=stored in checked_against)
+        move, found = _prepare(run, request, checked=stored in checked_against)
         checked_against.append(stored)
         made = plan_move(run, move, drain)
+        made.losses += found
         if made.mover:
             guard_pools(run, made.mover.observer.changes)
         return made
@@ -67,16 +70,12 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
     move, target = mover.move, mover.observer.target
     for pool in target.of_kind("WorkerPool"):
         run.reconciler.ensure_namespace(pool["metadata"]["namespace"], {POD_SECURITY: "privileged"})
-    run.save_record()
+    run.save(run.record.moving(move, target))
     comparison = mover.go()
     if comparison is None:
         return
-    record = run.record
-    if move.source != move.target:
-        record.installed, record.previous, record.proven = move.target, move.source, dict(target.images)
-    record.move = None
     census.discard(run)
-    run.save_record()
+    run.save(record := run.record.moved(move))
     run.task.result["records"] = vars(comparison)
     label = run.task.result["node_label"]
     run.task.note(f"Now change the label in your node-pool templates to {label}.")
@@ -89,23 +88,34 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
     run.task.result["msg"] = f"Substrate is at version {move.target}. Node-pool templates should carry {label}."
 
 
-def _prepare(run: Run, request: InstallRequest, *, checked: bool = False) -> Move | None:
-    """Puts the move in the record, unsaved. None if there is nothing to do."""
+def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move | None, list[Loss]]:
+    """No move if there is nothing to do."""
     record, version = run.record, request.settings.version
     current = _installed(run, request)
     source = _source(record, current, version)
     if source is None:
-        return _stragglers(run, current)
+        run.proposed = _with_selector(current, request)
+        return _stragglers(run, run.proposed), []
     target, _ = request.render(run, version_suffix(version), writes_keys=False)
+    run.proposed = target
     if not checked:
         check_cluster(run, target)
         refuse("The upgrade was refused, so nothing was changed:", _obstacles(run, source, target))
         refuse_unfit_successor(run, source, target, request.allowed)
-        if not record.move:
-            _refuse_unhealthy(run, source)
-    record.releases[version] = target
-    record.move = Move("upgrade", source.version, version)
-    return record.move
+    found = store_losses(run, target, plan_stores(run, target), request.intent)
+    run.reconciler.refuse_losses(found)
+    if not checked and not record.move:
+        _refuse_unhealthy(run, source)
+    return Move("upgrade", source.version, version), found
+
+
+def _with_selector(current: Release, request: InstallRequest) -> Release:
+    """At the installed version only the nodes move, so of the variables only their selector counts."""
+    name, settings = "substrate_node_selector", request.settings
+    if name in request.unset:
+        return current
+    given = [*(other for other in current.given if other != name), *({name} & set(settings.given))]
+    return replace(current, node_selector=settings.node_selector, given=given)
 
 
 def _source(record: Record, current: Release, version: str) -> Release | None:
@@ -146,10 +156,10 @@ def _stragglers(run: Run, current: Release) -> Move | None:
     """A node pool whose template has the old label goes on making such nodes."""
     nodes = run.cluster.find("v1", "Node")
     chosen = {name_of(node) for node in eligible(nodes, current.node_selector, current.atelet)}
-    versions = {version_of(node) for node in nodes if name_of(node) in chosen or version_of(node)}
-    if run.record.move or versions - {current.version}:
-        run.record.move = Move("upgrade", current.version, current.version)
-    return run.record.move
+    if not chosen:
+        raise Failure("No node is eligible, so nothing was changed. Check substrate_node_selector and the taints.")
+    astray = any(version_of(node) != (current.version if name_of(node) in chosen else "") for node in nodes)
+    return Move("upgrade", current.version, current.version) if run.record.move or astray else None
 
 
 def _obstacles(run: Run, source: Release, target: Release) -> list[str]:
@@ -171,16 +181,19 @@ def _refuse_unhealthy(run: Run, source: Release) -> None:
     unseen = (("sandbox", "unknown"), ("migration", "unknown"))
     unready = [found for found in inspector.look(COMPONENTS) if (found.component, found.verdict.state) not in unseen]
     if unready:
-        raise Failure(f"Only a healthy install is upgraded, so nothing was changed:\n{inspector.explain(unready)}")
+        way_out = f"Mend it with site.yml and the variables of {source.version}."
+        raise Failure(
+            f"Only a healthy install is upgraded, so nothing was changed:\n{inspector.explain(unready)}\n"
+            + (way_out if run.record.proven else f"{way_out} {NEVER_READY}")
+        )
 
 
 def _retire(run: Run, request: InstallRequest) -> None:
     def write(plan: Plan) -> None:
         remove_objects(run, plan.removals)
-        run.record.previous = ""
-        run.save_record()
+        run.save(run.record.retired())
 
-    run.reconcile(lambda: _plan_retirement(run, request), write)
+    note_kept(run, run.reconcile(lambda: _plan_retirement(run, request), write).removals)
 
 
 def _plan_retirement(run: Run, request: InstallRequest) -> Plan:
@@ -194,7 +207,7 @@ def _plan_retirement(run: Run, request: InstallRequest) -> Plan:
         f"Nodes still have version {record.previous}. Run substrate_upgrade.yml without substrate_retire to move them:",
         (name_of(n) for n in run.cluster.find("v1", "Node", brief=True) if version_of(n) == record.previous),
     )
-    removals = run.removals(record.releases[record.previous].refs - current.refs)
+    removals = plan_removals(run, record.releases[record.previous].refs - current.refs)
     guard_pools(run, removals)
     run.task.result["msg"] = f"Version {record.previous} is retired, which ends the rollback to it."
     return Plan(removals=removals, other_work=True)

@@ -139,13 +139,12 @@ def test_substrates_record_opens_whole(api, restore, save, no_writes, name, move
     assert (release.commit[:7], release.tree[:7], len(release.items)) == ("7e70a50", "9578786", 44)
     assert (release.atelet["metadata"]["name"], release.database_schema) == ("atelet-v1", "public")
     with no_writes():
-        assert not record.stage()
+        assert not record.is_unsaved
         save(record.inventory)
 
     record.inventory.notes.clear()  # So that nothing can be copied from what was read.
-    record.stage()
-    assert record.inventory.notes["state"] == notes["state"]
-    assert opened(record.inventory.notes) == opened(notes)
+    assert record.as_notes()["state"] == notes["state"]
+    assert opened(record.as_notes()) == opened(notes)
 
 
 def test_an_inventory_keeps_unknown_fields(api, restore, save, no_writes):
@@ -170,19 +169,18 @@ def test_substrates_record_keeps_unknown_fields(api, restore, save):
     rendered = Record.read(api).releases
     restore(name, with_notes(name, state=json.dumps(state), releases=pack(stored)))
 
-    record = Record.read(api)
-    record.releases |= rendered
-    assert not record.stage()
+    record = replace(Record.read(api), releases=rendered)
+    assert not record.is_unsaved
 
-    record.proven, record.releases["v1"] = {}, replace(rendered["v1"], given=[])
-    assert record.stage()
+    record = replace(record, proven={}, releases={**rendered, "v1": replace(rendered["v1"], given=[])})
+    assert record.is_unsaved
+    record.inventory.notes = record.as_notes()
     save(record.inventory)
     state["proven"], stored["releases"][0]["given"] = {}, []
     assert opened(Record.read(api).inventory.notes) == (state, stored)
 
-    record.move = Move("rollback", "v2", "v1")
-    record.stage()
-    assert opened(record.inventory.notes)[0]["move"] == {"kind": "rollback", "source": "v2", "target": "v1"}
+    record = record.moving(Move("rollback", "v2", "v1"), record.releases["v1"])
+    assert opened(record.as_notes())[0]["move"] == {"kind": "rollback", "source": "v2", "target": "v1"}
 
 
 def test_the_asset_results_open_whole(api, restore):

@@ -14,8 +14,7 @@ from tests.harness.doubles.substrate import MIGRATIONS, source_files
 from tests.harness.kube import Kube
 from tests.harness.operations import failure, outcomes, succeeded
 from tests.harness.substrate.install import LABEL, POOL, without_pods
-
-STAGES = "definitions keys settings signer sandbox database api controller atelet router egress pools"
+from tests.harness.substrate.kills import killed_until_done
 
 
 @pytest.fixture
@@ -39,7 +38,7 @@ def test_a_rerun_writes_nothing(installed, no_writes):
         assert not succeeded(installed.converge(check_mode=True))["changed"]
 
 
-def test_a_run_killed_after_each_stage_is_finished_with_one_set_of_keys_and_the_discovered_issuer(sources, monkeypatch):
+def test_a_run_killed_after_each_write_is_finished_with_one_set_of_keys_and_the_discovered_issuer(sources, monkeypatch):
     issuer, usual = "https://kubernetes.default.svc.cluster.local", components.api_server
     flag = "--service-account-issuer="
     monkeypatch.setattr(
@@ -47,9 +46,12 @@ def test_a_run_killed_after_each_stage_is_finished_with_one_set_of_keys_and_the_
     )
     with ControlPlane() as cluster:
         install, first_keys = without_pods(cluster, sources), {}
-        for stage in STAGES.split():
-            install.kill("converge", install.old, at=f"Wrote the stage {stage}")
-            first_keys = first_keys or keys(install)
+
+        def note_keys():
+            first_keys.update(keys(install) | first_keys)
+
+        _, kills = killed_until_done(lambda: succeeded(install.converge()), between=note_keys)
+        assert {"nodes", "secrets", "statefulsets", "daemonsets", "workerpools"} <= set("/".join(kills).split("/"))
         assert changes(install.converge()) == {}
         assert len(first_keys) == 4
         assert keys(install) == first_keys

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
-from ..._kube.client.cluster import concurrently
-from ..._kube.objects import Object, Ref, dig, is_terminating
+from ..._kube.objects import Object, Ref, dig, labels_of
 from ..._upstream.substrate_records import Actor, Worker
 from ..live.nodes import is_up, name_of
-from ..live.workloads import has_ended, node_of
-from ..names import API_VERSION, POOL_LABEL
+from ..live.workloads import node_of
+from ..names import API_VERSION, NAMESPACE, POOL_LABEL, VERSION_LABEL
 from ..steps.run import Run
 
 
@@ -70,9 +68,14 @@ def disturbs(change: Change) -> bool:
     return new["replicas"] < old["replicas"] or {**new, "replicas": 0} != {**old, "replicas": 0} or lost_labels
 
 
-def pool_pods(run: Run, pool: Ref) -> list[Object]:
-    pods = run.cluster.find("v1", "Pod", pool.namespace, labels=f"{POOL_LABEL}={pool.name}")
-    return [pod for pod in pods if not has_ended(pod)]
+def running_pods(run: Run, pools: Collection[Ref]) -> list[Object]:
+    keys = {(pool.namespace, pool.name) for pool in pools}
+    return [
+        pod
+        for namespace in sorted({pool.namespace for pool in pools})
+        for pod in run.cluster.find("v1", "Pod", namespace, labels=POOL_LABEL)
+        if (namespace, labels_of(pod)[POOL_LABEL]) in keys and _is_running(pod)
+    ]
 
 
 def foreign_pools(run: Run) -> list[Object]:
@@ -83,55 +86,55 @@ def foreign_pools(run: Run) -> list[Object]:
 
 def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Worker]:
     """Returns the pools' workers. With no worker running there is nothing to ask, so a broken install never blocks."""
-    started = [pod for pool in pools for pod in pool_pods(run, pool) if dig(pod, "status", "phase") == "Running"]
-    if not started:
+    if not (started := running_pods(run, pools)):
         return []
     keys = {(pool.namespace, pool.name) for pool in pools}
+    workers, actors = _ask(run, started, deed, "scale those pools to 0")
+    workers = [worker for worker in workers if (worker.namespace, worker.pool) in keys]
+    _refuse_blockers(run, awake_on(workers, actors), deed)
+    return workers
+
+
+def refuse_if_nodes_occupied(run: Run, nodes: Collection[Object], deed: str) -> list[Worker]:
+    """Returns the nodes' workers. A paused actor has none, so a running atelet is reason enough to ask."""
+    if not (names := set(map(name_of, nodes))):
+        return []
+    pods = [
+        *run.cluster.find("v1", "Pod", labels=POOL_LABEL),
+        *run.cluster.find("v1", "Pod", NAMESPACE, labels=VERSION_LABEL),
+    ]
+    if not (started := [pod for pod in pods if node_of(pod) in names and _is_running(pod)]):
+        return []
+    workers, actors = _ask(run, started, deed, f"remove the label {VERSION_LABEL} and the workers from those nodes")
+    workers = [worker for worker in workers if worker.node in names]
+    paused = [actor for actor in actors if actor.snapshot_nodes]
+    blockers = [*awake_on(workers, actors), *(found for name in sorted(names) for found in paused_on(name, paused))]
+    _refuse_blockers(run, blockers, deed, " Or run substrate_upgrade.yml with these variables: it drains and waits.")
+    return workers
+
+
+def _is_running(pod: Object) -> bool:
+    return bool(dig(pod, "status", "phase") == "Running")
+
+
+def _ask(run: Run, started: list[Object], deed: str, by_hand: str) -> tuple[list[Worker], list[Actor]]:
     try:
-        with run.api.session(*run.record.releases.values()) as substrate:
-            workers = [worker for worker in substrate.workers() if (worker.namespace, worker.pool) in keys]
-            blockers = awake_on(workers, substrate.actors())
+        with run.substrate() as substrate:
+            return substrate.workers(), substrate.actors()
     except Failure as failure:
         up = {name_of(node) for node in run.cluster.find("v1", "Node") if is_up(node)}
         if running := [name_of(pod) for pod in started if node_of(pod) in up]:
             raise Failure(
-                f"{deed} was refused: the workers {some(running)} are running, and the API cannot be asked about "
-                f"their actors. {failure}\nRepair the API, or scale those pools to 0 yourself if no actor matters."
+                f"{deed} was refused: the pods {some(running)} are running, and the API cannot be asked about "
+                f"their actors. {failure}\nRepair the API, or {by_hand} yourself if no actor matters."
             ) from None
-        return []
+        return [], []
+
+
+def _refuse_blockers(run: Run, blockers: list[Blocker], deed: str, more: str = "") -> None:
     if blockers:
         run.task.result["blockers"] = [blocker.as_result() for blocker in blockers]
         raise Failure(
             f"{deed} was refused, since it would crash {some(blockers, 30)}. "
-            "Have the application suspend them, and run again."
+            f"Have the application suspend them, and run again.{more}"
         )
-    return workers
-
-
-@contextlib.contextmanager
-def emptied(run: Run, pools: Collection[Ref], deed: str) -> Iterator[list[Worker]]:
-    """Drains the pools' workers, so that no actor can arrive between the check and the deed."""
-    workers = refuse_if_occupied(run, pools, deed)
-    if workers:
-        run.writer.check()
-        with run.api.session(*run.record.releases.values()) as substrate:
-            concurrently(substrate.drain_worker, [worker.name for worker in workers])
-    try:
-        refuse_if_occupied(run, pools, deed)
-        yield workers
-    except Failure:
-        with contextlib.suppress(Failure):
-            replace_drained(run, workers)
-        raise
-
-
-def replace_drained(run: Run, workers: list[Worker]) -> None:
-    """There is no undrain. An empty worker's pod is deleted, and its replacement registers afresh."""
-    if not workers:
-        return
-    with run.api.session(*run.record.releases.values()) as substrate:
-        busy = {blocker.pod for blocker in awake_on(substrate.workers(), substrate.actors())}
-    for worker in workers:
-        pod = run.cluster.get(Ref("v1", "Pod", worker.pod, worker.namespace))
-        if pod and not is_terminating(pod) and f"{worker.namespace}/{worker.pod}" not in busy:
-            run.writer.remove([Change(Ref.of(pod), "deleted", "pools", pod, reason="it was drained and empty")])

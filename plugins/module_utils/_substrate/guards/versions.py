@@ -9,11 +9,15 @@ from ..live.api import schema_of
 from ..live.migrations import number
 from ..live.workloads import digest
 from ..readiness.probes import ledger_version
-from ..render.database import postgres_container
 from ..steps.run import Run
 from ..stored.record import Record
 from ..stored.release import Release
-from .compatibility import database_change, migration_changes, proto_changes, refuse_incompatible
+from .compatibility import migration_changes, proto_changes, refuse_incompatible
+
+NEVER_READY = (
+    "An install that has never been ready cannot be upgraded. To replace it, run teardown.yml with "
+    "agentinfra_teardown=substrate, which keeps its data, and then site.yml with the new variables."
+)
 
 
 def refuse_new_images(record: Record, release: Release) -> None:
@@ -32,8 +36,6 @@ def refuse_new_images(record: Record, release: Release) -> None:
 def refuse_unfit_successor(run: Run, old: Release, new: Release, allowed: Collection[str]) -> None:
     found = [*proto_changes(schema_of(old).outline, schema_of(new).outline)]
     found += migration_changes(applied_migrations(run, old), new.migrations)
-    for before, after in zip(old.workloads("database"), new.workloads("database"), strict=False):
-        found += database_change(postgres_container(before)["image"], postgres_container(after)["image"])
     refuse_incompatible(f"Version {new.version} cannot take over the records of {old.version}", found, allowed)
 
 

@@ -15,6 +15,7 @@ from ..._kube.client.http import ApiError
 from ..._kube.objects import Object, Ref, dig
 from ..._upstream.schema import SUBSTRATE_PROTO, load_schema
 from ..._upstream.source import Pin, open_source, read_substrate_pin
+from ..guards.stores import Intent
 from ..live import keys
 from ..live.workloads import Need
 from ..names import API_PROGRAM, MANIFESTS
@@ -58,6 +59,10 @@ class InstallRequest:
             migrations={posixpath.basename(path): data.decode(errors="replace") for path, data in migrations.items()},
             descriptors=base64.b64encode(schema.descriptor_set).decode(),
         )
+
+    @property
+    def intent(self) -> Intent:
+        return Intent(self.allowed)
 
     def render(self, run: Run, pool_suffix: str, *, writes_keys: bool) -> tuple[Release, list[Item]]:
         """The release, and the key Secrets, which are no part of any."""

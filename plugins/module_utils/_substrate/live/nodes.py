@@ -27,16 +27,18 @@ def is_up(node: Object | None) -> bool:
 
 def eligible(nodes: Iterable[Object], selector: Mapping[str, str], atelet: Object) -> list[Object]:
     """The nodes that the user selects and on which atelet's own pod spec lets it run."""
-    spec = dig(atelet, "spec", "template", "spec") or {}
-    wanted = {key: value for key, value in (spec.get("nodeSelector") or {}).items() if key != VERSION_LABEL}
+    tolerations = dig(atelet, "spec", "template", "spec", "tolerations") or []
     return [
         node
         for node in nodes
-        if has_labels(node, selector)
-        and has_labels(node, wanted)
-        and not is_terminating(node)
-        and not _repels(node, spec.get("tolerations") or [])
+        if is_selected(node, selector, atelet) and not is_terminating(node) and not _repels(node, tolerations)
     ]
+
+
+def is_selected(node: Object, selector: Mapping[str, str], atelet: Object) -> bool:
+    own = dig(atelet, "spec", "template", "spec", "nodeSelector") or {}
+    wanted = {key: value for key, value in own.items() if key != VERSION_LABEL}
+    return has_labels(node, selector) and has_labels(node, wanted)
 
 
 def _repels(node: Object, tolerations: list[Object]) -> bool:

@@ -40,15 +40,25 @@ class Retained:
         return kept
 
 
-def read_retained(run: Run) -> Retained:
+def read_templates(run: Run) -> Retained:
     retained = Retained()
     try:
-        with run.api.session(*run.record.releases.values()) as substrate:
+        with run.substrate() as substrate:
             for name, template in substrate.templates().items():
                 retained.templates_by_config[field_of(template, "sandbox_config", "config_name")].append(str(name))
                 retained.locations.add(field_of(template, "snapshot_config|snapshots_config", "storage_location"))
-            retained.actors = sorted(str(actor.name) for actor in substrate.actors())
-            retained.tags = sorted(str(tag.name) for tag in substrate.tags())
+    except Failure as failure:
+        return Retained(str(failure))
+    return retained
+
+
+def read_retained(run: Run) -> Retained:
+    retained = read_templates(run)
+    try:
+        if not retained.unreachable:
+            with run.substrate() as substrate:
+                retained.actors = sorted(str(actor.name) for actor in substrate.actors())
+                retained.tags = sorted(str(tag.name) for tag in substrate.tags())
     except Failure as failure:
         return Retained(str(failure))
     return retained

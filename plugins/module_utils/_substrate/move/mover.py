@@ -22,8 +22,9 @@ from ..live.nodes import is_up, name_of
 from ..live.workloads import node_of
 from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL
 from ..readiness.probes import pods_of
+from ..steps.nodes import relabel, write_labels
 from ..steps.run import Run
-from ..steps.stages import relabel, remove_objects, write_labels, write_stage
+from ..steps.stages import note_kept, plan_removals, remove_objects, write_stage
 from ..stored.record import Move
 from . import census
 from .observer import Observer
@@ -164,7 +165,7 @@ class Mover:
             "release": self._release,
             "apply": lambda: self._apply(name),
             "verify": lambda: self._verify(name),
-            "remove": lambda: remove_objects(self._run, self._run.removals(self.observer.only_in_source())),
+            "remove": self._remove,
             "fence": lambda: self._mark(name, {FENCE_LABEL: "true"}),
             "drain": lambda: self._drain_workers(self._node(name)),
             "discard": lambda: self._delete(name, lambda pod: not pod.worker and not pod.ready, "it never started"),
@@ -178,12 +179,17 @@ class Mover:
 
     def _apply(self, stage: str) -> None:
         run = self._run
-        if stage == "api":  # First, since the new server migrates as soon as it starts.
-            run.record.migrations |= self.observer.target.migrations
-            run.save_record()
+        if stage == "api":
+            run.save(run.record.migrating(self.observer.target))
         write_stage(run, self.observer.items(stage))
         self.observer.outdated.discard(stage)
         self.observer.verified -= {stage, "all"}
+
+    def _remove(self) -> None:
+        removals = plan_removals(self._run, self.observer.only_in_source())
+        remove_objects(self._run, removals)
+        note_kept(self._run, removals)
+        self.observer.spared |= {change.ref for change in removals if change.postponed}
 
     def _verify(self, stage: str) -> None:
         run = self._run

@@ -7,8 +7,8 @@ from ..._kube.objects import Object, Ref, dig
 from ..names import POOL_LABEL, STAGES
 from ..render.manifests import Item
 from ..render.pools import given_name
+from ..steps.pools import deployment_of
 from ..steps.run import Run
-from ..steps.stages import deployment_of
 from ..stored.record import Move
 from .node_states import node_states
 from .planner import NodeState, State
@@ -19,10 +19,12 @@ class Observer:
 
     def __init__(self, run: Run, move: Move) -> None:
         self._run, self._move = run, move
-        self.source, self.target = run.record.releases[move.source], run.record.releases[move.target]
+        self.source, self.target = run.releases[move.source], run.releases[move.target]
         self.changes: list[Change] = run.plan(item for stage in STAGES for item in self.items(stage))
         self.outdated = {change.layer for change in self.changes if change.writes}
         self.verified: set[str] = set()
+        # What only the source has, and must stay for now.
+        self.spared: set[Ref] = set()
 
     def items(self, stage: str) -> list[Item]:
         items = [item for item in self.target.items if item.stage == stage]
@@ -67,4 +69,4 @@ class Observer:
         return [body for body in found.values() if body]
 
     def only_in_source(self) -> set[Ref]:
-        return (self.source.refs - self.target.refs) & self._run.record.inventory.entries.keys()
+        return (self.source.refs - self.target.refs - self.spared) & self._run.record.inventory.entries.keys()

@@ -12,7 +12,7 @@ DATABASE_NAME = "atepg"
 CONNECTION = Ref("v1", "Secret", "ate-api-server-secret-envvars", NAMESPACE)
 _IDENTITY = "/run/podidentity.podcert.ate.dev/credential-bundle.pem"
 # It has no password: the API server's pod certificate is what PostgreSQL checks.
-_BUNDLED_URL = (
+BUNDLED_URL = (
     f"postgresql://postgres@postgres.{NAMESPACE}.svc:5432/{DATABASE_NAME}?sslmode=verify-full"
     f"&sslrootcert=/run/servicedns.podcert.ate.dev/trust-bundle.pem&sslcert={_IDENTITY}&sslkey={_IDENTITY}"
 )
@@ -36,7 +36,7 @@ def size_bundled(workload: Object, database: Database) -> None:
 
 def connection_objects(database: Database) -> list[Item]:
     variables = {
-        "ATE_API_POSTGRES_CONNECTION_STRING": database.url or _BUNDLED_URL,
+        "ATE_API_POSTGRES_CONNECTION_STRING": database.url or BUNDLED_URL,
         "ATE_API_POSTGRES_SCHEMA": database.schema,
     }
     bodies = [

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from ..._core.losses import Loss
 from ..._core.task import Task
@@ -19,15 +21,18 @@ from ..guards import losses
 from ..live import keys
 from ..live.api import Api
 from ..live.migrations import newest
-from ..names import INVENTORY, NAMESPACE, OWNER
+from ..live.stores import API_SERVER
+from ..names import INVENTORY, OWNER
 from ..readiness.inspector import DEFAULT_TIMEOUT, Inspector
 from ..render.manifests import Item
 from ..stored.record import Record
 from ..stored.release import Release
 
+if TYPE_CHECKING:
+    from ..._upstream.substrate import Substrate
+
 _LABEL = f"{DOMAIN}/substrate"
 _UPSTREAMS_INSTALLER = "ate-setup"
-_API_SERVER = Ref("apps/v1", "Deployment", "ate-api-server", NAMESPACE)
 
 
 class Run:
@@ -38,6 +43,8 @@ class Run:
         self.owner = Owner(OWNER, self._marked_owner, options.adopt)
         self.timeout = options.timeout or DEFAULT_TIMEOUT
         self.record = Record.read(self.cluster)
+        # What the variables have rendered. Only a write puts it on record.
+        self.proposed: Release | None = None
         # When this run last wrote something that could mend a component.
         self.wrote_at = 0.0
 
@@ -54,9 +61,21 @@ class Run:
         live = self.cluster.get_many(ref for pair in losses.volumes(release) for ref in pair)
         return list(losses.of_volumes(release, live, self.record.inventory))
 
-    def save_record(self) -> None:
-        self.record.stage()
-        self.writer.save(self.record.inventory)
+    def save(self, record: Record) -> None:
+        self.adopt(record)
+        self.writer.save(record.inventory)
+
+    def adopt(self, record: Record) -> None:
+        """It is saved with the inventory's next write."""
+        record.inventory.notes = record.as_notes()
+        self.record = record
+
+    @property
+    def releases(self) -> dict[str, Release]:
+        return {**self.record.releases, **({self.proposed.version: self.proposed} if self.proposed else {})}
+
+    def substrate(self) -> AbstractContextManager[Substrate]:
+        return self.api.session(*self.releases.values())
 
     def inspector(self, release: Release, *, runs_pods: bool = True, verify_assets: bool = False) -> Inspector:
         return Inspector(
@@ -99,7 +118,7 @@ class Run:
 
     def _marked_owner(self, live: Object) -> str | None:
         # An object with nothing but a name has no manager, so the API server's speaks for it.
-        managers = _managers(live) or _managers(self.cluster.get(_API_SERVER))
+        managers = _managers(live) or _managers(self.cluster.get(API_SERVER))
         return OWNER if _UPSTREAMS_INSTALLER in managers else None
 
 

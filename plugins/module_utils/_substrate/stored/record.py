@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..._core.errors import Failure
@@ -38,49 +39,92 @@ class Move:
         return cls(data["kind"], data["source"], data["target"])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Record:
+    """A transition returns the next record, and changes nothing until `Run.save` is given that."""
+
     inventory: Inventory
-    releases: dict[str, Release] = field(default_factory=dict)
+    releases: Mapping[str, Release] = field(default_factory=dict)
     installed: str = ""
     # The version whose pools and atelet are still there, for a rollback.
     previous: str = ""
     move: Move | None = None
     # The installed version's images that have been ready together. Until then, a wrong one may be corrected.
-    proven: dict[str, str] = field(default_factory=dict)
+    proven: Mapping[str, str] = field(default_factory=dict)
     torn_down: bool = False
     # Every migration file that an API server of ours may have run.
-    migrations: dict[str, str] = field(default_factory=dict)
+    migrations: Mapping[str, str] = field(default_factory=dict)
+    # A digest of the external database's address, from when a teardown sets out to remove its URL.
+    database: str = ""
 
     @classmethod
     def read(cls, cluster: Cluster) -> Record:
-        record = cls(Inventory.read(cluster, INVENTORY, OWNER))
-        notes = record.inventory.notes
-        if "state" not in notes:
-            return record
+        inventory = Inventory.read(cluster, INVENTORY, OWNER)
+        if "state" not in inventory.notes:
+            return cls(inventory)
         try:
-            state, stored = json.loads(notes["state"]), unpack(notes["releases"])
-            record.installed, record.previous = state["installed"], state["previous"]
-            record.proven, record.torn_down = state["proven"], state["tornDown"]
-            record.move = Move.from_data(state["move"]) if state["move"] else None
-            record.migrations = stored["migrations"]
-            record.releases = {data["version"]: Release.from_data(data) for data in stored["releases"]}
+            state, stored = json.loads(inventory.notes["state"]), unpack(inventory.notes["releases"])
+            return cls(
+                inventory,
+                releases={data["version"]: Release.from_data(data) for data in stored["releases"]},
+                installed=state["installed"],
+                previous=state["previous"],
+                move=Move.from_data(state["move"]) if state["move"] else None,
+                proven=state["proven"],
+                torn_down=state["tornDown"],
+                migrations=stored["migrations"],
+                database=state.get("database", ""),
+            )
         except (KeyError, TypeError, ValueError, zlib.error):
             raise Failure(
                 f"The record in {INVENTORY} is damaged. Restore it, or delete it and run site.yml with the "
                 "variables of the installed version."
             ) from None
-        return record
 
     @property
     def current(self) -> Release | None:
         return None if self.torn_down else self.releases.get(self.installed)
 
-    def stage(self) -> bool:
-        """Put the fields in the inventory, for its next save. Returns whether that changes it."""
-        notes, before = self.inventory.notes, dict(self.inventory.notes)
-        in_use = {self.installed, self.previous, *((self.move.source, self.move.target) if self.move else ())}
-        self.releases = {version: self.releases[version] for version in sorted(in_use - {""})}
+    @property
+    def is_unsaved(self) -> bool:
+        return self.as_notes() != self.inventory.notes
+
+    def converging(self, release: Release) -> Record:
+        proven = {} if self.torn_down else self.proven
+        record = self._with(release).migrating(release)
+        return replace(record, installed=release.version, proven=proven, torn_down=False, database="")
+
+    def found_ready(self, release: Release) -> Record:
+        return replace(self, proven={**self.proven, **release.images}) if release.version == self.installed else self
+
+    def moving(self, move: Move, target: Release) -> Record:
+        return replace(self._with(target), move=move)
+
+    def migrating(self, release: Release) -> Record:
+        """Before its API server is written, since that migrates as soon as it starts."""
+        return replace(self, migrations={**self.migrations, **release.migrations})
+
+    def moved(self, move: Move) -> Record:
+        if move.source == move.target:
+            return self.move_dropped()
+        previous = move.source if move.kind == "upgrade" else ""
+        proven = self.releases[move.target].images
+        return replace(self, installed=move.target, previous=previous, proven=proven, move=None)
+
+    def move_dropped(self) -> Record:
+        return replace(self, move=None)
+
+    def retired(self) -> Record:
+        return replace(self, previous="")
+
+    def tearing_down(self, database: str) -> Record:
+        return replace(self, database=database or self.database)
+
+    def after_teardown(self) -> Record:
+        return replace(self, torn_down=True, move=None, previous="")
+
+    def as_notes(self) -> dict[str, str]:
+        notes = dict(self.inventory.notes)
         old_state = json.loads(notes["state"]) if "state" in notes else {}
         old_releases = unpack(notes["releases"]) if old_state else {}
         # Contents are compared, since another zlib can pack the same content differently.
@@ -88,12 +132,16 @@ class Record:
             notes["state"] = json.dumps(state, sort_keys=True)
         if (releases := self._releases(old_releases)) != old_releases:
             notes["releases"] = pack(releases)
-        return notes != before
+        return notes
+
+    def _with(self, release: Release) -> Record:
+        return replace(self, releases={**self.releases, release.version: release})
 
     def _state(self, earlier: Object) -> Object:
         """Written over `earlier`, so that the fields of a later release are kept."""
         return {
-            **earlier,
+            **{key: value for key, value in earlier.items() if key != "database"},
+            **({"database": self.database} if self.database else {}),
             "installed": self.installed,
             "previous": self.previous,
             "move": self.move.as_data(earlier.get("move")) if self.move else None,
@@ -103,5 +151,6 @@ class Record:
 
     def _releases(self, earlier: Object) -> Object:
         stored = {data["version"]: data for data in earlier.get("releases", [])}
-        releases = [release.as_data(stored.get(version, {})) for version, release in self.releases.items()]
+        in_use = {self.installed, self.previous, *((self.move.source, self.move.target) if self.move else ())}
+        releases = [self.releases[version].as_data(stored.get(version, {})) for version in sorted(in_use - {""})]
         return {**earlier, "migrations": self.migrations, "releases": releases}
