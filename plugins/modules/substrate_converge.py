@@ -47,6 +47,11 @@ version:
   description: The version.
   type: str
   returned: success
+kept:
+  description: The SandboxConfigs that are no longer listed and cannot go yet, each with C(what) and C(reason).
+  type: list
+  elements: dict
+  returned: when there are any
 blockers:
   description: The actors in the way, each with C(atespace), C(name), C(state), C(node) and C(pod).
   type: list

@@ -1,4 +1,4 @@
-"""The database, the snapshot store, the login providers and the nodes stay as they are, unless the user says otherwise."""
+"""The database, the snapshot store, the login providers and the nodes change only as the user says."""
 
 import json
 
@@ -19,7 +19,8 @@ PROVIDER = {"name": "staff", "issuer": "https://login.example.org", "audiences":
 
 def subjects(refused):
     assert "canary" not in str(refused)
-    return [name.split("-")[1] for name in consent_to(refused)["agentinfra_accept_loss"]]
+    assert "agentinfra_accept_loss" in failure(refused)
+    return sorted(loss["name"].split("-")[1] for loss in refused["losses"])
 
 
 def postgres(install, tag, digit="0"):
@@ -41,7 +42,7 @@ def test_another_database_schema_or_store_is_a_loss(installed, no_writes, verb, 
 
 def test_a_consent_covers_one_change_also_if_the_run_is_killed(installed):
     there = consent_to(installed.converge(substrate_snapshots=OTHER_STORE))
-    result, kills = killed_until_done(lambda: succeeded(installed.converge(substrate_snapshots=OTHER_STORE, **there)))
+    _, kills = killed_until_done(lambda: succeeded(installed.converge(substrate_snapshots=OTHER_STORE, **there)))
     assert any("deployments/ate-api-server" in write for write in kills)
     assert len(succeeded(installed.converge(**consent_to(installed.converge())))["losses"]) == 1
     assert subjects(installed.converge(substrate_snapshots=OTHER_STORE, **there)) == ["snapshots"]

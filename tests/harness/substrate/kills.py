@@ -4,6 +4,7 @@ A kill after a read leaves what a kill after the write before it leaves. So a ve
 ends at the first write that no earlier one has made.
 """
 
+import contextlib
 import itertools
 import json
 import os
@@ -11,11 +12,12 @@ import re
 from unittest import mock
 
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.http import Client
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.release import unpack
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.channel import Channel
 
 # `KILL_EVERY=1` kills after every write, where a test passes over some to save time.
 EVERY = int(os.environ.get("KILL_EVERY", 0))
-_MOST_RUNS = 300
+_MOST_RUNS = 150
 
 
 class Killed(BaseException):
@@ -25,17 +27,17 @@ class Killed(BaseException):
 def killed_until_done(verb, every=1, between=lambda: None):
     """Returns the result of the run that finished, and the write after which each of the others was killed."""
     killer = _Killer(EVERY or every)
-    with mock.patch.object(Client, "_send", killer.around(Client._send, _kubernetes_write)):
-        with mock.patch.object(Channel, "call", killer.around(Channel.call, _substrate_write)):
-            for _ in range(_MOST_RUNS):
-                killer.dead = False
-                try:
-                    result = verb()
-                except Killed:
-                    result = None
-                if not killer.dead:
-                    return result, killer.kills
-                between()
+    with (
+        mock.patch.object(Client, "_send", killer.around(Client._send, _kubernetes_write)),
+        mock.patch.object(Channel, "call", killer.around(Channel.call, _substrate_write)),
+    ):
+        for _ in range(_MOST_RUNS):
+            killer.dead = False
+            with contextlib.suppress(Killed):
+                result = verb()
+            if not killer.dead:
+                return result, killer.kills
+            between()
     raise AssertionError(f"it never finishes, and last wrote {killer.kills[-3:]}")
 
 
@@ -71,6 +73,9 @@ def _kubernetes_write(_pool, method, url, body, _headers):
     if re.search(r"/ate-system/pods(/.*asset.*)?$", path):
         return (f"{method} an asset check",)
     content = json.loads(body or "{}")
+    if path.endswith("/agentinfra.substrate"):  # Until there are keys, each run renders other digests.
+        content = json.loads(content["data"]["inventory.json"])
+        content["notes"]["releases"] = sorted(unpack(content["notes"]["releases"])["migrations"])
     if isinstance(content, dict):
         content.get("metadata", {}).pop("resourceVersion", None)
     return f"{method} {path}", json.dumps(content, sort_keys=True) if method != "DELETE" else ""
