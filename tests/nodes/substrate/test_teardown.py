@@ -2,10 +2,14 @@
 
 import json
 
+import yaml
+
 from tests.harness.cluster.processes import wait_for
 from tests.harness.kube import Kube, manifest
 from tests.harness.operations import succeeded
+from tests.harness.playbooks import ROOT
 from tests.harness.substrate.install import is_ready
+from tests.harness.substrate.kills import killed_until_done
 
 NAMESPACES = ("ate-system", "podcertificate-controller-system", "workers")
 CALL = """
@@ -36,6 +40,27 @@ def may_read_secrets(site, account):
     }
     review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
     return json.loads(site.kube("create", "--output=json", "-f-", input=json.dumps(review)))["status"]["allowed"]
+
+
+def copied_files(site):
+    """As the runbook says, with an image that the test's nodes have."""
+    reader = yaml.safe_load((ROOT / "examples/substrate/database-reader.yml").read_text())
+    reader["spec"]["containers"][0]["image"] = site.old["substrate_images"]["postgres"]
+    site.kube.create(reader)
+    site.kube("wait", "--for=condition=Ready", "pod/database-reader")
+    names = site.kube("exec", "database-reader", "--", "sh", "-c", "tar -C /data -c . | tar -t").split()
+    site.kube("delete", "pod", "database-reader")
+    return names
+
+
+def test_a_teardown_and_an_install_that_are_killed_again_and_again_keep_the_actors(site):
+    site.add_actors(asleep=("SUSPENDED", ""))
+    result, kills = killed_until_done(lambda: succeeded(site.teardown()))
+    assert any("DrainWorker" in write for write in kills)
+    assert len(result["revoked"]) == 3
+    assert site.kube.names("pods", "--all-namespaces") == {"postgres-0"}
+    killed_until_done(lambda: succeeded(site.converge()), every=5)
+    assert site.actors() == {"asleep": "SUSPENDED"}
 
 
 def test_teardown_revokes_access_and_keeps_data(site, ansible, no_writes):
@@ -80,8 +105,12 @@ def test_teardown_revokes_access_and_keeps_data(site, ansible, no_writes):
         assert not succeeded(site.teardown())["changed"]
 
     site.workers("delete", "pod", "caller")
-    for stage in ("signer", "api", "atelet"):
-        site.kill("converge", site.old, at=f"Wrote the stage {stage}")
+    assert "once that stops it cannot start until site.yml runs again" in played.text
+    assert "billing/asleep" in site.sql("SELECT key FROM records")
+    site.kube("delete", "pod", "postgres-0")
+    assert "./pg/PG_VERSION" in copied_files(site)
+    assert not is_ready(site.kube.get("pod", "postgres-0"))
+
     succeeded(site.converge())
     assert site.actors() == {"asleep": "SUSPENDED", "busy": "SUSPENDED"}
     assert [template["metadata"]["name"] for template in site.api.records(kind="template")] == ["bot"]

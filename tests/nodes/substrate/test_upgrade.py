@@ -11,6 +11,7 @@ from tests.harness.doubles.ax import AX_PROTO, AX_PROTO_PATH, local_ax
 from tests.harness.operations import failure, outcomes, succeeded
 from tests.harness.substrate.application import application
 from tests.harness.substrate.install import LABEL, POOL
+from tests.harness.substrate.kills import killed_until_done
 
 OLD, NEW = ({"node1": version, "node2": version} for version in ("v1", "v2"))
 SCHEMA = "SELECT max(version_id) FROM schema_migrations"
@@ -75,7 +76,7 @@ def test_a_stuck_actor_stops_the_upgrade_and_keeps_its_pod(site, ansible, no_wri
             assert "in the middle of the upgrade" in failure(site.call("converge", variables))
 
     site.suspend("stuck")
-    succeeded(site.rollback())
+    killed_until_done(lambda: succeeded(site.rollback()))
     assert_back_at_the_old_version(site)
     assert site.worker_pods()["node2"] == pods["node2"]
     assert site.actors() == {"stuck": "SUSPENDED", "elsewhere": "RUNNING", "newcomer": "RUNNING"}
@@ -172,15 +173,10 @@ def test_an_upgrade_that_is_killed_again_and_again_finishes_and_is_retired(site,
     autoscaled = {key: value for key, value in POOL.items() if key != "replicas"}
     database = {"size": "1Gi", "resources": {"requests": {"cpu": "20m"}}}  # So that it restarts under the API.
     new = {**site.new, "substrate_worker_pools": [autoscaled], "substrate_database": database}
-    for line in (
-        "the stage atelet",
-        "lift the fence from node node1",
-        "drain node node2 again",
-        "wait for the API server",
-    ):
-        site.kill("upgrade", new, at=line)
+    site.kill("upgrade", new, at="the stage atelet")
     assert "Run without it first" in failure(site.call("upgrade", {**new, "substrate_retire": True}))
-    succeeded(site.call("upgrade", new))
+    _, kills = killed_until_done(lambda: succeeded(site.call("upgrade", new)), every=2)
+    assert {"node1", "node2"} <= {write.rpartition("/")[2] for write in kills}
     assert site.node_versions() == NEW
     assert site.workers.get("workerpool", "general-v2")["spec"]["replicas"] == 2
     assert site.workers.names("workerpools") == {"general", "general-v2"}
