@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness.cluster import NodeCluster, why_no_nodes
+from tests.harness.cluster.processes import wait_for
 from tests.harness.doubles.substrate import build
 from tests.harness.operations import succeeded
 from tests.harness.substrate.install import Install
@@ -19,15 +20,28 @@ def two_nodes():
         yield Install(cluster, doubles)
 
 
+def spread_workers(site):
+    """The controller does not, and a move can leave both on the node that went first."""
+    if len(pods := site.worker_pods()) != 1:
+        return
+    (crowded,) = pods
+    site.kube("cordon", crowded)
+    site.workers("delete", "pod", min(site.workers.names("pods", "--selector=ate.dev/worker-pool")))
+    wait_for("a worker on each node", lambda: len(site.worker_pods()) == 2)
+    site.kube("uncordon", crowded)
+    site.await_state("pools", "ready")
+
+
 @pytest.fixture
 def site(two_nodes):
-    """Healthy at the old version, with no actor."""
+    """Healthy at the old version, with no actor, and a worker on each node."""
     state, reason = two_nodes.verdict("release")
     if state != "ready" or not reason.startswith("v1") or "kept" in reason:
         if state != "absent":
             two_nodes.forget_actors()
             succeeded(two_nodes.teardown())
         succeeded(two_nodes.converge())
+    spread_workers(two_nodes)
     yield two_nodes
     for marker in two_nodes.state_folder("node1").glob("unready-*"):
         marker.unlink()

@@ -1,6 +1,7 @@
 """Upgrades and rollbacks on two real nodes. The doubles crash any actor whose worker or atelet goes too soon."""
 
 import contextlib
+import itertools
 import json
 
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.release import pack, unpack
@@ -120,7 +121,7 @@ def test_a_failed_migration_leaves_the_old_server_serving(site):
     assert "the migration to version 2 failed in pod ate-api-server-" in message
     assert "already exists" in message
     assert site.pod("ate-api-server") == old_server
-    site.add_actors(newcomer=("RUNNING", "node2"))
+    site.add_actors(newcomer=("RUNNING", ""))
     assert "the migration to version 2 failed" in site.await_state("migration", "failed")
     assert site.verdict("release")[0] == "skewed"
 
@@ -147,11 +148,12 @@ def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
         assert f"change the label in your node-pool templates to {LABEL}=v2" in played.text
         journal = [(entry["event"], entry["node"], entry["version"]) for entry in site.api.records(kind="journal")]
         order = [("drain", "node1", "v1"), ("label", "node1", "v2"), ("drain", "node2", "v1"), ("label", "node2", "v2")]
-        assert journal == [order[0], *order[:3], *order[2:]]  # Each is drained twice.
+        assert [entry for entry, _ in itertools.groupby(journal)] == order
+        assert journal.count(order[0]) == 2  # Its one worker is drained twice. node2 may have got that one's successor.
         assert not succeeded(site.call("converge", site.new))["changed"]
         assert not succeeded(site.upgrade())["changed"]
 
-        site.api.set_state(actor="billing/running", state="RUNNING", node="node2")
+        site.api.set_state(actor="billing/running", state="RUNNING")
         commit, _ = make_repository(tmp_path / "ax", {AX_PROTO_PATH: AX_PROTO})
         with local_ax() as ax:
             ax.put(document={"kind": "Workspace", "metadata": {"atespace": "billing", "name": "code"}})

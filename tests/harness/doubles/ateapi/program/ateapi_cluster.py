@@ -62,7 +62,7 @@ class TokenCheck:
 
 
 def follow_pods(kubernetes, world):
-    """A pod with an address and an existing pool's label is a worker, which drains once the pod is being deleted."""
+    """A Ready pod with an existing pool's label is a worker, as yet with no capacity. It drains when it is deleted."""
     listed = kubernetes.call("/apis/ate.dev/v1alpha1/workerpools")["items"]
     pools = {(pool["metadata"]["namespace"], pool["metadata"]["name"]): pool for pool in listed}
     pods = {
@@ -74,13 +74,15 @@ def follow_pods(kubernetes, world):
     for uid, pod in pods.items():
         metadata = pod["metadata"]
         pool = pools.get((metadata["namespace"], metadata["labels"][_POOL_LABEL]))
-        if uid not in known and pool and pod["status"].get("podIP"):
+        conditions = {entry["type"]: entry["status"] for entry in pod["status"].get("conditions", [])}
+        if uid not in known and pool and pod["status"].get("podIP") and conditions.get("Ready") == "True":
             known[uid] = world.add_worker(
                 uid,
                 pod["spec"]["nodeName"],
                 pool["metadata"]["name"],
                 metadata["namespace"],
                 pool["metadata"].get("labels"),
+                capacity=0,
                 worker_pod=metadata["name"],
                 ip=pod["status"]["podIP"],
                 sandbox_class=pool["spec"].get("sandboxClass", "gvisor"),

@@ -90,7 +90,15 @@ class Control(ateapi_control.Control):
         note("drain", worker["node_name"], pool=worker["worker_pool"], version=version)
         return worker
 
+    def report_capacity(self, request):
+        """What a node's atelet passes on for its workers."""
+        for worker in store.list("worker"):
+            if worker["node_name"] == request["node"] and "capacity" not in worker["status"]:
+                World(store).report_capacity(worker)
 
+
+# As upstream does, with any password in it.
+log(msg="Final flag values", **{"postgres-connection-string": os.environ["ATE_API_POSTGRES_CONNECTION_STRING"]})
 (authority,) = json.loads(startup.read("/run/pools/jwt"))["Authorities"]
 startup.require(authority["Algorithm"] == "ES256" and json.loads(startup.read("/run/pools/ca"))["CAs"], "wrong pools")
 startup.require(os.environ["ATE_STORAGE_BACKEND"] != "s3" or os.environ.get("AWS_SECRET_ACCESS_KEY"), "no S3 key")

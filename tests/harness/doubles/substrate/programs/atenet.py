@@ -1,10 +1,10 @@
-"""The router's status page, or the egress gateway's. `POST /double/fault` sets the fault that it reports."""
+"""The status page of the router or of egress's sidecar, or Envoy's `/ready`. `POST /double/fault` sets its fault."""
 
 import json
 import sys
 
 import startup
-from serving import serve
+from serving import log, serve
 
 fault = {"message": ""}
 
@@ -12,6 +12,7 @@ fault = {"message": ""}
 def respond(request):
     if request.route == "POST /double/fault":
         fault.update(json.loads(request.body()))
+        log(msg="health check failed" if fault["message"] else "healthy again")
         return 200, {"result": None}
     if request.route == "GET /ready":
         return (503, fault["message"]) if fault["message"] else (200, "LIVE\n")

@@ -1,9 +1,11 @@
 """Turns each WorkerPool into a Deployment and a NetworkPolicy.
 
 Each build renders workers differently, so a new controller rolls every pool whose Deployment is left to follow it.
+Like upstream's, it does not spread workers, and it tells only its log of a pool that it cannot apply.
 """
 
 from in_cluster import BUILD, Kubernetes, forever
+from serving import log
 
 kubernetes = Kubernetes()
 
@@ -22,17 +24,6 @@ def pod_template(pool, selector):
         "nodeSelector": template.get("nodeSelector", {}),
         "tolerations": template.get("tolerations", []),
         "affinity": {"nodeAffinity": template.get("nodeAffinity", {})},
-        # Unlike upstream's, so that tests can count on a worker on each node.
-        "topologySpreadConstraints": [
-            {
-                "maxSkew": 1,
-                "minDomains": 2,
-                "topologyKey": "kubernetes.io/hostname",
-                "whenUnsatisfiable": "DoNotSchedule",
-                "labelSelector": {"matchLabels": selector},
-                "matchLabelKeys": ["pod-template-hash"],
-            }
-        ],
     }
     labels = {**template.get("labels", {}), **selector}
     return {"metadata": {"labels": labels, "annotations": template.get("annotations", {})}, "spec": spec}
@@ -67,7 +58,11 @@ def reconcile_all():
     if BUILD["name"] == "new":  # Only the new version's role allows this.
         kubernetes.call("/apis/ate.dev/v1alpha1/sandboxconfigs")
     for pool in kubernetes.call("/apis/ate.dev/v1alpha1/workerpools")["items"]:
-        reconcile(pool)
+        try:
+            reconcile(pool)
+        except OSError as error:
+            subject = {key: pool["metadata"][key] for key in ("name", "namespace")}
+            log(level="ERROR", msg="Reconciler error", WorkerPool=subject, err=str(error))
 
 
 forever(reconcile_all)

@@ -29,7 +29,8 @@ class Kubernetes:
             self._connection.close()
             raise OSError(f"{path}: {error}") from None
         if reply.status >= 300:
-            raise OSError(f"{path}: {reply.status} {content[:400]}")
+            said = json.loads(content)["message"] if content.startswith(b"{") else content[:400]
+            raise OSError(f"{path}: {reply.status} {said}")
         return json.loads(content)
 
     def apply(self, path, body, manager):

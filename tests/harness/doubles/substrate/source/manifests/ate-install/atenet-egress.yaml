@@ -18,6 +18,9 @@ spec:
           ports: [{name: admin, containerPort: 15000}]
           readinessProbe: {tcpSocket: {port: 15000}, periodSeconds: 1}
           volumeMounts: [{name: actors, mountPath: /run/actor-id-ca-certs}]
+        - name: ext-proc  # It serves the router's status page, on a port that it does not declare.
+          image: ko://github.com/agent-substrate/substrate/cmd/atenet
+          args: [router, --mode=egress]
       volumes: [{name: actors, secret: {secretName: actor-id-ca-certs}}]
 ---
 apiVersion: v1
