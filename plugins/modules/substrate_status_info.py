@@ -11,6 +11,7 @@ description:
   - Judges the install against what the cluster has on record of it, so it needs no source and no secret variable.
   - It writes nothing but the asset check, whose pods run only on nodes that changed or were not in order, or on all
     with C(substrate_verify_assets). In check mode they never run.
+  - A component that C(agentinfra_skip_checks) names is judged too, but it is not waited for and its C(wanted) is false.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
@@ -38,7 +39,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 ready:
-  description: Whether every component is ready.
+  description: Whether every component that is not skipped is ready.
   type: bool
   returned: success
 components:

@@ -34,6 +34,9 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readine
     PoolView,
     pool_verdict,
 )
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.pool_deployment import (
+    ControllerView,
+)
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.trust import (
     key_pool_verdict,
     signer_verdict,
@@ -149,7 +152,13 @@ def test_atelet(nodes, pods, expected):
 
 WORKER = Worker("w1", "workers", "pool", "p", "u", "a", "gvisor", {}, "ACTIVE", 0)
 SPEC = {"replicas": 1, "workerImage": "worker", "template": {"nodeSelector": {LABEL: "v1"}}}
-LIVE = {"spec": SPEC, "status": {"readyReplicas": 1}}
+NAMED = {"metadata": {"name": "pool", "namespace": "workers"}}
+LIVE = {**NAMED, "spec": SPEC, "status": {"readyReplicas": 1}}
+
+
+def deployment(replicas):
+    spec = {"containers": [{"image": "worker"}], "nodeSelector": {LABEL: "v1"}}
+    return {"spec": {"replicas": replicas, "template": {"spec": spec}}}
 
 
 @pytest.mark.parametrize(
@@ -158,7 +167,7 @@ LIVE = {"spec": SPEC, "status": {"readyReplicas": 1}}
         ({}, "ready: 1 of 1"),
         ({"live": None}, "absent"),
         ({"live": {"spec": SPEC}}, "pending: 0 of 1"),
-        ({"live": {"spec": {**SPEC, "replicas": 0}}, "pods": []}, "ready: 0 of 0"),
+        ({"live": {"spec": {**SPEC, "replicas": 0}}, "deployment": deployment(0), "pods": []}, "ready: 0 of 0"),
         ({"live": {**LIVE, "spec": {**SPEC, "template": {}}}}, "skewed: any version"),
         ({"live": {**LIVE, "spec": {**SPEC, "workerImage": "newer"}}}, "skewed: Images move as one set"),
         ({"rollout": ROLLING, "pods": [pod("a", image="older")]}, "pending"),
@@ -167,11 +176,16 @@ LIVE = {"spec": SPEC, "status": {"readyReplicas": 1}}
         ({"workers": [replace(WORKER, state="DRAINING")]}, "draining: worker w1 (pod p on node a)"),
         ({"workers": [replace(WORKER, actors=1)], "pods": [pod("a", deletionTimestamp="now")]}, "draining: shutting"),
         ({"workers": []}, "pending: has not registered"),
+        ({"workers": [replace(WORKER, capacity=0)]}, "pending: worker w1 (pod p on node a) has reported no capacity"),
+        ({"workers": [replace(WORKER, capacity=1, actors=1)]}, "ready"),
+        ({"deployment": None}, "pending: has not made its Deployment yet"),
+        ({"deployment": deployment(2), "pods": [pod("a", image="older")]}, "pending: not applied its replicas"),
         ({"workers": None}, "unknown"),
     ],
 )
 def test_a_pool(changes, expected):
-    view = PoolView(LIVE, ROLLED, [pod("a")], {"a": "v1"}, [WORKER])
+    behind = ControllerView(ROLLED, "", 0)
+    view = PoolView(LIVE, deployment(1), ROLLED, [pod("a")], {"a": "v1"}, [WORKER], lambda: behind)
     assert_says(pool_verdict(replace(view, **changes), "v1", "worker"), expected)
 
 
@@ -208,6 +222,14 @@ def test_a_config_must_cover_each_node_that_can_run_its_class():
     assert_says(assets_verdict(config, nodes[:1], {}, {}), "pending: no eligible node")
 
 
+def envoy_alone(workload, answers):
+    return egress_verdict(workload, answers, {})
+
+
+def sidecar(workload, answers):
+    return egress_verdict(workload, {"p": Answer(200, "LIVE")}, answers)
+
+
 def page(**health):
     return Answer(200, json.dumps({"health": health}))
 
@@ -220,9 +242,12 @@ def page(**health):
         (router_verdict, page(), "failed: no health section"),
         (router_verdict, Answer(200, "<html>"), "failed: no health section"),
         (router_verdict, Answer(0, "port 4040 does not answer"), "failed: pod p is unhealthy: port 4040"),
-        (egress_verdict, Answer(200, "LIVE\n"), "ready"),
-        (egress_verdict, Answer(200, "DRAINING"), "failed: Envoy is DRAINING"),
-        (egress_verdict, Answer(503, "INITIALIZING"), "failed: 503 INITIALIZING"),
+        (envoy_alone, Answer(200, "LIVE\n"), "ready"),
+        (envoy_alone, Answer(200, "DRAINING"), "failed: Envoy is DRAINING"),
+        (envoy_alone, Answer(503, "INITIALIZING"), "failed: 503 INITIALIZING"),
+        (sidecar, page(ate_api={"healthy": True}), "ready: and its sidecar"),
+        (sidecar, page(ate_api={"healthy": False, "message": "down"}), "failed: its sidecar: ate_api (down)"),
+        (sidecar, Answer(0, "port 4040 does not answer"), "failed: its sidecar: port 4040"),
     ],
 )
 def test_gateways(evaluator, answer, expected):

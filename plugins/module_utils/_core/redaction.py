@@ -8,6 +8,8 @@ import json
 import re
 from typing import Any
 
+from .database_passwords import password_spans, passwords_of
+
 MASK = "********"
 # Anything shorter would match ordinary words, and the mask's places would give it away.
 _SHORTEST = 4
@@ -30,15 +32,28 @@ class Redactor:
     def scrub(self, text: str) -> str:
         for form in sorted(self._forms(), key=len, reverse=True):
             text = text.replace(form, MASK)
-        return _GO_CHARACTER.sub(MASK, _GO_BYTES.sub(MASK, text))
+        return _without_go_values(text)
 
-    def _forms(self) -> set[str]:
+    def scrub_log(self, text: str) -> str:
+        """Also masks database passwords. All is found before any is masked, as one mask could hide another's start."""
+        forms = self._forms(with_passwords=True)
+        known = (found.span() for form in forms if form in text for found in re.finditer(re.escape(form), text))
+        parts, masked_to = list[str](), 0
+        for start, end in sorted([*known, *password_spans(text)]):
+            if start > masked_to or not parts:
+                parts += [text[masked_to:start], MASK]
+            masked_to = max(masked_to, end)
+        return _without_go_values("".join(parts) + text[masked_to:])
+
+    def _forms(self, *, with_passwords: bool = False) -> set[str]:
         forms, plain = set(self._encoded), set(self._plain)
         for encoded in list(forms):
             try:
                 plain.add(base64.b64decode(encoded).decode(errors="replace"))
             except (binascii.Error, ValueError):
                 continue
+        if with_passwords:
+            plain = plain.union(*map(passwords_of, plain))
         for value in plain:
             quoted = json.dumps(value, ensure_ascii=False)[1:-1]
             go_quoted = quoted.replace("<", r"\u003c").replace(">", r"\u003e").replace("&", r"\u0026")
@@ -47,3 +62,7 @@ class Redactor:
             # A log tail can start in the middle of a key.
             forms.update(line for line in value.splitlines() if len(line) >= 32)
         return {form for form in forms if len(form) >= _SHORTEST}
+
+
+def _without_go_values(text: str) -> str:
+    return _GO_CHARACTER.sub(MASK, _GO_BYTES.sub(MASK, text))

@@ -55,6 +55,10 @@ _AX: Verbs = (*_RECORDS, "substrate rollback")
 _SUBSTRATE: Verbs = (*_INSTALL, "substrate status", "substrate rollback", "substrate teardown")
 _CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS)
 
+_COMPONENTS = (
+    *("definitions", "keys", "signer", "database", "api", "migration", "controller"),
+    *("atelet", "router", "egress", "others", "pools", "sandbox"),
+)
 _WALKED = "what the Workflows of `jr2_instance_path` need"
 _KEY_REF = ("name", "key", "optional")
 _LIMITS = ("contextWindow", "maxTokens")
@@ -91,10 +95,10 @@ VARIABLES = {
     ),
     "agentinfra_skip_checks": Variable(
         "words",
-        (*_JR2, *_INSTALL),
-        "The checks of the cluster to skip. Each skip draws a warning.",
+        (*_JR2, *_INSTALL, "substrate status", "substrate rollback"),
+        "The checks of the cluster to skip, and the components of Substrate not to wait for. Each draws a warning.",
         "`[]`",
-        ("kubernetes_version", "pod_resources", "certificate_apis"),
+        ("kubernetes_version", "pod_resources", "certificate_apis", *(f"substrate_{name}" for name in _COMPONENTS)),
     ),
     "agentinfra_accept_loss": Variable(
         "words",

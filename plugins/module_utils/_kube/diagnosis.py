@@ -13,6 +13,7 @@ _CAUSES = (
     ("InvalidImageName", "the image reference is malformed"),
     ("ImagePull", "the image does not exist, or the node may not pull it. A name with no registry goes to Docker Hub"),
     ("CreateContainerConfigError", "the container's settings cannot be met; see the Secret, key or user named above"),
+    ("credential bundle is not issued", "the pod's certificate has not been signed"),
     ("FailedMount", "a Secret, ConfigMap or volume that the pod mounts is missing"),
     ("OOMKilled", "the container ran out of memory"),
     ("violates PodSecurity", "the namespace's Pod Security level refuses this pod"),
@@ -38,7 +39,7 @@ def diagnose(cluster: Cluster, observed: Observed) -> str:
         lines += _pod_lines(cluster, pod) + (_event_lines(observed, pod, "  ") if pod is not subject else [])
     if not pods and dig(subject, "spec", "template"):
         lines.append("It has no pod.")
-    text = cluster.client.redactor.scrub("\n".join(lines))
+    text = cluster.client.redactor.scrub_log("\n".join(lines))
     # Events can be about a trouble that has passed, so the containers' own states speak first.
     states = "\n".join(line for line in text.splitlines() if line.startswith(("  container ", "    ")))
     evidences = (observed.dry_run_refusal,) if observed.dry_run_refusal else (states, text)

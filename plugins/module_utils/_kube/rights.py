@@ -10,6 +10,7 @@ from .client.cluster import Cluster, concurrently
 from .objects import dig
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_REVIEWS_OF_OTHERS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 _VERBS = {"created": ("create", "patch"), "updated": ("patch",), "deleted": ("delete",)}
 
 
@@ -19,6 +20,10 @@ class Right(NamedTuple):
     # With any subresource, as in `pods/log`.
     resource: str
     namespace: str = ""
+
+    def as_attributes(self) -> dict[str, str]:
+        resource, _, subresource = self.resource.partition("/")
+        return {**self._asdict(), "resource": resource, "subresource": subresource}
 
 
 def rights_to_write(cluster: Cluster, changes: Iterable[Change]) -> Iterator[Right]:
@@ -30,13 +35,19 @@ def rights_to_write(cluster: Cluster, changes: Iterable[Change]) -> Iterator[Rig
             )
 
 
+def account_may(cluster: Cluster, namespace: str, account: str, right: Right) -> bool:
+    """Whether a ServiceAccount has the right."""
+    groups = ["system:authenticated", "system:serviceaccounts", f"system:serviceaccounts:{namespace}"]
+    user = f"system:serviceaccount:{namespace}:{account}"
+    spec = {"user": user, "groups": groups, "resourceAttributes": right.as_attributes()}
+    return bool(dig(cluster.call("POST", _REVIEWS_OF_OTHERS, None, {"spec": spec}), "status", "allowed"))
+
+
 def missing_rights(cluster: Cluster, rights: Iterable[Right]) -> list[str]:
     """One line for each resource."""
 
     def allowed(right: Right) -> bool:
-        resource, _, subresource = right.resource.partition("/")
-        attributes = {**right._asdict(), "resource": resource, "subresource": subresource}
-        review = cluster.call("POST", _REVIEWS, None, {"spec": {"resourceAttributes": attributes}})
+        review = cluster.call("POST", _REVIEWS, None, {"spec": {"resourceAttributes": right.as_attributes()}})
         return bool(dig(review, "status", "allowed"))
 
     if allowed(Right("*", "*", "*")):

@@ -9,12 +9,13 @@ from typing import Any
 
 from .._core.inputs import Input
 from .._core.task import Task
+from .._core.variables import VARIABLES
 from .apply.reconciler import Home, Reconciler
 from .client.cluster import Cluster, connect
 from .client.connection import BOUND_TO_A_SERVER
 from .objects import Ref
 
-CHECKS = ("kubernetes_version", "pod_resources", "certificate_apis")
+CHECKS = VARIABLES["agentinfra_skip_checks"].choices
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class RunOptions:
             wait=variables["agentinfra_wait"].flag(True),
             timeout=variables["agentinfra_timeout"].integer(minimum=1),
             adopt=variables["agentinfra_adopt"].flag(),
-            skip_checks=tuple(item.choice(CHECKS) for item in variables["agentinfra_skip_checks"].words()),
+            skip_checks=tuple(map(_check, variables["agentinfra_skip_checks"].words())),
             purge=variables["agentinfra_purge"].flag(),
             accepted_losses=tuple(item.text(required=True) for item in variables["agentinfra_accept_loss"].words()),
         )
@@ -54,3 +55,12 @@ class RunOptions:
         named = {key: value for key, value in (("kubeconfig", self.kubeconfig), ("context", self.context)) if value}
         others = {key: value for key, value in task.params.items() if not (named and key in BOUND_TO_A_SERVER)}
         return connect(task, {**others, **named}, self.cluster_uid, self.timeout)
+
+
+def _check(item: Input) -> str:
+    """The shared prefix makes every component look like a near miss, so all are listed."""
+    if isinstance(item.value, str) and item.value.startswith("substrate") and item.value not in CHECKS:
+        components = ", ".join(name for name in CHECKS if name.startswith("substrate_"))
+        item.complain(f"names no component of Substrate; the choices are {components}")
+        return ""
+    return item.choice(CHECKS)

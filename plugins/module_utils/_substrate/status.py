@@ -31,23 +31,24 @@ def status(task: Task) -> None:
     with open_run(task, options) as run:
         findings, release = [_release(run, commit, version)], run.record.current
         inspector = release and run.inspector(release, runs_pods=not run.record.move, verify_assets=verify_assets)
+        skipped = inspector.skipped(components) if inspector else []
         try:
             if inspector and task.params["wait"] and not task.check_mode:
                 inspector.since = run.cluster.client.now()
                 inspector.wait(components, run.timeout, task.require_playbook)
+                _look(run, inspector, skipped)
             elif inspector:
                 _look(run, inspector, components)
         finally:
             findings += inspector.all_findings() if inspector else []
-            task.result.update(
-                components=[finding.as_result() for finding in findings],
-                ready=all(finding.ready for finding in findings),
-            )
+            # A skipped component is still judged and shown, and does not count.
+            unready = [finding for finding in findings if not finding.ready and finding.component not in skipped]
+            entries = [{**finding.as_result(), "wanted": finding.component not in skipped} for finding in findings]
+            task.result.update(components=entries, ready=not unready)
         for finding in findings:
             task.note(f"substrate {finding}")
         if release:
             task.result.update(version=release.version, node_label=f"{VERSION_LABEL}={release.version}")
-        unready = [finding for finding in findings if not finding.ready]
         explanation = inspector.explain(unready) if inspector else "\n".join(map(str, unready))
         task.result["msg"] = f"Substrate is not ready:\n{explanation}" if unready else "Substrate is ready."
 
@@ -60,10 +61,10 @@ def _look(run: Run, inspector: Inspector, components: Collection[str]) -> None:
     moved = [
         name for other in others for name in components if _runs(run, other, "api" if name == "migration" else name)
     ]
-    inspector.look([name for name in components if name not in moved])
+    inspector.judge([name for name in components if name not in moved])
     for other in others:
         run.api.close()
-        replace(inspector, release=other).look(moved)  # It shares the findings.
+        replace(inspector, release=other).judge(moved)  # It shares the findings.
 
 
 def _runs(run: Run, release: Release, stage: str) -> bool:

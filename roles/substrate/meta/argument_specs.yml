@@ -37,8 +37,11 @@ argument_specs:
         type: raw
       agentinfra_skip_checks:
         description: >-
-          The checks of the cluster to skip. Each skip draws a warning. It is a list, which can also be written C(a,b).
-          Each must be C(kubernetes_version), C(pod_resources) or C(certificate_apis). Default: C([]).
+          The checks of the cluster to skip, and the components of Substrate not to wait for. Each draws a warning. It
+          is a list, which can also be written C(a,b). Each must be C(kubernetes_version), C(pod_resources),
+          C(certificate_apis), C(substrate_definitions), C(substrate_keys), C(substrate_signer), C(substrate_database),
+          C(substrate_api), C(substrate_migration), C(substrate_controller), C(substrate_atelet), C(substrate_router),
+          C(substrate_egress), C(substrate_others), C(substrate_pools) or C(substrate_sandbox). Default: C([]).
         type: raw
       agentinfra_accept_loss:
         description: >-
@@ -145,6 +148,14 @@ argument_specs:
           The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
           Substrate and 300 for registration.
         type: raw
+      agentinfra_skip_checks:
+        description: >-
+          The checks of the cluster to skip, and the components of Substrate not to wait for. Each draws a warning. It
+          is a list, which can also be written C(a,b). Each must be C(kubernetes_version), C(pod_resources),
+          C(certificate_apis), C(substrate_definitions), C(substrate_keys), C(substrate_signer), C(substrate_database),
+          C(substrate_api), C(substrate_migration), C(substrate_controller), C(substrate_atelet), C(substrate_router),
+          C(substrate_egress), C(substrate_others), C(substrate_pools) or C(substrate_sandbox). Default: C([]).
+        type: raw
       substrate_commit:
         description: >-
           The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
@@ -193,8 +204,11 @@ argument_specs:
         type: raw
       agentinfra_skip_checks:
         description: >-
-          The checks of the cluster to skip. Each skip draws a warning. It is a list, which can also be written C(a,b).
-          Each must be C(kubernetes_version), C(pod_resources) or C(certificate_apis). Default: C([]).
+          The checks of the cluster to skip, and the components of Substrate not to wait for. Each draws a warning. It
+          is a list, which can also be written C(a,b). Each must be C(kubernetes_version), C(pod_resources),
+          C(certificate_apis), C(substrate_definitions), C(substrate_keys), C(substrate_signer), C(substrate_database),
+          C(substrate_api), C(substrate_migration), C(substrate_controller), C(substrate_atelet), C(substrate_router),
+          C(substrate_egress), C(substrate_others), C(substrate_pools) or C(substrate_sandbox). Default: C([]).
         type: raw
       agentinfra_accept_loss:
         description: >-
@@ -313,6 +327,14 @@ argument_specs:
         description: >-
           The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
           Substrate and 300 for registration.
+        type: raw
+      agentinfra_skip_checks:
+        description: >-
+          The checks of the cluster to skip, and the components of Substrate not to wait for. Each draws a warning. It
+          is a list, which can also be written C(a,b). Each must be C(kubernetes_version), C(pod_resources),
+          C(certificate_apis), C(substrate_definitions), C(substrate_keys), C(substrate_signer), C(substrate_database),
+          C(substrate_api), C(substrate_migration), C(substrate_controller), C(substrate_atelet), C(substrate_router),
+          C(substrate_egress), C(substrate_others), C(substrate_pools) or C(substrate_sandbox). Default: C([]).
         type: raw
       agentinfra_accept_loss:
         description: >-

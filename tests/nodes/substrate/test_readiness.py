@@ -19,6 +19,7 @@ def test_the_database_is_down_behind_ready_pods(site):
     site.sql("ALTER DATABASE atepg ALLOW_CONNECTIONS true", "postgres")
     assert "api (Deployment ate-system/ate-api-server) is failed" in message
     assert "is Ready, but a call that reads the database fails" in message
+    assert "Last log lines of pod postgres-0" in message
     site.await_state("api", "ready")
 
 
@@ -31,14 +32,14 @@ def test_a_refused_token_names_the_issuer(site):
     assert "The token has the issuer https://kubernetes.default.svc " in reason
 
 
-@pytest.mark.parametrize(("component", "port"), [("router", 4040), ("egress", 15000)])
+@pytest.mark.parametrize(("component", "port"), [("router", 4040), ("egress", 15000), ("egress", 4040)])
 def test_a_gateway_is_unhealthy_while_its_pod_is_ready(site, component, port):
     site.fault(f"atenet-{component}", port, "no route to the API")
-    state, reason = site.verdict(component)
+    message = site.call("status_info", {}, components=[component])["msg"]
     site.fault(f"atenet-{component}", port, "")
-    assert state == "failed"
-    assert f"pod {site.pod(f'atenet-{component}')} is unhealthy" in reason
-    assert "no route to the API" in reason
+    assert f"is failed: pod {site.pod(f'atenet-{component}')} is unhealthy" in message
+    assert "no route to the API" in message
+    assert "health check failed" in message  # From its log.
 
 
 def test_one_node_is_not_ready(site):

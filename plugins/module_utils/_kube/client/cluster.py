@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -140,9 +141,11 @@ class Cluster:
         found.update(zip(missed, concurrently(self.get, missed), strict=True))
         return {ref: found[ref] for ref in wanted}
 
-    def log(self, pod: Object, container: str, *, lines: int, previous: bool = False) -> str:
+    def log(self, pod: Object, container: str, *, lines: int, previous: bool = False, since: float = 0) -> str:
         """A container's last lines, scrubbed, or "" if there are none to be had."""
         query = {"container": container, "tailLines": lines, "previous": str(previous).lower(), "limitBytes": 1 << 20}
+        if since:
+            query["sinceTime"] = f"{datetime.fromtimestamp(since, UTC):%Y-%m-%dT%H:%M:%SZ}"
         try:
             path = f"{self.path(Ref.of(pod))}/log"
             text = self.client.request("GET", path, query, patient=False).decode(errors="replace")
@@ -150,7 +153,7 @@ class Cluster:
             return ""
         if text.startswith("unable to retrieve container logs") or not self.learn_secrets_of(pod):
             return ""
-        return self.client.redactor.scrub(text)
+        return self.client.redactor.scrub_log(text)
 
     def learn_secrets_of(self, pod: Object) -> bool:
         """Have the redactor know the pod's Secrets, where we may read them. False if one could not be fetched."""

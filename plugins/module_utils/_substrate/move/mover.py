@@ -269,7 +269,8 @@ class Mover:
         inspector = self._run.inspector(self.observer.target)
         atelet = inspector.atelet_pods()
         unready = [pod for pod in atelet.pods if node_of(pod) == step.subject and not is_ready(pod)]
-        return f"{cause}\n{inspector.diagnose(replace(atelet, pods=unready))}" if unready else cause
+        why = inspector.diagnose(replace(atelet, pods=unready)) if unready else inspector.explain_node(step.subject)
+        return f"{cause}\n{why}".strip()
 
 
 @dataclass(kw_only=True)

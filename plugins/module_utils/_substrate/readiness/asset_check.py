@@ -10,6 +10,7 @@ import contextlib
 import hashlib
 import re
 import secrets
+import time
 from datetime import UTC, datetime
 
 from ..._core.errors import Failure
@@ -33,13 +34,16 @@ _PODS_AT_ONCE = 50
 # Long enough to pull the image and to hash a microvm's disk.
 _POD_SECONDS = 180
 _LINE = re.compile(r"([0-9a-f]{64})  ([^/]+)/?(.*)")
-# Arguments: the seconds to wait for entries that atelet is still fetching, then the entries.
-_SCRIPT = """\
-patience=$1; shift
+# Arguments: the cache, the seconds to wait for entries that atelet is still fetching, then the entries.
+# A pod's log keeps no order between its two streams, so there is only one.
+SCRIPT = """\
+exec 2>&1
+cache=$1; patience=$2; shift 2
 for entry in "$@"; do
-  while [ ! -e "/state/static-files/$entry" ] && [ "$patience" -gt 0 ]; do sleep 1; patience=$((patience - 1)); done
+  while [ ! -e "$cache/$entry" ] && [ "$patience" -gt 0 ]; do sleep 1; patience=$((patience - 1)); done
 done
-if cd /state/static-files; then
+if [ -e "$cache" ]; then
+  cd "$cache" || exit 1
   for entry in "$@"; do
     if [ -e "$entry" ]; then find "$entry" -type f -exec sha256sum {} + || exit 1; fi
   done
@@ -61,7 +65,8 @@ class AssetCheck:
         self.sightings = {name: seen for name, seen in self.sightings.items() if prints.get(name) == seen.fingerprint}
 
     def refresh(self, configs: list[Object], nodes: list[Object], *, every_node: bool, patience: int) -> None:
-        """Look again at each node that has changed or was not in order."""
+        """Look again at each node that has changed or was not in order. All share the seconds of `patience`."""
+        until = time.monotonic() + patience
         due = [
             node
             for node in nodes
@@ -74,7 +79,7 @@ class AssetCheck:
         try:
             concurrently(self._send.delete, left_pods(self._cluster, older_than=2 * _POD_SECONDS))
             for start in range(0, len(due), _PODS_AT_ONCE):
-                self._look(due[start : start + _PODS_AT_ONCE], configs, patience)
+                self._look(due[start : start + _PODS_AT_ONCE], configs, max(0, round(until - time.monotonic())))
             self.first = first_sights(self.sightings, self.first)
             self._save()
         except ApiError as error:
@@ -128,7 +133,7 @@ class AssetCheck:
         container = {
             "name": "check",
             "image": self._release.asset_image,
-            "command": ["sh", "-c", _SCRIPT, "check", str(patience), *entries],
+            "command": ["sh", "-c", SCRIPT, "check", "/state/static-files", str(patience), *entries],
             "resources": {"requests": {"cpu": "0", "memory": "0"}, "limits": {"cpu": "1", "memory": "128Mi"}},
             "securityContext": {
                 "runAsUser": 0,

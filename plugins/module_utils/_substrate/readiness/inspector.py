@@ -30,15 +30,22 @@ from .asset_check import AssetCheck
 from .evaluators.api_server import api_verdict
 from .evaluators.assets import assets_verdict
 from .evaluators.atelet import atelet_verdict
-from .evaluators.common import Symptom, workload_verdict
-from .evaluators.gateways import Answer, egress_verdict, router_verdict
+from .evaluators.common import Symptom, workload_verdict, worst
+from .evaluators.controller import controller_verdict
+from .evaluators.gateways import egress_verdict, router_verdict
 from .evaluators.migration import migration_verdict
 from .evaluators.pool import PoolView, pool_verdict
+from .evaluators.pool_deployment import ControllerView, last_change
 from .evaluators.trust import key_pool_verdict, signer_verdict
+from .suspects import Suspect, logs_of, suspects
 
 DEFAULT_TIMEOUT = 600
 _SYMPTOM_SECONDS = 20
 _ASSET_PATIENCE_SECONDS = 60
+_NO_PREFETCH = (
+    "Some builds of atelet fetch no asset until an actor needs it. "
+    "If this is one, add substrate_sandbox to agentinfra_skip_checks."
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,10 @@ class Finding:
     @property
     def ready(self) -> bool:
         return self.verdict.state == "ready"
+
+    @property
+    def suspects(self) -> list[Suspect]:
+        return list(suspects(self.component, self.verdict, self.observed))
 
     def __str__(self) -> str:
         return f"{self.component} ({self.subject}) is {self.verdict.state}: {self.verdict.reason}"
@@ -74,11 +85,26 @@ class Inspector:
     verify_assets: bool = False
     # Deletes a pod that blocks its StatefulSet's rollout.
     unblock: Callable[[Object], None] | None = None
+    skip_checks: Collection[str] = ()
     findings: dict[str, list[Finding]] = field(default_factory=dict)
-    _asset_patience: int = 0
+    # Until when an asset check may wait for atelet, by the monotonic clock.
+    _asset_deadline: float = 0
+
+    def skipped(self, components: Collection[str]) -> list[str]:
+        """Those that the user has left out, each with a warning."""
+        names = [name for name in components if f"substrate_{name}" in self.skip_checks]
+        for name in names:
+            self.task.warn(
+                f"The check substrate_{name} is skipped, as agentinfra_skip_checks asks. "
+                f"Substrate counts as ready even if its component {name} does not work."
+            )
+        return names
 
     def look(self, components: Collection[str] = COMPONENTS) -> list[Finding]:
-        """Judge once, and return what is not ready."""
+        """Judge once those that are not skipped, and return what is not ready."""
+        return self.judge(set(components) - set(self.skipped(components)))
+
+    def judge(self, components: Collection[str]) -> list[Finding]:
         chosen = [name for name in COMPONENTS if name in components]
         # These share the API's connection, or start pods.
         in_turn = [name for name in chosen if name in ("api", "pools", "sandbox")]
@@ -89,13 +115,14 @@ class Inspector:
 
     def wait(self, components: Collection[str], seconds: int, tick: Callable[[], None]) -> None:
         """The assets come last, since only a running atelet fetches them."""
-        apart = ["sandbox"]
+        skipped, apart = self.skipped(components), ["sandbox"]
+        components = [name for name in components if name not in skipped]
         if "migration" in components and not self.release.migrations:
             self.task.warn("The source has no migration files, so the schema's version is not checked.")
             apart.append("migration")
         self._wait([name for name in components if name not in apart], seconds, tick)
         if "sandbox" in components:
-            self._asset_patience = min(seconds, _ASSET_PATIENCE_SECONDS)
+            self._asset_deadline = time.monotonic() + seconds
             self._wait(["sandbox"], seconds, tick)
 
     def all_findings(self) -> list[Finding]:
@@ -103,7 +130,17 @@ class Inspector:
 
     def explain(self, findings: list[Finding]) -> str:
         parts = (f"{finding}\n{self.diagnose(finding.observed)}".strip() for finding in findings)
-        return "\n".join(dict.fromkeys(parts))
+        logs = logs_of(self.cluster, self.release, (each for finding in findings for each in finding.suspects))
+        unfetched = any(finding.verdict.evidence.get("neverFetched") for finding in findings)
+        return "\n".join(filter(None, [*dict.fromkeys(parts), logs, _NO_PREFETCH if unfetched else ""]))
+
+    def explain_node(self, node: str) -> str:
+        """Why a node in a move may have no working worker. That pools are pending then is no news."""
+        pools = self.judge(["pools"])
+        stuck = [found for found in pools if found.verdict.state == "failed" or "unapplied" in found.verdict.evidence]
+        others = (each for found in pools if found not in stuck for each in found.suspects)
+        logs = logs_of(self.cluster, self.release, (each for each in others if node in each.nodes or not each.nodes))
+        return f"{self.explain(stuck)}\n{logs}".strip()
 
     def diagnose(self, observed: Observed) -> str:
         return diagnose(self.cluster, _without_noise(observed))
@@ -154,14 +191,15 @@ class Inspector:
             "signer": self._signer,
             "api": self._api,
             "migration": self._migration,
+            "controller": self._controller,
             "atelet": self._atelet,
-            "router": lambda: self._gateway("router", router_verdict, "status", 4040, "/statusz?format=json"),
-            "egress": lambda: self._gateway("egress", egress_verdict, "admin", 15000, "/ready"),
+            "router": self._router,
+            "egress": self._egress,
             "pools": self._pools,
             "sandbox": self._sandbox,
         }
         found = judges[component]() if component in judges else self._workloads(component)
-        scrub = self.cluster.client.redactor.scrub
+        scrub = self.cluster.client.redactor.scrub_log
         self.findings[component] = [
             replace(f, verdict=replace(f.verdict, reason=scrub(f.verdict.reason))) for f in found
         ]
@@ -203,18 +241,32 @@ class Inspector:
         verdict = migration_verdict(seen, newest(self.release.migrations), self.newest_migration_run)
         yield Finding("migration", f"schema {self.release.database_schema}", verdict)
 
+    def _controller(self) -> Iterator[Finding]:
+        pools = self.release.of_kind("WorkerPool")
+        for wanted, found in zip(self.release.workloads("controller"), self._workloads("controller"), strict=True):
+            lacking = probes.lacking_controller_rights(self.cluster, wanted, pools) if found.ready else None
+            yield replace(found, verdict=controller_verdict(found.verdict, probes.account_of(wanted), lacking))
+
     def _atelet(self) -> Iterator[Finding]:
         for found in self._workloads("atelet"):
             verdict = atelet_verdict(found.verdict, self.atelet_pods(), self._eligible(), self.release.version)
             yield replace(found, verdict=verdict)
 
-    def _gateway(
-        self, stage: str, evaluator: Callable[[Verdict, dict[str, Answer]], Verdict], name: str, port: int, path: str
-    ) -> Iterator[Finding]:
+    def _router(self) -> Iterator[Finding]:
+        for found, pods in self._with_ready_pods("router"):
+            pages = {name_of(pod): probes.status_page(self.cluster, pod) for pod in pods}
+            yield replace(found, verdict=router_verdict(found.verdict, pages))
+
+    def _egress(self) -> Iterator[Finding]:
+        for found, pods in self._with_ready_pods("egress"):
+            envoys = {name_of(pod): probes.health_page(self.cluster, pod, "admin", 15000, "/ready") for pod in pods}
+            ports = ((pod, probes.sidecar_port(pod, self.release)) for pod in pods)
+            sidecars = {name_of(pod): probes.status_page(self.cluster, pod, port) for pod, port in ports if port}
+            yield replace(found, verdict=egress_verdict(found.verdict, envoys, sidecars))
+
+    def _with_ready_pods(self, stage: str) -> Iterator[tuple[Finding, list[Object]]]:
         for wanted, found in zip(self.release.workloads(stage), self._workloads(stage), strict=True):
-            pods = filter(is_ready, probes.pods_of(self.cluster, wanted)) if found.ready else ()
-            answers = {name_of(pod): probes.health_page(self.cluster, pod, name, port, path) for pod in pods}
-            yield replace(found, verdict=evaluator(found.verdict, answers))
+            yield found, list(filter(is_ready, probes.pods_of(self.cluster, wanted))) if found.ready else []
 
     def _pools(self) -> Iterator[Finding]:
         pools = self.release.of_kind("WorkerPool")
@@ -226,14 +278,20 @@ class Inspector:
         def judge_pool(wanted: Object) -> Finding:
             ref = Ref.of(wanted)
             deployment = Ref("apps/v1", "Deployment", ref.name, ref.namespace)
-            rollout, observed = judge(self.cluster, deployment, self.cluster.get(deployment), since=self.since)
+            live, made = self.cluster.get(ref), self.cluster.get(deployment)
+            rollout, observed = judge(self.cluster, deployment, made, since=self.since)
             pods = self.cluster.find("v1", "Pod", ref.namespace, labels=f"{POOL_LABEL}={ref.name}")
             image = self.release.images[worker_image_name(dig(wanted, "spec", "sandboxClass") or SANDBOX_CLASSES[0])]
-            view = PoolView(self.cluster.get(ref), rollout, pods, versions, workers)
+            view = PoolView(live, made, rollout, pods, versions, workers, lambda: self._controller_view(live, made))
             verdict = pool_verdict(view, self.release.version, image)
             return Finding("pools", str(ref), verdict, Observed({}) if rollout.state == "ready" else observed)
 
         yield from concurrently(judge_pool, pools)
+
+    def _controller_view(self, pool: Object | None, deployment: Object | None) -> ControllerView:
+        verdict = worst(found.verdict for found in self._controller()) or Verdict("absent", "it does not exist")
+        changed = max(last_change(pool, deployment), self.since)
+        return probes.controller_view(self.cluster, self.release, verdict, changed)
 
     def _workers(self) -> list[Worker] | None:
         try:
@@ -248,7 +306,8 @@ class Inspector:
         check = AssetCheck(self.cluster, self.release, self.task)
         check.forget_outdated(present, nodes)
         if self.runs_pods:
-            check.refresh(present, nodes, every_node=self.verify_assets, patience=self._asset_patience)
+            patience = max(0, min(round(self._asset_deadline - time.monotonic()), _ASSET_PATIENCE_SECONDS))
+            check.refresh(present, nodes, every_node=self.verify_assets, patience=patience)
             self.verify_assets = False
         for ref, config in configs.items():
             yield Finding("sandbox", str(ref), assets_verdict(config, nodes, check.sightings, check.first))

@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import contextlib
 import http.client
+import re
+from functools import partial
 
 from ..._core.errors import Failure
-from ..._kube.client.cluster import Cluster
+from ..._kube.client.cluster import Cluster, concurrently
+from ..._kube.client.http import Forbidden
 from ..._kube.client.pod_exec import run_in_pod
 from ..._kube.client.portforward import PortForward
 from ..._kube.objects import Object, Ref, dig
+from ..._kube.rights import Right, account_may
 from ..._readiness.pods import container_statuses, is_ready
-from ..._readiness.verdict import epoch
+from ..._readiness.verdict import Verdict, epoch
 from ..live.api import Api
 from ..live.nodes import name_of
-from ..live.workloads import containers, has_ended, images, selector
+from ..live.workloads import containers, has_ended, images, pod_spec, selector
 from ..render.database import DATABASE_NAME, postgres_container
 from ..stored.release import Release
 from .evaluators.api_server import ApiProbe
 from .evaluators.gateways import Answer
 from .evaluators.migration import MigrationEvidence
+from .evaluators.pool_deployment import ControllerView
 
+_STATUS_PORT = 4040
+_STATUS_FLAG = re.compile(r"--status-port[= ](-?\d+)")
+_LOG_LAG_SECONDS = 2
 _PAGE_SECONDS = 5
 _LOG_HEAD_BYTES = 1 << 16
 # Goose adds a row for each change, so a version's last row counts.
@@ -50,6 +58,47 @@ def health_page(cluster: Cluster, pod: Object, port_name: str, usual_port: int, 
                 return Answer(0, f"port {port} does not answer: {tunnel.failure or error}")
 
 
+def status_page(cluster: Cluster, pod: Object, usual_port: int = _STATUS_PORT) -> Answer:
+    return health_page(cluster, pod, "status", usual_port, "/statusz?format=json")
+
+
+def sidecar_port(pod: Object, release: Release) -> int:
+    """Where egress's atenet container has its status page, which it does not declare. 0 if there is none."""
+    for container in containers(pod):
+        if container["image"] == release.images.get("atenet"):
+            given = _STATUS_FLAG.findall(" ".join([*container.get("command", []), *container.get("args", [])]))
+            return max(int(given[-1]), 0) if given else _STATUS_PORT
+    return 0
+
+
+def lacking_controller_rights(cluster: Cluster, workload: Object, pools: list[Object]) -> list[str] | None:
+    """Of those that no version of it can do without. None if this account may not ask."""
+    rights = [Right(verb, "ate.dev", "workerpools") for verb in ("list", "watch")]
+    for name in sorted({pool["metadata"]["namespace"] for pool in pools}):
+        rights += [Right(verb, "apps", "deployments", name) for verb in ("create", "patch")]
+    is_allowed = partial(account_may, cluster, workload["metadata"]["namespace"], account_of(workload))
+    try:
+        granted = concurrently(is_allowed, rights)
+    except Forbidden:
+        return None
+    lacking = (right for right, allowed in zip(rights, granted, strict=True) if not allowed)
+    return [f"{each.verb} {each.resource}{f' in {each.namespace}' if each.namespace else ''}" for each in lacking]
+
+
+def account_of(workload: Object) -> str:
+    return pod_spec(workload).get("serviceAccountName") or "default"
+
+
+def controller_view(cluster: Cluster, release: Release, verdict: Verdict, changed: float) -> ControllerView:
+    """What it logged until just after `changed` may be about the pool as it was before."""
+    pods = [pod for workload in release.workloads("controller") for pod in pods_of(cluster, workload)]
+    running = [(pod, status) for pod in pods for status in container_statuses(pod) if "running" in status["state"]]
+    logs = (cluster.log(pod, status["name"], lines=500, since=changed + _LOG_LAG_SECONDS) for pod, status in running)
+    now = cluster.client.now()
+    started = max((epoch(status["state"]["running"].get("startedAt")) for _, status in running), default=now)
+    return ControllerView(verdict, "\n".join(logs), now - max(started, changed))
+
+
 def probe_api(cluster: Cluster, api: Api, release: Release) -> ApiProbe | None:
     ready = [pod for pod in pods_of(cluster, release.workloads("api")[0]) if is_ready(pod)]
     if not ready:
@@ -60,6 +109,7 @@ def probe_api(cluster: Cluster, api: Api, release: Release) -> ApiProbe | None:
             substrate.check_health()
             differences = tuple(found.describe("the source", "the server") for found in substrate.proto_differences())
     except Failure as failure:
+        cluster.learn_secrets_of(pod)  # Its answer can quote them.
         return ApiProbe(name_of(pod), str(failure), getattr(failure, "code", ""))
     container = _api_container(pod, release)
     program = (container.get("command") or ["ateapi"])[0]

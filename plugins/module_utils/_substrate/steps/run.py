@@ -68,6 +68,7 @@ class Run:
             self.wrote_at,
             runs_pods=runs_pods and not self.task.check_mode,
             verify_assets=verify_assets,
+            skip_checks=self.options.skip_checks,
         )
 
     def plan(self, items: Iterable[Item]) -> list[Change]:

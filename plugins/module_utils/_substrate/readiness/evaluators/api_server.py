@@ -36,7 +36,8 @@ def api_verdict(workload: Verdict, probe: ApiProbe | None, commit: str, issuer: 
     if is_forbidden(probe.failure):
         return Verdict("unknown", f"this account may not call it: {probe.failure}")
     if probe.failure:
-        return Symptom("failed", f"pod {probe.pod} is Ready, but a call that reads the database fails: {probe.failure}")
+        reason = f"pod {probe.pod} is Ready, but a call that reads the database fails: {probe.failure}"
+        return Symptom("failed", reason, {**evidence, "databaseUnread": True})
     if reported and not commit.startswith(reported[1]):
         return Verdict("skewed", f"pod {probe.pod} was built from commit {reported[1]}, and not {commit}", evidence)
     if probe.proto_differences:

@@ -84,8 +84,11 @@ def assets_verdict(
         for asset in sorted(assets, key=lambda asset: asset.name)
     }
     date = min((sightings[name_of(node)].date for node in hosts if name_of(node) in sightings), default=None)
-    evidence = {"checked": checked, "date": date, "nodes": len(hosts)}
+    evidence: Object = {"checked": checked, "date": date, "nodes": len(hosts)}
     if verdict := worst(trouble for node in hosts for trouble in node_troubles(config, node, sightings, first)):
+        lacking = [node for node in hosts if _lacks_assets(config, node, sightings.get(name_of(node)))]
+        evidence["nodesWithoutAssets"] = list(map(name_of, lacking))
+        evidence["neverFetched"] = any(not sightings[name_of(node)].unfinished for node in lacking)
         return Verdict(verdict.state, verdict.reason, evidence)
     how = ", ".join(f"{name}: {method}" for name, method in checked.items())
     return Verdict("ready", f"its assets were intact on {len(hosts)} nodes at {date} ({how})", evidence)
@@ -103,9 +106,15 @@ def node_troubles(
             yield Verdict("unknown", f"node {name} was not checked{f': {sighting.trouble}' if sighting else ''}")
         elif not (found := sighting.entries.get(asset.entry)):
             how = "has not finished downloading" if sighting.unfinished else "is missing"
-            yield Verdict("pending", f"the asset {asset.name} ({asset.entry}) {how} on node {name}; see atelet's log")
+            yield Verdict("pending", f"the asset {asset.name} ({asset.entry}) {how} on node {name}")
         elif damage := _damage(asset, found, sightings, first):
             yield Verdict("failed", f"the asset {asset.name} ({asset.entry}) on node {name} {damage}")
+
+
+def _lacks_assets(config: Object, node: Object, sighting: Sighting | None) -> bool:
+    if sighting is None or sighting.trouble:
+        return False
+    return not all(sighting.entries.get(asset.entry) for asset in assets_for(node, config))
 
 
 def _damage(asset: Asset, found: Hashes, sightings: Mapping[str, Sighting], first: Mapping[str, Hashes]) -> str:

@@ -24,12 +24,14 @@ def router_verdict(workload: Verdict, answers: Mapping[str, Answer]) -> Verdict:
     return _verdict(workload, faults, "its status page reports every part healthy")
 
 
-def egress_verdict(workload: Verdict, answers: Mapping[str, Answer]) -> Verdict:
-    faults = {
-        pod: _no_page(answer) or ("" if answer.text.strip() == "LIVE" else f"Envoy is {answer.text.strip()[:100]}")
-        for pod, answer in answers.items()
-    }
-    return _verdict(workload, faults, "Envoy reports that it is live")
+def egress_verdict(workload: Verdict, answers: Mapping[str, Answer], sidecars: Mapping[str, Answer]) -> Verdict:
+    """Envoy is live even while its sidecar, which has the router's status page, cannot ask the API about an actor."""
+    faults = {pod: _envoy_fault(answer) for pod, answer in answers.items()}
+    for pod, answer in sidecars.items():
+        if not faults.get(pod) and (fault := _router_fault(answer)):
+            faults[pod] = f"its sidecar: {fault}"
+    sidecar = ", and its sidecar that every part is healthy" if sidecars else ""
+    return _verdict(workload, faults, f"Envoy reports that it is live{sidecar}")
 
 
 def _verdict(workload: Verdict, faults: Mapping[str, str], healthy: str) -> Verdict:
@@ -48,6 +50,10 @@ def _no_page(answer: Answer) -> str:
     if answer.status == 200:
         return ""
     return f"it answers {answer.status} {answer.text.strip()[:100]}" if answer.status else answer.text
+
+
+def _envoy_fault(answer: Answer) -> str:
+    return _no_page(answer) or ("" if answer.text.strip() == "LIVE" else f"Envoy is {answer.text.strip()[:100]}")
 
 
 def _router_fault(answer: Answer) -> str:

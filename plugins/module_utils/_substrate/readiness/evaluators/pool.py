@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ...._kube.objects import Object, dig, is_terminating
@@ -12,17 +12,21 @@ from ...live.nodes import name_of
 from ...live.workloads import has_ended, images, node_of
 from ...names import VERSION_LABEL
 from .common import Symptom, worst
+from .pool_deployment import ControllerView, unapplied, unapplied_verdict
 
 
 @dataclass(frozen=True)
 class PoolView:
     live: Object | None
-    # The verdict for its Deployment.
+    deployment: Object | None
+    # The verdict for that.
     rollout: Verdict
     pods: list[Object]
     node_versions: Mapping[str, str]
     # None if the API could not be asked.
     workers: list[Worker] | None
+    # Called only for a pool that has not reached its Deployment.
+    controller: Callable[[], ControllerView]
 
 
 def pool_verdict(view: PoolView, version: str, image: str) -> Verdict:
@@ -30,14 +34,21 @@ def pool_verdict(view: PoolView, version: str, image: str) -> Verdict:
         return Verdict("absent", "it does not exist")
     spec = view.live["spec"]
     wanted, ready = spec["replicas"], dig(view.live, "status", "readyReplicas") or 0
-    evidence = {"replicas": wanted, "readyReplicas": ready}
-    troubles = [*_spec_troubles(spec, version, image), *_pod_troubles(view, version, image)]
-    if view.rollout.state == "absent":
-        troubles.append(Verdict("pending", "the controller has not made its Deployment yet"))
+    evidence: Object = {"replicas": wanted, "readyReplicas": ready}
+    fields = unapplied(view.live, view.deployment)
+    # Until it is applied, the pods are those of an earlier pool, and say nothing of this one.
+    troubles = [*_spec_troubles(spec, version, image), *(() if fields else _pod_troubles(view, version, image))]
+    if fields:
+        troubles.append(unapplied_verdict(view.live, fields, view.controller()))
+        evidence["unapplied"] = fields
     elif view.rollout.state != "ready":
         troubles.append(view.rollout)
     elif ready != wanted:
         troubles.append(Verdict("pending", f"{ready} of {wanted} workers are ready"))
+        evidence["statusIsStale"] = True
+    for key in ("unregistered", "nodesWithoutCapacity"):
+        if names := {trouble.evidence[key] for trouble in troubles if key in trouble.evidence}:
+            evidence[key] = sorted(names)
     if verdict := worst(troubles):
         return type(verdict)(verdict.state, verdict.reason, evidence)
     return Verdict("ready", f"{ready} of {wanted} workers are ready and registered, at version {version}", evidence)
@@ -73,4 +84,7 @@ def _pod_troubles(view: PoolView, version: str, image: str) -> Iterator[Verdict]
         elif view.workers is None:
             yield Verdict("unknown", "the API cannot be asked whether a worker is draining")
         elif not worker and view.rollout.state == "ready":
-            yield Verdict("pending", f"pod {name} has not registered as a worker")
+            yield Verdict("pending", f"pod {name} has not registered as a worker", {"unregistered": name})
+        elif worker and not worker.has_reported:
+            reason = f"worker {worker.name} (pod {name} on node {node}) has reported no capacity, and gets no actor"
+            yield Verdict("pending", reason, {"nodesWithoutCapacity": node})

@@ -2,6 +2,7 @@
 
 Each build renders workers differently, so a new controller rolls every pool whose Deployment is left to follow it.
 Like upstream's, it does not spread workers, and it tells only its log of a pool that it cannot apply.
+It never gets round to a pool with the annotation `double/behind`.
 """
 
 from in_cluster import BUILD, Kubernetes, forever
@@ -59,7 +60,8 @@ def reconcile_all():
         kubernetes.call("/apis/ate.dev/v1alpha1/sandboxconfigs")
     for pool in kubernetes.call("/apis/ate.dev/v1alpha1/workerpools")["items"]:
         try:
-            reconcile(pool)
+            if "double/behind" not in pool["metadata"].get("annotations", {}):
+                reconcile(pool)
         except OSError as error:
             subject = {key: pool["metadata"][key] for key in ("name", "namespace")}
             log(level="ERROR", msg="Reconciler error", WorkerPool=subject, err=str(error))
