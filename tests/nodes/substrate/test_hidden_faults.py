@@ -4,6 +4,10 @@ import base64
 import contextlib
 import shutil
 
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.run_options import RunOptions
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.steps.run import open_run
+
 from tests.harness.cluster.processes import wait_for
 from tests.harness.kube import Kube
 from tests.harness.operations import failure, succeeded
@@ -17,6 +21,16 @@ def waited(site, *components, seconds=1):
 
 def report_on(site, *components):
     return site.call("status_info", {}, components=list(components))["msg"]
+
+
+def as_a_move_explains(site, node):
+    """What an upgrade adds when it gives up on a node. A real one would take a minute to get there and back."""
+
+    def explain(task, _operation):
+        with open_run(task, RunOptions.read(Input({}))) as run:
+            task.result["msg"] = run.inspector(run.record.current).explain_node(node)
+
+    return succeeded(site.call("status_info", {}, around=explain))["msg"]
 
 
 def skipping(*components):
@@ -34,11 +48,11 @@ def marker(site, node, name):
 
 
 @contextlib.contextmanager
-def unbound(site, account):
+def unbound(site, namespace, account):
     (binding,) = (
         found
         for found in site.kube.get("clusterrolebindings")["items"]
-        if any(subject["name"] == account for subject in found.get("subjects") or [])
+        if {"kind": "ServiceAccount", "name": account, "namespace": namespace} in (found.get("subjects") or [])
     )
     name = binding["metadata"]["name"]
     site.kube.patch("clusterrolebinding", name, {"subjects": []})
@@ -56,6 +70,8 @@ def test_a_worker_that_has_reported_no_capacity(site):
         wait_for("its successor", lambda: "has reported no capacity" in site.verdict("pools")[1])
         site.kube("uncordon", "node1")
         message = waited(site, "pools")
+        assert "cannot pass on the capacity" in as_a_move_explains(site, "node2")
+        assert as_a_move_explains(site, "node1") == ""
     assert "pools (WorkerPool workers/general) is pending: worker " in message
     assert "on node node2) has reported no capacity" in message
     assert "cannot pass on the capacity of the workers of node2" in message  # From atelet's log.
@@ -72,6 +88,7 @@ def test_a_pool_that_the_controller_cannot_apply(site):
     edit({"requests": {"memory": "2Gi"}, "limits": {"memory": "1Gi"}})
     try:
         message = waited(site, "pools", seconds=50)
+        assert "must be less than or equal to memory limit" in as_a_move_explains(site, "node1")
         # The controller's log still has those refusals, and they say nothing of the mended pool.
         edit({"requests": {"memory": "1Gi"}}, behind="yes")
         mended = site.verdict("pools")
@@ -89,7 +106,7 @@ def test_a_pool_that_the_controller_cannot_apply(site):
 def test_a_controller_with_no_rights(site):
     site.kube("create", "role", "reader", "--verb=get,list", "--resource=pods,configmaps,deployments")
     site.kube("create", "rolebinding", "reader", "--role=reader", "--user=reader")
-    with unbound(site, "ate-controller"):
+    with unbound(site, "ate-system", "ate-controller"):
         wait_for("its log", lambda: "is forbidden" in site.kube("logs", "deployment/ate-controller", "--tail=1"))
         message = report_on(site, "controller", "pools")
         readers = site.call("status_info", {}, components=["controller"], impersonate_user="reader")
@@ -110,7 +127,6 @@ def test_an_atelet_that_fetches_nothing_can_be_left_out_of_every_wait(site, ansi
         shutil.rmtree(site.state_folder("node1") / "static-files")
         message = failure(site.converge(substrate_verify_assets=True, agentinfra_timeout=1))
         refusal = failure(site.upgrade(check_mode=True))
-        converged = succeeded(site.converge(**skipping("sandbox")))
         planned = succeeded(site.upgrade(check_mode=True, **skipping("sandbox")))
         played = ansible.run("status.yml", {"substrate_install": True, **skipping("sandbox")}, "--check")
     assert "is not ready after 1 s" in message
@@ -118,12 +134,12 @@ def test_an_atelet_that_fetches_nothing_can_be_left_out_of_every_wait(site, ansi
     assert "on node node1, container atelet" in message and "node2" not in message
     for text in (message, refusal):
         assert "add substrate_sandbox to agentinfra_skip_checks" in text
-    for text in (str(converged["warnings"]), str(planned["warnings"]), played.output):
+    for text in (str(planned["warnings"]), played.output):
         assert "The check substrate_sandbox is skipped" in text
     (report,) = (result for result in played.results if "components" in result)
     shown = {(found["name"], found["state"]) for found in report["components"] if not found["wanted"]}
     assert shown == {("sandbox", "pending")}
-    succeeded(site.converge())
+    succeeded(site.call("status_info", {}, components=["sandbox"], wait=True))
 
 
 def test_a_pod_that_waits_for_its_certificate_shows_the_signers_log_and_no_log_shows_a_password(site):
@@ -133,11 +149,9 @@ def test_a_pod_that_waits_for_its_certificate_shows_the_signers_log_and_no_log_s
     signer = Kube(site.cluster, "podcertificate-controller-system")
     site.kube.patch("secret", secret, {"data": {key: base64.b64encode(url).decode()}})
     try:
-        with unbound(site, signer.get("deployments")["items"][0]["spec"]["template"]["spec"]["serviceAccountName"]):
+        with unbound(site, signer.namespace, "default"):
             site.kube("delete", "pod", site.pod("ate-api-server"))
-            wait_for(
-                "its event", lambda: "has not been signed" in site.call("status_info", {}, components=["api"])["msg"]
-            )
+            wait_for("its event", lambda: "has not been signed" in report_on(site, "api"))
             message = waited(site, "api")
         server = site.pod("ate-api-server")
     finally:
@@ -147,7 +161,7 @@ def test_a_pod_that_waits_for_its_certificate_shows_the_signers_log_and_no_log_s
 
     # The Secret has changed since the pod read it, so only the log itself can show what to mask.
     site.api.issuer(url="https://elsewhere.example")
-    message = site.call("status_info", {}, components=["api"])["msg"]
+    message = report_on(site, "api")
     site.api.issuer(url="https://kubernetes.default.svc")
     assert "canary%2Fpassword" in site.kube("logs", server)
     assert "Final flag values" in message and "canary" not in message

@@ -76,7 +76,8 @@ def test_a_stuck_actor_stops_the_upgrade_and_keeps_its_pod(site, ansible, no_wri
             assert "in the middle of the upgrade" in failure(site.call("converge", variables))
 
     site.suspend("stuck")
-    succeeded(site.rollback())
+    verified = succeeded(site.rollback(agentinfra_skip_checks=["substrate_router"]))["components"]
+    assert {found["name"] for found in verified} & {"router", "egress"} == {"egress"}
     assert_back_at_the_old_version(site)
     assert site.worker_pods()["node2"] == pods["node2"]
     assert site.actors() == {"stuck": "SUSPENDED", "elsewhere": "RUNNING", "newcomer": "RUNNING"}
