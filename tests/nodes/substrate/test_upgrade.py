@@ -1,6 +1,7 @@
 """Upgrades and rollbacks on two real nodes. The doubles crash any actor whose worker or atelet goes too soon."""
 
 import contextlib
+import itertools
 import json
 
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.release import pack, unpack
@@ -76,7 +77,8 @@ def test_a_stuck_actor_stops_the_upgrade_and_keeps_its_pod(site, ansible, no_wri
             assert "in the middle of the upgrade" in failure(site.call("converge", variables))
 
     site.suspend("stuck")
-    killed_until_done(lambda: succeeded(site.rollback()))
+    verified = succeeded(site.rollback(agentinfra_skip_checks=["substrate_router"]))["components"]
+    assert {found["name"] for found in verified} & {"router", "egress"} == {"egress"}
     assert_back_at_the_old_version(site)
     assert site.worker_pods()["node2"] == pods["node2"]
     assert site.actors() == {"stuck": "SUSPENDED", "elsewhere": "RUNNING", "newcomer": "RUNNING"}
@@ -108,7 +110,8 @@ def test_a_node_that_fails_midway_and_an_atelet_that_never_gets_ready(site):
     )
 
     marker.unlink()
-    succeeded(site.rollback())
+    _, kills = killed_until_done(lambda: succeeded(site.rollback()))
+    assert "PATCH /api/v1/nodes/node1" in kills
     assert_back_at_the_old_version(site)
     assert site.actors() == {"elsewhere": "RUNNING", "newcomer": "RUNNING"}
 
@@ -121,7 +124,7 @@ def test_a_failed_migration_leaves_the_old_server_serving(site):
     assert "the migration to version 2 failed in pod ate-api-server-" in message
     assert "already exists" in message
     assert site.pod("ate-api-server") == old_server
-    site.add_actors(newcomer=("RUNNING", "node2"))
+    site.add_actors(newcomer=("RUNNING", ""))
     assert "the migration to version 2 failed" in site.await_state("migration", "failed")
     assert site.verdict("release")[0] == "skewed"
 
@@ -148,11 +151,12 @@ def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
         assert f"change the label in your node-pool templates to {LABEL}=v2" in played.text
         journal = [(entry["event"], entry["node"], entry["version"]) for entry in site.api.records(kind="journal")]
         order = [("drain", "node1", "v1"), ("label", "node1", "v2"), ("drain", "node2", "v1"), ("label", "node2", "v2")]
-        assert journal == [order[0], *order[:3], *order[2:]]  # Each is drained twice.
+        assert [entry for entry, _ in itertools.groupby(journal)] == order
+        assert journal.count(order[0]) == 2  # Its one worker is drained twice. node2 may have got that one's successor.
         assert not succeeded(site.call("converge", site.new))["changed"]
         assert not succeeded(site.upgrade())["changed"]
 
-        site.api.set_state(actor="billing/running", state="RUNNING", node="node2")
+        site.api.set_state(actor="billing/running", state="RUNNING")
         commit, _ = make_repository(tmp_path / "ax", {AX_PROTO_PATH: AX_PROTO})
         with local_ax() as ax:
             ax.put(document={"kind": "Workspace", "metadata": {"atespace": "billing", "name": "code"}})
