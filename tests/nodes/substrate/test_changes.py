@@ -33,11 +33,15 @@ def test_the_workers_are_drained_before_the_controller_gets_new_settings(site, n
     with no_writes():
         assert "would crash billing/busy" in failure(site.converge(substrate_patches=patches))
     site.suspend("busy")
-    site.kill("converge", {**site.old, "substrate_patches": patches}, at="controller")
-    assert worker_states(site) == ["DRAINING", "DRAINING"]
-    succeeded(site.converge(substrate_patches=[], agentinfra_wait=False))
-    succeeded(site.converge())
+    states = []
+
+    def note_states():
+        states.append(set(worker_states(site)))
+
+    _, kills = killed_until_done(lambda: succeeded(site.converge(substrate_patches=patches)), between=note_states)
+    assert states[kills.index("PATCH /apis/apps/v1/namespaces/ate-system/deployments/ate-controller")] == {"DRAINING"}
     assert worker_states(site) == ["ACTIVE", "ACTIVE"]
+    succeeded(site.converge(substrate_patches=[]))
 
 
 def test_a_node_that_is_no_longer_selected_is_released_without_crashing_an_actor(site, no_writes):
