@@ -35,5 +35,5 @@ def model(name="planner", **spec):
     return ax("Model", name, **{"provider": "google", "model": "one", "parameters": {"topK": 1}, **spec})
 
 
-def task(name, gateway_name, **where):
-    return ax("Task", name, **where, gateway={"name": gateway_name})
+def task(name, gateway_name="", workspaces=(), **where):
+    return ax("Task", name, **where, gateway={"name": gateway_name}, workspaces=[{"name": w} for w in workspaces])

@@ -29,10 +29,11 @@ def rig(control_plane, doubles, sources):
     rig.api.rpc(name="DebugClear")
     rig.api.add_atespace(name="billing")
     rig.api.add_worker(name="worker-1", labels={"tier": "general"})
-    rig.api.golden(mode="build")
+    rig.api.golden(mode="build", looks=1)
     rig.api.largest_page(size=1000)
     rig.api.issuer(url="https://kubernetes.default.svc")
     rig.api.more_defaults(fields={})
+    rig.api.probe_path(path="")
     rig.ax.flush()
     yield rig
     rig.clear_faults()

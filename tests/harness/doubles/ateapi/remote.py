@@ -31,8 +31,12 @@ class Remote:
     - `add_atespace(name=)`, `add_template(document=)`.
     - `add_worker(name=, node=, pool=, namespace=, labels=)`; `remove_worker(name=)`, which crashes its actors.
     - `add_actor(actor=, template=, state="SUSPENDED", node="", volumes=())`, `set_state(actor=, state=, node="")`.
-    - `golden(mode=, error=)`: given a fitting worker, snapshots `build` at once, `hold` or `fail`.
-    - `largest_page(size=)`, `more_defaults(fields=)` for new templates, `issuer(url=)`, `longest_token_lifetime()`.
+    - `seed_actor(actor=, template=, tag="")`, which borrows the golden snapshot or the Tag's;
+      `repoint(actor=, template=)`; `add_tag(tag=, actor=)`; `delete(kind=, name=)` for an actor or a Tag.
+    - `golden(mode=, error=, looks=0)`: given a fitting worker, snapshots `build`, `hold` or `fail`. A golden actor
+      first runs until its template has been read `looks` times.
+    - `largest_page(size=)`; `more_defaults(fields=)` and `probe_path(path=)` for new templates.
+    - `issuer(url=)`, `longest_token_lifetime()`.
 
     Faults, settings and the call log belong to one replica. Records belong to the store.
     """

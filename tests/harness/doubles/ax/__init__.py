@@ -2,6 +2,8 @@
 
 Besides the orders of every `Remote`, it takes these, with which a test plays `ax apply`: `put(document=)`, Tasks too;
 `delete(kind=, atespace=, name=)`; `records(kind=)`; and `flush()`, as when Redis loses its data.
+`sandbox(atespace=, name=)` is what a Task got when it was last put: its `egress`, its `folders`, and the Models' keys
+in its `template_env`.
 """
 
 import contextlib

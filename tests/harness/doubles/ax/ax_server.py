@@ -14,7 +14,7 @@ _LARGEST_TASK_PAGE = 50
 
 class Store:
     def __init__(self):
-        self._records = {}
+        self._records, self._sandboxes = {}, {}
 
     def get(self, kind, request):
         record = self._records.get(_key(kind, request))
@@ -54,9 +54,28 @@ class Store:
         metadata.setdefault("creation_timestamp", earlier or datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
         metadata["atespace"] = key[1]
         self._records[key] = record
+        if key[0] == "Task":
+            self._sandboxes[key] = self._reconcile(key[1], record.get("spec", {}))
+
+    def sandbox(self, **named):
+        return self._sandboxes[_key("Task", named)]
 
     def flush(self):
         self._records.clear()
+
+    def _reconcile(self, atespace, task):
+        """Only a write of the Task does this. What is missing is skipped, and no allowlist means open egress."""
+
+        def spec(kind, reference):
+            return self._records.get((kind, atespace, reference.get("name")), {}).get("spec", {})
+
+        allowlist = spec("Gateway", task.get("gateway", {})).get("egress", {}).get("allowlist")
+        keys = (model.get("spec", {}).get("secret_key") for model in self.records("Model", atespace))
+        return {
+            "egress": ["*"] if allowlist is None else [rule["host"] for rule in allowlist.get("hosts", [])],
+            "folders": {bound["name"]: spec("Workspace", bound) for bound in task.get("workspaces", [])},
+            "template_env": [f"the value of {key['name']}/{key['key']}" for key in keys if key],
+        }
 
 
 def _key(kind, named):
@@ -76,7 +95,7 @@ def main():
         verbs |= {f"Update{kind}": store.update, f"Delete{kind}": store.delete}
         rpcs |= {name: partial(method, kind) for name, method in verbs.items()}
     server.add_service("ax.v1alpha1.AX", SimpleNamespace(**rpcs))
-    server.orders |= {"records": store.records, "put": store.put, "flush": store.flush}
+    server.orders |= {"records": store.records, "put": store.put, "flush": store.flush, "sandbox": store.sandbox}
     server.orders["delete"] = lambda kind, **named: store.delete(kind, named)
     server.serve(options.listen, options.http)
 

@@ -9,7 +9,7 @@ class Control:
     def __init__(self, world):
         self._world, self._store = world, world.store
         self.largest_page = 1000
-        self.more_defaults = {}
+        self.more_defaults, self.probe_path = {}, ""
 
     def CreateAtespace(self, request):
         metadata = request.get("atespace", {}).get("metadata", {})
@@ -25,19 +25,23 @@ class Control:
 
     def CreateActorTemplate(self, request):
         template = {**self.more_defaults, **request.get("actor_template", {})}
-        admit_template(template)
+        admit_template(template, self.probe_path)
         if not self._store.get("atespace", key_of({"name": template["metadata"]["atespace"]})):
             raise Refusal("FAILED_PRECONDITION", "the atespace does not exist")
         return self._world.create("template", {**template, "status": {"golden_snapshot_status": {}}})
 
     def GetActorTemplate(self, request):
-        return self._get("template", request.get("actor_template"))
+        template = self._get("template", request.get("actor_template"))
+        self._world.look_at([template])
+        return template
 
     def ListActorTemplates(self, request):
-        return self._page("actor_templates", self._store.list("template"), request)
+        page = self._page("actor_templates", self._store.list("template"), request)
+        self._world.look_at(page["actor_templates"])
+        return page
 
     def DeleteActorTemplate(self, request):
-        template = self.GetActorTemplate(request)
+        template = self._get("template", request.get("actor_template"))
         if request.get("options", {}).get("uid") not in (None, template["metadata"]["uid"]):
             raise Refusal("ABORTED", "the uid does not match")
         self._world.delete_template(template)

@@ -21,10 +21,12 @@ def snapshot_config(template):
     return template.get("snapshot_config") or template.get("snapshots_config") or {}
 
 
-def admit_template(template):
+def admit_template(template, probe_path=""):
     """Fill in the defaults, and then check."""
     snapshots = snapshot_config(template)
-    require(re.fullmatch(r"\w+://[^/?#@]+[^?#]*", snapshots.get("storage_location", "")), "storage_location: bad URI")
+    require(
+        re.fullmatch(r"\w+://[^/?#@]+(/[^?#]*)?", snapshots.get("storage_location", "")), "storage_location: bad URI"
+    )
     snapshots.setdefault("on_pause", _FULL)
     snapshots.setdefault("on_commit", _FULL)
     snapshots.setdefault("on_resume", {}).setdefault("from_data", "RESUME_SOURCE_COLD_BOOT")
@@ -37,10 +39,10 @@ def admit_template(template):
         require(len(_SOURCES & set(volume)) == 1, "volumes: needs exactly one source")
     require(_names(template.get("containers", []), "containers", 10), "containers: Required value")
     for index, container in enumerate(template["containers"]):
-        _admit_container(container, f"containers[{index}]", volumes)
+        _admit_container(container, f"containers[{index}]", volumes, probe_path)
 
 
-def _admit_container(container, path, volumes):
+def _admit_container(container, path, volumes, probe_path):
     require_label(container["name"], f"{path}.name")
     require(re.search(r"@sha256:[0-9a-f]{64}$", container.get("image", "")), f"{path}.image: must carry a digest")
     _names(container.get("env", []), f"{path}.env", 32)
@@ -53,7 +55,7 @@ def _admit_container(container, path, volumes):
     probe = container.get("wakeup_probe", container.get("readyz"))
     if probe is not None:
         require(0 < probe.get("http_get", {}).get("port", 0) < 65536, f"{path}: the probe needs a port")
-        probe["http_get"].setdefault("path", "/")
+        probe["http_get"].setdefault("path", probe_path or ("/readyz" if "readyz" in container else "/"))
         require(0 < probe.setdefault("timeout_seconds", 30) <= 3600, f"{path}: bad timeout_seconds")
 
 

@@ -70,8 +70,8 @@ def _orders(server, world, control):
         fields = json_format.MessageToDict(json_format.ParseDict(document, message), preserving_proto_field_name=True)
         return control.CreateActorTemplate({"actor_template": fields})
 
-    def golden(mode, error="the golden actor crashed"):
-        world.golden_mode, world.golden_error = mode, error
+    def golden(mode, error="the golden actor crashed", looks=0):
+        world.golden_mode, world.golden_error, world.golden_looks = mode, error, looks
 
     def rpc(name, **request):
         return getattr(control, name)(request)
@@ -81,9 +81,12 @@ def _orders(server, world, control):
         "add_atespace": lambda name: control.CreateAtespace({"atespace": {"metadata": {"name": name}}}),
         "add_template": add_template,
         "golden": golden,
+        **{name: getattr(world, name) for name in ("seed_actor", "repoint", "add_tag")},
+        "delete": lambda kind, name: world.store.delete(kind, name),
         "rpc": rpc,
         "largest_page": lambda size: setattr(control, "largest_page", size),
         "more_defaults": lambda fields: setattr(control, "more_defaults", fields),
+        "probe_path": lambda path: setattr(control, "probe_path", path),
         "issuer": lambda url: setattr(server.authenticate, "issuer", url),
         "longest_token_lifetime": lambda: server.authenticate.longest_lifetime,
         **{name: getattr(world, name) for name in ("add_worker", "remove_worker", "add_actor", "set_state")},

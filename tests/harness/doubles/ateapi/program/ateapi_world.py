@@ -30,6 +30,8 @@ class World:
     def __init__(self, store):
         self.store = store
         self.golden_mode, self.golden_error = "build", ""
+        # For how many reads of its template a golden actor warms up. A clock would make tests a matter of luck.
+        self.golden_looks = 0
 
     def get(self, kind, ref):
         record = self.store.get(kind, key_of(ref))
@@ -87,6 +89,26 @@ class World:
         self.create("actor", {"metadata": parse_ref(actor), "actor_template": parse_ref(template), "status": status})
         return self.set_state(actor, state, node)
 
+    def seed_actor(self, actor, template, tag=""):
+        """A new actor borrows a Tag's snapshot, by default the golden one, until it is first suspended."""
+        uid = self.get("template", parse_ref(template))["metadata"]["uid"]
+        source = self.get("tag", parse_ref(tag or f"{GOLDEN}/{uid}"))["status"]
+        if source["actor_template_uid"] != uid:
+            raise Refusal("FAILED_PRECONDITION", "the tag was taken under another template")
+        status = {"state": "ACTOR_STATE_SUSPENDED", "external_snapshot": source["snapshot"]}
+        fields = {"metadata": parse_ref(actor), "actor_template": parse_ref(template), "status": status}
+        return self.create("actor", {**fields, "borrows": tag or f"{GOLDEN}/{uid}"})
+
+    def repoint(self, actor, template):
+        return self.save("actor", {**self.get("actor", parse_ref(actor)), "actor_template": parse_ref(template)})
+
+    def add_tag(self, tag, actor):
+        """It has a copy of the actor's snapshot, and outlives the actor."""
+        snapshot = self.get("actor", parse_ref(actor))["status"]["external_snapshot"]
+        copied = {**snapshot, "snapshot_uri": f"{snapshot['snapshot_uri']}/tags/{tag}"}
+        status = {"snapshot": copied, "actor_template_uid": snapshot["actor_template_uid"]}
+        return self.create("tag", {"metadata": parse_ref(tag), "source_actor": parse_ref(actor), "status": status})
+
     def set_state(self, actor, state, node=""):
         """An actor that wakes or pauses takes an active worker that fits its template, on `node` if that is given."""
         record = self.get("actor", parse_ref(actor))
@@ -94,6 +116,10 @@ class World:
         template = self.store.get("template", key_of(record["actor_template"]))
         if template is None and state != "CRASHED":
             raise Refusal("FAILED_PRECONDITION", "the actor's template is gone")
+        if "borrows" in record and state != "CRASHED" and not self.store.get("tag", record["borrows"]):
+            raise Refusal("FAILED_PRECONDITION", "the snapshot that the actor borrows is gone")
+        if state in ("RESUMING", "SUSPENDED"):
+            status["current_actor_template_uid"] = template["metadata"]["uid"]
         paused_on = status.pop("local_snapshot_info", {}).get("node_vms_with_local_snapshots", [""])[0]
         if state in (*_AWAKE, "PAUSED") and "worker_assignment" not in status:
             status["worker_assignment"] = _assignment(self._place(template, node or paused_on))
@@ -101,6 +127,7 @@ class World:
             nodes = [status["worker_assignment"]["node_name"]]
             status["local_snapshot_info"] = {"snapshot_name": actor, "node_vms_with_local_snapshots": nodes}
         if state == "SUSPENDED":
+            record.pop("borrows", None)
             status["external_snapshot"] = _snapshot(template, f"{actor}/{record['metadata']['version']}")
         if state not in _AWAKE:
             status.pop("worker_assignment", None)
@@ -109,10 +136,21 @@ class World:
 
     def build_golden_snapshots(self):
         for template in self.store.list("template"):
-            if not template["status"]["golden_snapshot_status"] and self._fitting(template):
+            ended = template["status"]["golden_snapshot_status"].keys() & {"golden_tag", "error_message"}
+            if not ended and self._fitting(template):
                 self._build(template)
 
+    def look_at(self, templates):
+        """Time passes for their golden actors. The reader still gets what it read."""
+        for template in templates:
+            if template.get("looks_left"):
+                later = self.get("template", template["metadata"])
+                later["looks_left"] -= 1
+                self.store.put("template", key_of(later["metadata"]), later)
+                self._build(later)
+
     def delete_template(self, template):
+        """Like upstream, it does not ask who depends on it."""
         for kind in ("actor", "tag"):
             self.store.delete(kind, f"{GOLDEN}/{template['metadata']['uid']}")
         self.store.delete("template", key_of(template["metadata"]))
@@ -120,10 +158,13 @@ class World:
     def _build(self, template):
         uid, status = template["metadata"]["uid"], template["status"]["golden_snapshot_status"]
         golden = f"{GOLDEN}/{uid}"
-        if self.golden_mode == "hold":
+        if template.setdefault("looks_left", self.golden_looks) or self.golden_mode == "hold":
             if not self.store.get("actor", golden):
                 self.add_actor(golden, key_of(template["metadata"]), "RUNNING")
+                status["take_golden_snapshot_at"] = _now()
+                self.save("template", template)
             return
+        del template["looks_left"]
         self.store.delete("actor", golden)
         if self.golden_mode == "fail":
             status["error_message"] = self.golden_error
