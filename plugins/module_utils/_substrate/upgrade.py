@@ -13,6 +13,7 @@ from .._kube.objects import Object, Ref
 from .._kube.run_options import RunOptions
 from .guards.busy_pools import foreign_pools
 from .guards.cluster import check_cluster
+from .guards.protos import refuse_unguarded
 from .guards.versions import refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
@@ -101,6 +102,7 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool = False) -> Mov
         check_cluster(run, target)
         refuse("The upgrade was refused, so nothing was changed:", _obstacles(run, source, target))
         refuse_unfit_successor(run, source, target, request.allowed)
+        refuse_unguarded(source, target)
         if not record.move:
             _refuse_unhealthy(run, source)
     record.releases[version] = target

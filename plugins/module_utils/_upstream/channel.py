@@ -92,10 +92,10 @@ class Channel:
     def close(self) -> None:
         self._channel.close()
 
-    def call(self, path: str, request: bytes, retry_on: tuple[str, ...]) -> bytes:
+    def call(self, path: str, request: bytes, retry_on: tuple[str, ...], hide: Callable[[str], str] = str) -> bytes:
         """Clients call this, after checking their list of RPCs. Nothing else should."""
         method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(path)
-        return self._insist(path, lambda sent: method(request, timeout=self._seconds, metadata=sent), retry_on)
+        return self._insist(path, lambda sent: method(request, timeout=self._seconds, metadata=sent), retry_on, hide)
 
     def ask_stream(self, path: str, request: bytes) -> bytes:
         """One question and its answer on a two-way stream, as reflection has."""
@@ -104,10 +104,14 @@ class Channel:
         def ask(sent: tuple[tuple[str, str], ...]) -> bytes:
             return b"".join(method(iter([request]), timeout=self._seconds, metadata=sent))
 
-        return self._insist(path, ask, ("UNAVAILABLE",))
+        return self._insist(path, ask, ("UNAVAILABLE",), str)
 
     def _insist(
-        self, path: str, send: Callable[[tuple[tuple[str, str], ...]], bytes], retry_on: tuple[str, ...]
+        self,
+        path: str,
+        send: Callable[[tuple[tuple[str, str], ...]], bytes],
+        retry_on: tuple[str, ...],
+        hide: Callable[[str], str],
     ) -> bytes:
         give_up, refused, attempt = time.monotonic() + self._seconds, "", 0
         while True:
@@ -122,7 +126,7 @@ class Channel:
             attempt += 1
             untrusted = any(trouble in details for trouble in _TLS_TROUBLES)
             if code not in retry_on or untrusted or attempt == _ATTEMPTS or time.monotonic() > give_up:
-                raise RpcError(self._explain(path.rpartition("/")[2], code, details, untrusted), code)
+                raise RpcError(self._explain(path.rpartition("/")[2], code, hide(details), untrusted), code)
             time.sleep(0.05 * 2**attempt * random.uniform(1, 1.3))
 
     def _explain(self, rpc: str, code: str, details: str, untrusted: bool) -> str:

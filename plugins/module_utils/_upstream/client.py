@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 from google.protobuf.message import DecodeError
 
 from .._core.errors import Failure
 from .channel import Channel, RpcError
-from .schema import Message, Schema
+from .schema import Message, Schema, UnknownShape
 
 # For each RPC, the status codes after which sending it again is safe.
 Allowed = Mapping[str, tuple[str, ...]]
@@ -21,20 +22,39 @@ class ProtoMismatch(Failure):
     """The server does not speak the source's proto."""
 
 
+def require_rpc(schema: Schema, service: str, rpc: str) -> None:
+    if f"rpc {service}/{rpc}" not in schema.outline:
+        raise UnknownShape(f"The source's proto has no RPC {service}/{rpc}.")
+
+
 class Client:
     def __init__(self, channel: Channel, schema: Schema, service: str, allowed: Allowed) -> None:
         self.schema, self.title = schema, channel.title
         self._channel, self._service, self._allowed = channel, service, allowed
+        self._hide: Callable[[str], str] = str
+
+    def hiding(self, hide: Callable[[str], str]) -> Self:
+        """The same client, which passes the server's error messages through `hide`."""
+        other = copy.copy(self)
+        other._hide = hide
+        return other
+
+    def has(self, rpc: str) -> bool:
+        return f"rpc {self._service}/{rpc}" in self.schema.outline
+
+    def require(self, rpc: str) -> None:
+        require_rpc(self.schema, self._service, rpc)
 
     def call(self, rpc: str, **fields: Any) -> Message:
         path = self._path(rpc)
+        self.require(rpc)
         request, reply = self.schema.rpc(self._service, rpc)
         try:
             sent = request(**fields).SerializeToString()
         except ValueError:
-            raise Failure(f"The source's proto has another shape of request for {rpc} than is known here.") from None
+            raise UnknownShape(f"The source's proto has a shape of request for {rpc} that is not known here.") from None
         try:
-            return reply.FromString(self._channel.call(path, sent, self._allowed[rpc]))
+            return reply.FromString(self._channel.call(path, sent, self._allowed[rpc], self._hide))
         except DecodeError:
             raise Failure(f"The reply of {self.title} to {rpc} does not fit the source's proto.") from None
 

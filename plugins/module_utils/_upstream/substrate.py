@@ -7,12 +7,15 @@
         workers = substrate.workers()
 
 Connecting raises `Unreachable` if there is nothing to call, and a call raises `RpcError`. A write first proves that the
-server was built from the same proto.
+server was built from the same proto. A field that the proto lacks raises `UnknownShape` when it is read, or at once if
+the caller names it, as in `substrate.workers("pod_uid")`.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,17 +23,18 @@ from .._core.errors import Failure
 from .._kube.client.cluster import Cluster
 from .._kube.objects import Ref
 from .channel import RpcError, open_channel
-from .client import ONCE, READ, Allowed, Client, ProtoMismatch
+from .client import ONCE, READ, Allowed, Client, ProtoMismatch, require_rpc
 from .outline import Difference, differences
 from .reflection import reflected_outline
-from .schema import Message, Schema, UnknownShape, field_of
+from .schema import Message, Schema, field_of
 from .substrate_access import substrate_security
+from .substrate_fields import ACTOR, TAG, WORKER, Readers, can_read, name_in, read, require
 from .substrate_records import Actor, Name, Tag, Worker
 
 SERVICE = "ateapi.Control"
 _API = Ref("v1", "Service", "api", "ate-system")
 _MOST_DIFFERENCES = 20
-_LISTS = dict.fromkeys(("ListAtespaces", "ListActorTemplates", "ListActors", "ListWorkers"), READ)
+_LISTS = dict.fromkeys(("ListAtespaces", "ListActorTemplates", "ListActors", "ListWorkers", "ListTags"), READ)
 
 REGISTRATION: Allowed = {
     **_LISTS,
@@ -41,7 +45,7 @@ REGISTRATION: Allowed = {
 }
 INSTALLER: Allowed = {
     **_LISTS,
-    **dict.fromkeys(("GetWorker", "ListWorkerActorAssignments", "ListTags"), READ),
+    **dict.fromkeys(("GetActor", "GetWorker"), READ),
     "CreateAtespace": ("UNAVAILABLE",),
     "DrainWorker": ("UNAVAILABLE", "ABORTED"),
 }
@@ -89,28 +93,37 @@ class Substrate(Client):
     def templates(self, atespace: str = "") -> dict[Name, Message]:
         """Whole messages. Their `env` values must never be shown."""
         listed = self.pages("ListActorTemplates", "actor_templates", atespace=atespace)
-        return {_name(found.metadata): found for found in listed}
+        return {name_in(found.metadata): found for found in listed}
 
-    def actors(self) -> list[Actor]:
+    def actors(self, *needed: str) -> list[Actor]:
         """In every atespace. A listing can miss an actor that changes meanwhile."""
-        return list({actor.name: actor for actor in map(_actor, self.pages("ListActors", "actors"))}.values())
+        require(ACTOR, needed, self.schema.message("ateapi.Actor")())
+        listed = (read(Actor, ACTOR, found) for found in self.pages("ListActors", "actors"))
+        return list({actor.name: actor for actor in listed}.values())
 
-    def workers(self) -> list[Worker]:
-        return list({worker.name: worker for worker in map(_worker, self.pages("ListWorkers", "workers"))}.values())
+    def workers(self, *needed: str) -> list[Worker]:
+        require(WORKER, needed, self.schema.message("ateapi.Worker")())
+        readers = self._worker_readers()
+        listed = (read(Worker, readers, found) for found in self.pages("ListWorkers", "workers"))
+        return list({worker.name: worker for worker in listed}.values())
 
-    def actors_on(self, worker: str) -> list[Name]:
-        listed = self.pages("ListWorkerActorAssignments", "actor_assignments", worker={"name": worker})
-        return [_name(field_of(found, "actor")) for found in listed]
+    def actor(self, name: Name) -> Actor | None:
+        found = self.find("GetActor", actor={"atespace": name.atespace, "name": name.name})
+        return None if found is None else read(Actor, ACTOR, found)
+
+    def worker(self, name: str) -> Worker | None:
+        found = self.find("GetWorker", worker={"name": name})
+        return None if found is None else read(Worker, self._worker_readers(), found)
 
     def drain_worker(self, name: str) -> bool:
         """False if the worker has gone. There is no way to undo it."""
         return self.find("DrainWorker", worker={"name": name}) is not None
 
-    def tags(self) -> list[Tag]:
-        return [
-            Tag(_name(found.metadata), found.metadata.uid, field_of(found, "status", "snapshot", "snapshot_uri"))
-            for found in self.pages("ListTags", "tags")
-        ]
+    def tags(self, *, required: bool = False) -> list[Tag]:
+        """A report goes without them if the proto cannot list them. A guard says that they are `required`."""
+        if not required and not self.has("ListTags"):
+            return []
+        return [read(Tag, TAG, found) for found in self.pages("ListTags", "tags")]
 
     def pages(self, rpc: str, items: str, **fields: Any) -> Iterator[Message]:
         token, seen = "", set()
@@ -122,61 +135,24 @@ class Substrate(Client):
                 return
         raise Failure(f"{self.title} gave the same page of {rpc} twice.")
 
+    def _worker_readers(self) -> Readers:
+        """Where workers do not count their own actors, a listing does."""
+        if can_read(WORKER, "actors", self.schema.message("ateapi.Worker")()):
+            return WORKER
+        hosted = functools.cache(lambda: Counter((each.worker_namespace, each.worker_pod) for each in self.actors()))
+        return {**WORKER, "actors": lambda worker: hosted()[WORKER["namespace"](worker), WORKER["pod"](worker)]}
+
+
+def require_guards_of_a_move(schema: Schema) -> None:
+    """Raises `UnknownShape` if a version lacks what keeps its actors safe while nodes are drained."""
+    for rpc in ("ListWorkers", "ListActors", "GetWorker", "GetActor", "ListActorTemplates", "DrainWorker"):
+        require_rpc(schema, SERVICE, rpc)
+    require(WORKER, ("name", "namespace", "pod", "pod_uid", "node", "state"), schema.message("ateapi.Worker")())
+    of_actors = ("name", "state", "worker_namespace", "worker_pod", "snapshot_nodes")
+    require(ACTOR, of_actors, schema.message("ateapi.Actor")())
+
 
 @contextlib.contextmanager
 def connect_substrate(cluster: Cluster, schema: Schema, allowed: Allowed, endpoint: str = "") -> Iterator[Substrate]:
     with open_channel(cluster, "Substrate", _API, 443, endpoint, lambda: substrate_security(cluster)) as channel:
         yield Substrate(channel, schema, SERVICE, allowed)
-
-
-def _name(message: Message) -> Name:
-    return Name(field_of(message, "atespace"), field_of(message, "name"))
-
-
-def _if_known(otherwise: Any, message: Message, *path: str) -> Any:
-    """For a field that is only reported, and that older protos lack."""
-    try:
-        return field_of(message, *path)
-    except UnknownShape:
-        return otherwise
-
-
-def _state(status: Message) -> str:
-    number = field_of(status, "state")
-    value = status.DESCRIPTOR.fields_by_name["state"].enum_type.values_by_number.get(number)
-    return str(value.name).rpartition("_STATE_")[2] if value else f"state {number}"
-
-
-def _worker(found: Message) -> Worker:
-    status = field_of(found, "status")
-    return Worker(
-        name=field_of(found, "metadata", "name"),
-        namespace=field_of(found, "worker_namespace"),
-        pool=field_of(found, "worker_pool"),
-        pod=field_of(found, "worker_pod"),
-        pod_uid=field_of(found, "worker_pod_uid"),
-        node=field_of(found, "node_name"),
-        sandbox_class=field_of(found, "sandbox_class"),
-        labels=dict(field_of(found, "labels")),
-        state=_state(status),
-        actors=_if_known(0, status, "allocated", "actors"),
-        capacity=_if_known(None, status, "capacity", "actors"),
-    )
-
-
-def _actor(found: Message) -> Actor:
-    status = field_of(found, "status")
-    worker = field_of(status, "worker_assignment")
-    return Actor(
-        name=_name(found.metadata),
-        uid=found.metadata.uid,
-        template=_name(field_of(found, "actor_template")),
-        state=_state(status),
-        worker_namespace=field_of(worker, "worker_namespace"),
-        worker_pool=field_of(worker, "worker_pool"),
-        worker_pod=field_of(worker, "worker_pod"),
-        node=field_of(worker, "node_name"),
-        snapshot_nodes=tuple(field_of(status, "local_snapshot_info|local_snapshot", "node_vms_with_local_snapshots")),
-        snapshot_uri=_if_known("", status, "external_snapshot", "snapshot_uri"),
-        volumes=tuple(field_of(volume, "storage_volume_id") for volume in field_of(status, "actor_volumes")),
-    )

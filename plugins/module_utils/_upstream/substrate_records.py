@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 GOLDEN_ATESPACE = "ate-golden"
 
@@ -16,8 +18,23 @@ class Name:
         return f"{self.atespace}/{self.name}"
 
 
+class Listed:
+    """Reading a field that the proto lacks raises, since an empty value would turn a guard off with no word."""
+
+    @classmethod
+    def partial(cls, values: Mapping[str, Any], lacking: Mapping[str, Exception]) -> Self:
+        record = cls.__new__(cls)
+        vars(record).update(values, _lacking=lacking)
+        return record
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise vars(self).get("_lacking", {}).get(name) or AttributeError(name)
+
+
 @dataclass(frozen=True)
-class Worker:
+class Worker(Listed):
     # Opaque. It is what `drain_worker` takes.
     name: str
     namespace: str
@@ -29,7 +46,7 @@ class Worker:
     labels: dict[str, str]
     # ACTIVE, DRAINING or UNSPECIFIED.
     state: str
-    # For reports only: an older proto always gives 0.
+    # How many it hosts.
     actors: int
     # The most actors that it takes. It is 0 until the worker has reported, and None if the proto has no such field.
     capacity: int | None = None
@@ -45,7 +62,7 @@ class Worker:
 
 
 @dataclass(frozen=True)
-class Actor:
+class Actor(Listed):
     name: Name
     uid: str
     template: Name
@@ -60,10 +77,14 @@ class Actor:
     snapshot_nodes: tuple[str, ...]
     snapshot_uri: str
     volumes: tuple[str, ...]
+    # The templates under which its state was made. After it is repointed, these are not `template`.
+    template_uids: frozenset[str] = field(default_factory=frozenset)
 
 
 @dataclass(frozen=True)
-class Tag:
+class Tag(Listed):
     name: Name
     uid: str
     snapshot_uri: str
+    # It seeds an actor only under this template.
+    template_uids: frozenset[str] = field(default_factory=frozenset)

@@ -9,6 +9,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.clust
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream import substrate
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.ax import connect_ax
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.schema import Schema
+from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.substrate_records import Name
 
 from tests.harness.cluster.pki import Authority
 from tests.harness.doubles.ateapi import PROTO, compile_proto, local_ateapi
@@ -80,6 +81,7 @@ def test_the_clients_refuse_any_rpc_outside_their_list(rig, allowed, others):
 
 
 def test_the_installers_client_reads_drains_and_checks_the_proto_first(rig):
+    rig.api.golden(mode="build")
     rig.api.add_template(document=template())
     for name, state in (("awake", "RUNNING"), ("dozing", "PAUSED")):
         rig.api.add_actor(actor=f"billing/{name}", template="billing/bot", state=state)
@@ -95,5 +97,7 @@ def test_the_installers_client_reads_drains_and_checks_the_proto_first(rig):
         assert [(worker.state, worker.actors) for worker in client.workers()] == [("DRAINING", 1)]
         places = [(actor.state, actor.node, actor.snapshot_nodes) for actor in client.actors()]
         assert places == [("RUNNING", "node1", ()), ("PAUSED", "", ("node1",))]
-        assert list(map(str, client.actors_on("worker-1"))) == ["billing/awake"] and len(client.tags()) == 1
+        assert len(client.tags()) == 1
+        assert [client.worker(name) for name in ("worker-1", "gone")] == [*client.workers(), None]
+        assert [client.actor(Name("billing", name)) for name in ("awake", "gone")] == [client.actors()[0], None]
     rig.api.reset_calls()

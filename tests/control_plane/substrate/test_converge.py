@@ -171,6 +171,15 @@ def test_a_damaged_key_pool_is_never_replaced(installed, no_writes):
     signer.patch("secret", "service-dns-ca-pool", {"data": before})
 
 
+def test_a_source_whose_actors_could_not_be_guarded_is_refused_before_the_move(installed, no_writes, tmp_path):
+    files = source_files("new")
+    files[PROTO_PATH] = files[PROTO_PATH].replace("worker_assignment = 2", "placement = 2")
+    commit, tree = make_repository(tmp_path, files)
+    with no_writes():
+        result = installed.upgrade(substrate_source=str(tmp_path), substrate_commit=commit, substrate_tree=tree)
+    assert "cannot be kept safe" in failure(result) and "no field worker_assignment" in result["msg"]
+
+
 def test_an_incompatible_source_is_refused_unless_each_difference_is_named(installed, no_writes, tmp_path):
     files = source_files("new")
     files[PROTO_PATH] = files[PROTO_PATH].replace("ObjectRef golden_tag = 1", "ExternalSnapshot golden_tag = 1")

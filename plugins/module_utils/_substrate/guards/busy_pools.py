@@ -10,6 +10,7 @@ from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, dig, is_terminating
+from ..._upstream.schema import UnknownShape
 from ..._upstream.substrate_records import Actor, Worker
 from ..live.nodes import is_up, name_of
 from ..live.workloads import has_ended, node_of
@@ -89,8 +90,14 @@ def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Work
     keys = {(pool.namespace, pool.name) for pool in pools}
     try:
         with run.api.session(*run.record.releases.values()) as substrate:
+            substrate.require("DrainWorker")
             workers = [worker for worker in substrate.workers() if (worker.namespace, worker.pool) in keys]
-            blockers = awake_on(workers, substrate.actors())
+            blockers = awake_on(workers, substrate.actors("state", "worker_namespace", "worker_pod"))
+    except UnknownShape as shape:
+        raise Failure(
+            f"{deed} was refused, since this version's actors cannot be kept safe. {shape}\n"
+            "Have the application suspend every actor, then scale those pools to 0 yourself, and run again."
+        ) from None
     except Failure as failure:
         up = {name_of(node) for node in run.cluster.find("v1", "Node") if is_up(node)}
         if running := [name_of(pod) for pod in started if node_of(pod) in up]:

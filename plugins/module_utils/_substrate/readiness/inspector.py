@@ -238,7 +238,7 @@ class Inspector:
     def _workers(self) -> list[Worker] | None:
         try:
             with self.api.session(self.release) as substrate:
-                return substrate.workers()
+                return substrate.workers("pod_uid", "state")
         except Failure:
             return None
 
