@@ -8,3 +8,4 @@ class ActionModule(RoleAction):
     operation = OPERATION
     own_process = True
     verb = "registration status"
+    published = ("registration_status", ("ready", "components"))

@@ -8,3 +8,4 @@ class ActionModule(RoleAction):
     operation = OPERATION
     own_process = True
     verb = "registration teardown"
+    published = ("registration_teardown", ("records", "kept"))

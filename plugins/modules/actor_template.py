@@ -21,7 +21,7 @@ options:
     description:
       - With O(state=absent), consent to destroy the template's golden snapshot, as deleting a template always does.
       - Without it, a template that has a snapshot or is making one is kept, with a warning.
-      - A template that an actor in any atespace uses is refused all the same.
+      - A template that an actor or a Tag in any atespace depends on is refused all the same.
     type: bool
     default: false
 """

@@ -10,6 +10,7 @@ version_added: 0.1.0
 description:
   - Creates or updates the Gateway, unless someone else wrote the one that is there.
   - A Task whose Gateway is missing gets open egress, so a Gateway that a Task refers to is never deleted.
+  - It warns if the Gateway has no allowlist, which allows all egress, or if a change has not reached its Tasks.
   - AX has no reflection, so its proto is checked only by probing the RPCs and by reading each write back.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:

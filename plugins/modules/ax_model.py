@@ -10,6 +10,7 @@ version_added: 0.1.0
 description:
   - Creates or updates the Model, unless someone else wrote the one that is there.
   - It is ready once its Secret, in the namespace named like its atespace, has the key.
+  - Deleting it does not revoke its key, which AX copies into the ActorTemplates of Tasks. A warning says so.
   - AX has no reflection, so its proto is checked only by probing the RPCs and by reading each write back.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:

@@ -9,6 +9,7 @@ short_description: Register an AX Workspace
 version_added: 0.1.0
 description:
   - Creates or updates the Workspace, unless someone else wrote the one that is there.
+  - A Task whose Workspace is missing gets an empty folder, so a Workspace that a Task binds is never deleted.
   - AX has no reflection, so its proto is checked only by probing the RPCs and by reading each write back.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:

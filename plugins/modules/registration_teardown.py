@@ -9,7 +9,8 @@ short_description: Remove an owner's records
 version_added: 0.1.0
 description:
   - Deletes what the ledger has under C(registration_owner), if it is still as recorded.
-  - Templates with a golden snapshot, Gateways that a Task refers to, and records that cannot be reached are kept.
+  - Templates with a golden snapshot, records that an actor, a Tag or a Task needs, and those out of reach are kept.
+  - Deleting a Model does not revoke its key.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
@@ -34,7 +35,7 @@ records:
   elements: dict
   returned: unless the batch was refused or rolled back
 kept:
-  description: The records that were kept, each with C(what) and C(reason).
+  description: The records that were kept and the keys that were not revoked, each with C(what) and C(reason).
   type: list
   elements: dict
   returned: success

@@ -154,6 +154,11 @@ def container(**fields):
     return template(containers=[{"name": "c", "image": IMAGE, **fields}])
 
 
+def mounting(*paths):
+    mounts = [{"name": "v", "mountPath": path} for path in paths]
+    return {**container(volumeMounts=mounts), "volumes": [{"name": "v", "durableDir": {}}]}
+
+
 FULL = "SNAPSHOT_CONTENT_SCOPE_FULL"
 SNAPSHOTS = {**template()["snapshotConfig"], "onPause": FULL, "on_commit": 1, "onResume": {"fromData": 1}}
 EXPORTED = {"metadata": {**template()["metadata"], "uid": "u", "version": "3", "createTime": "x"}, "status": {"a": 1}}
@@ -178,6 +183,26 @@ SECRET = {"name": "llm", "key": "llm"}
 )
 def test_defaults_and_shorthands_do_not_change_the_digest(first, second):
     assert record(first).digest == record(second).digest
+
+
+def test_the_servers_rules_let_through_all_that_they_allow():
+    document = mounting("/a", "/ab", "/.hidden/..x")
+    limits = [{"name": "cpu", "quantity": ".5"}, {"name": "memory", "quantity": "1e9"}]
+    document["containers"][0] |= {
+        "env": [{"name": "a.b-c d"}],
+        "securityContext": {"capabilities": {"add": ["NET_BIND_SERVICE"], "drop": ["ALL"]}},
+        "resources": {"limits": limits},
+    }
+    files = [
+        {"actorMetadata": {"items": [{"field": 1, "path": "id/name"}]}},
+        {"trustBundle": {"name": "n", "path": "c"}},
+    ]
+    document["volumes"] += [
+        {"name": "info", "systemInfo": {"dataSources": files}},
+        {"name": "tools", "image": {"reference": IMAGE}},
+        {"name": "disk", "externalVolumeTemplate": {"capacity": "10Gi", "storageClassName": "fast"}},
+    ]
+    assert read({**document, "workerSelector": {"matchLabels": {"example.org/Tier": "a_b", "spare": ""}}})[1] == []
 
 
 def test_presence_counts_where_it_can_mean_something():
@@ -229,6 +254,32 @@ def test_the_warning_of_a_parsed_number_does_not_show_an_env_value():
         (container(volumeMounts=[{"name": "v"}]), "is not among the volumes"),
         (template(volumes=[{"name": "v", "durableDir": None}]), "needs exactly one source"),
         (template(sandboxConfig={"sandboxClass": "gvisor"}), "SANDBOX_CLASS_GVISOR"),
+        (container(name="Bad_Name"), "containers[0].name: must be lowercase"),
+        (template(containers=container()["containers"] * 2), "containers: has two entries with the same name"),
+        (container(args=["x"] * 65), "args: has more than 64"),
+        (container(command=[CANARY * 300]), "command: has an entry of more than 4096"),
+        (container(env=[{"name": f"A={CANARY}"}]), "env[0].name: must be printable"),
+        (container(env=[{"name": "A", "value": CANARY * 3000}]), "env[0].value: is longer"),
+        (container(env=[{"name": "A"}] * 2), "env: has two entries"),
+        (container(readyz={}), "wakeupProbe.httpGet.port: must be from 1"),
+        (container(readyz={"httpGet": {"port": 80, "path": "up"}}), "path: must start with /"),
+        (container(readyz={"httpGet": {"port": 80}, "timeoutSeconds": 3601}), "timeoutSeconds: must be"),
+        (container(securityContext={"capabilities": {"add": ["ALL"]}}), "only drop takes ALL"),
+        (container(securityContext={"capabilities": {"drop": ["CAP_CHOWN"]}}), "with no CAP_"),
+        (container(resources={"limits": [{"name": "gpu", "quantity": "1"}]}), "must be cpu or memory"),
+        (template(resources={"limits": [{"name": "cpu", "quantity": "0m"}]}), "must be a positive quantity"),
+        (template(resources={"limits": [{"name": "memory", "quantity": "1GB"}]}), "must be a positive quantity"),
+        (mounting("/"), "mountPath: must be a clean absolute path"),
+        (mounting("/a/../b"), "mountPath: must be a clean absolute path"),
+        (mounting("/a", "/a/b"), "volumeMounts[1].mountPath: is inside another"),
+        (mounting("/a", "/a"), "the same mount path"),
+        (template(volumes=[{"name": "V", "durableDir": {}}]), "volumes[0].name: must be lowercase"),
+        (template(volumes=[{"name": "v", "image": {"reference": "a:1"}}]), "reference: must end in a digest"),
+        (template(volumes=[{"name": "v", "externalVolumeTemplate": {"capacity": "1Gi"}}]), "storageClassName: is"),
+        (template(volumes=[{"name": "v", "systemInfo": {"dataSources": [{}]}}]), "needs exactly one source"),
+        (template(volumes=[{"name": "v", "systemInfo": {"dataSources": [{"trustBundle": {"path": "/a"}}]}}]), "clean"),
+        (template(workerSelector={"matchLabels": {"tier": "a b"}}), "must hold Kubernetes labels"),
+        (template(snapshotConfig={"storageLocation": f"s3://me:{CANARY}@bucket"}), "must be a bucket's URI"),
         (template(""), "metadata.name: is required"),
         (model(""), "metadata.name: is required"),
         (template("Bot"), "metadata.name: must be"),

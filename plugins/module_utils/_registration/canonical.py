@@ -27,6 +27,8 @@ _ONLY_CONTAINERS = (
     "SecretKeyRef",
     "Struct",
 )
+# No server's default decides what a template runs, or with which rights.
+_NEVER_DEFAULTED = ("command", "args", "env", "volumes", "volumeMounts", "add")
 _UNKNOWN = "(fields that the source's proto lacks)"
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _MOST_FIELDS = 8
@@ -41,6 +43,11 @@ def differing_fields(first: Message, second: Message) -> str:
     paths = list(_differing(_whole(first, named=True), _whole(second, named=True), ""))
     more = f" and {len(paths) - _MOST_FIELDS} more" if len(paths) > _MOST_FIELDS else ""
     return ", ".join(paths[:_MOST_FIELDS]) + more
+
+
+def only_adds_defaults(sent: Message, stored: Message) -> bool:
+    """Whether a server could have made `stored` of `sent`, by filling in fields that were left out."""
+    return _only_adds(_whole(sent, named=True), _whole(stored, named=True))
 
 
 def shown(message: Message, other: Message | None = None, when_different: str = "") -> dict[str, Any]:
@@ -101,6 +108,18 @@ def _differing(first: Any, second: Any, path: str) -> Iterator[str]:
             yield from _differing(*pair, f"{path}[{index}]")
     elif first != second or type(first) is not type(second):
         yield path
+
+
+def _only_adds(sent: Any, stored: Any, name: str = "") -> bool:
+    if isinstance(sent, dict) and isinstance(stored, dict) and name != "matchLabels":
+        added = (key for key in stored if key not in sent)
+        return all(key in stored and _only_adds(sent[key], stored[key], key) for key in sent) and all(
+            key not in _NEVER_DEFAULTED and (not isinstance(stored[key], dict) or _only_adds({}, stored[key]))
+            for key in added
+        )
+    if isinstance(sent, list) and isinstance(stored, list) and len(sent) == len(stored):
+        return all(map(_only_adds, sent, stored))
+    return bool(sent == stored)
 
 
 def _masked(value: Any, other: Any, when_different: str, in_env: bool) -> Any:

@@ -14,6 +14,7 @@ from .records import TEMPLATE, Key, side_of
 from .servers.backend import Backend
 from .steps.decisions import confirmed
 from .steps.registrar import Registrar
+from .steps.report import warn_of_open_gateways
 from .steps.waiting import describe
 
 
@@ -54,6 +55,7 @@ def look_up(kind: str, task: Task) -> None:
         entries = Ledger.read(cluster).entries
         records = list(server.read([key]).values()) if key else server.find(kind, options["atespace"].text())
         verdicts = server.judge(records)
+    warn_of_open_gateways(task, records)
     task.result.update(records=[], protos={target.side: backend.describe_proto()})
     for record in sorted(records, key=lambda record: record.key):
         entry = entries.get(record.key)
@@ -64,7 +66,7 @@ def look_up(kind: str, task: Task) -> None:
                 "identity": record.identity,
                 "owner": entry and entry.owner,
                 "proto": entry and entry.proto,
-                "as_recorded": bool(entry and confirmed(entry, record, backend.schema.identity)),
+                "as_recorded": bool(entry and confirmed(entry, record)),
                 "definition": shown(record.message),
             }
         )

@@ -45,3 +45,18 @@ class Record:
     # With its defaults, and without what the server sets. It holds `env` values.
     message: Any = field(compare=False, repr=False)
     status: Any = field(default=None, compare=False, repr=False)
+    # What to send of a wanted template. A probe's path is left out if the user left it out.
+    request: Any = field(default=None, compare=False, repr=False)
+    # Its digest if such a path has upstream's other default.
+    other_digest: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A write of a record. `before` is None for a new one, and `after` for a deleted one."""
+
+    key: Key
+    before: Record | None
+    after: Record | None
+    # An interrupted run replaced or deleted it, so what it was is no longer known.
+    resumed: bool = False

@@ -20,6 +20,7 @@ def teardown(task: Task) -> None:
     owner = read_owner(variables["registration_owner"])
     variables.finish()
     task.result.update(records=[], msg=f"{owner} has no records")
+    unrevoked = []
     with options.connect(task) as cluster:
         ledger = Ledger.read(cluster)
         emptied = (replace(target, documents=[], complete=True) for target in with_records(targets, ledger, owner))
@@ -27,9 +28,12 @@ def teardown(task: Task) -> None:
             from .steps.registrar import Registrar
 
             request = RecordsRequest(owner, wait=False, timeout=options.timeout)
-            Registrar(task, cluster, request, backends).run(ledger, tearing_down=True)
+            steps = Registrar(task, cluster, request, backends).run(ledger, tearing_down=True)
+            unrevoked = [
+                Kept(f"the key of {s.key}", s.caveat, s.key.as_result()).as_result() for s in steps if s.caveat
+            ]
     task.result["kept"] = [
         Kept(str(Key(entry["kind"], entry["atespace"], entry["name"])), entry["reason"], entry).as_result()
         for entry in task.result["records"]
         if entry["outcome"] == "kept"
-    ]
+    ] + unrevoked

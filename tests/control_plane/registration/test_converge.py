@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.harness.operations import call, failure, succeeded
 from tests.harness.registration.documents import CANARY, gateway, model, template, workspace
 from tests.harness.registration.rig import outcomes, states
@@ -60,6 +62,15 @@ def test_a_missing_atespace_is_refused_unless_the_checked_run_would_make_it(rig,
         assert "Add new to substrate_atespaces" in failure(rig.converge([template(atespace="new")], AX))
         assert outcomes(rig.converge([template(atespace="new")], check_mode=True, **planned)) == {"bot": "created"}
         assert "substrate_atespaces" in failure(rig.converge([template(atespace="new")], **planned))
+
+
+def test_check_mode_refuses_a_name_that_the_server_would(rig, only_reads):
+    bad = template(containers=[template()["containers"][0] | {"name": "Bad_Name"}])
+    with pytest.raises(RuntimeError, match="DNS label"):
+        rig.api.add_template(document=bad)
+    with only_reads():
+        for result in (rig.converge([bad], check_mode=True), rig.module("actor_template", definition=bad)):
+            assert "containers[0].name: must be lowercase" in failure(result)
 
 
 def test_before_substrate_is_up(rig, only_reads):

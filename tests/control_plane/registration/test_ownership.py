@@ -107,6 +107,8 @@ def test_a_ledger_that_cannot_be_read_stops_everything(rig, only_reads, data, ad
         assert advice in failure(rig.converge(ax=[model()]))
 
 
-def test_a_batch_too_large_for_the_ledger_sends_nothing(rig):
-    assert "cannot hold 4000 records" in failure(rig.converge(ax=[workspace(f"w{n}") for n in range(4000)]))
-    assert rig.writes() == [] and rig.ledger() == {}
+@pytest.mark.parametrize("check_mode", [True, False])
+def test_a_batch_too_large_for_the_ledger_sends_nothing(rig, only_reads, check_mode):
+    with only_reads():
+        result = rig.converge(ax=[workspace(f"w{n}") for n in range(4000)], check_mode=check_mode)
+    assert "cannot hold 4000 records" in failure(result)

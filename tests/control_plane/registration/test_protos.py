@@ -32,16 +32,35 @@ def test_a_record_made_under_another_proto_is_reported_and_still_ours(rig, only_
     assert result["notes"] == ["Registered under another proto than the source's: Model billing/planner."]
 
 
-def test_the_earlier_field_names_work_and_give_the_same_digest(rig, tmp_path):
-    probed = template()
-    probed["containers"][0]["wakeupProbe"] = {"httpGet": {"port": 80}}
-    planned = succeeded(rig.converge([probed], check_mode=True))
+def probed(name="bot", **path):
+    document = template(name)
+    document["containers"][0]["wakeupProbe"] = {"httpGet": {"port": 80, **path}}
+    return document
+
+
+def test_under_the_earlier_field_names_a_probe_gets_that_servers_default(rig, tmp_path):
+    planned = succeeded(rig.converge([probed(path="/readyz")], check_mode=True))
     with local_ateapi(rig.cluster, EARLIER) as api:
         api.add_atespace(name="billing")
-        earlier = {**source_variables(tmp_path, EARLIER), "registration_substrate_endpoint": api.endpoint}
-        made = succeeded(rig.converge([probed], agentinfra_wait=False, **earlier))
-        assert api.records(kind="template")[0]["containers"][0]["readyz"]["http_get"]["port"] == 80
-    assert made["records"][0]["digest"] == planned["records"][0]["digest"] and "warnings" not in made
+        earlier = Rig(rig.cluster, api, rig.ax, source_variables(tmp_path, EARLIER))
+        # Earlier releases sent `/` for a path that was left out.
+        made = succeeded(earlier.converge([probed(), probed("old", path="/")], agentinfra_wait=False))
+        paths = [each["containers"][0]["readyz"]["http_get"]["path"] for each in api.records(kind="template")]
+        assert paths == ["/readyz", "/"] and "warnings" not in made
+        assert made["records"][0]["digest"] == planned["records"][0]["digest"]
+        again = earlier.converge([probed(), probed("old")], agentinfra_wait=False)
+        assert set(outcomes(again).values()) == {"unchanged"} and not again["changed"]
+        (warning,) = again["warnings"]
+        assert "billing/old" in warning and "readyz.httpGet.path" in warning
+        assert "cannot change" in failure(earlier.converge([probed(path="/")]))
+
+
+def test_a_probes_path_is_the_servers_to_choose_whatever_the_field_is_called(rig, only_reads):
+    rig.api.probe_path(path="/up")
+    assert "its own values for containers[0].wakeupProbe.httpGet.path" in rig.converge([probed()])["warnings"][0]
+    assert rig.stored()["bot"]["containers"][0]["wakeup_probe"]["http_get"]["path"] == "/up"
+    with only_reads():
+        assert outcomes(rig.converge([probed()])) == {"bot": "unchanged"}
 
 
 def test_an_ax_that_lacks_an_rpc_is_refused_before_any_write(rig, no_writes):

@@ -55,3 +55,35 @@ def test_status_shows_what_is_not_registered_and_forgives_what_is_no_longer_list
     assert states(rig.status([], [model()])) == {"planner": "absent", "bot": "pending"}
     assert rig.status([])["ready"] and not rig.status()["ready"]
     assert states(rig.status(registration_substrate_endpoint="")) == {"bot": "unknown"}
+
+
+def test_a_run_waits_while_the_golden_actor_warms_up_on_a_worker_with_capacity(rig):
+    rig.api.remove_worker(name="worker-1")
+    rig.api.add_worker(name="new", capacity=0)
+    rig.api.golden(mode="build", looks=3)
+    succeeded(rig.converge([template()], agentinfra_wait=False))
+    assert "no matching worker has reported its capacity" in rig.status()["msg"]
+    rig.api.add_worker(name="reported")
+    assert states(rig.status()) == {"bot": "pending"} and len(rig.api.records(kind="actor")) == 1
+    assert [each["state"] for each in succeeded(rig.converge([template()]))["readiness"]] == ["ready"]
+    assert rig.api.records(kind="actor") == []
+
+
+def test_an_env_value_is_masked_where_it_is_one(rig):
+    said = f'gs://snapshots/billing/x is denied to atespace billing; env name:"TOKEN" value:"billing"; {CANARY}'
+    shown = 'gs://snapshots/billing/x is denied to atespace billing; env name:"TOKEN" value:"********"; ********'
+    # Nor does another template's value hide a word.
+    rig.api.add_template(document=template("theirs", value="denied"))
+    ours = template(value="billing")
+    ours["containers"][0]["env"].append({"name": "KEY", "value": CANARY})
+    rig.api.fault(rpc="CreateActorTemplate", code="FAILED_PRECONDITION", message=said)
+    assert shown in failure(rig.converge([ours]))
+    rig.api.golden(mode="fail", error=said)
+    assert shown in failure(rig.converge([ours]))
+    assert shown in rig.module("actor_template_info")["records"][0]["reason"]
+
+
+def test_a_long_env_value_is_masked_before_the_servers_message_is_cut(rig):
+    value = CANARY * 300
+    rig.api.fault(rpc="CreateActorTemplate", code="INVALID_ARGUMENT", message=f"bad {value}")
+    assert "bad ********" in failure(rig.converge([template(value=value)]))

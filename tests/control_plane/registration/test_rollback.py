@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness.operations import failure, succeeded
 from tests.harness.proxy import DROP_AFTER
-from tests.harness.registration.documents import CANARY, IMAGE, gateway, model, task, template, workspace
+from tests.harness.registration.documents import CANARY, gateway, model, task, template, workspace
 from tests.harness.registration.rig import outcomes
 
 
@@ -17,9 +17,9 @@ def test_a_refused_template_undoes_the_ax_records_and_prunes_nothing(rig):
     succeeded(rig.converge(ax=before))
     stored, ledger = rig.stored(), rig.ledger()
     rig.ax.put(document=task("busy", "used"))
-    invalid = template(containers=[{"name": "c", "image": IMAGE, "env": [{"name": "A=B", "value": CANARY}]}])
-    result = rig.converge([invalid], [workspace(branch="next"), model(), gateway(), gateway("used")])
-    assert "INVALID_ARGUMENT" in failure(result) and "A=B" in result["msg"] and CANARY not in result["msg"]
+    rig.api.fault(rpc="CreateActorTemplate", code="INVALID_ARGUMENT", message=f"no such config, in TOKEN={CANARY}")
+    result = rig.converge([template()], [workspace(branch="next"), model(), gateway(), gateway("used")])
+    assert "INVALID_ARGUMENT" in failure(result) and "no such config" in result["msg"] and CANARY not in result["msg"]
     assert names(result["undone"]) == {"src", "planner", "out"} and names(result["kept"]) == {"used"}
     assert "Undone:" in result["msg"] and "Kept:\n- Gateway billing/used" in result["msg"]
     after, recorded = rig.stored(), rig.ledger()
@@ -31,7 +31,7 @@ def test_a_new_template_is_kept_with_its_snapshot(rig):
     templates = [template(f"t{n}") for n in range(9)]
     result = rig.converge(templates)
     assert "golden snapshot" in failure(result) and names(result["kept"]) == {f"t{n}" for n in range(8)}
-    assert len(rig.api.records(kind="tag")) == 8
+    assert len(rig.api.records(kind="actor")) == 8
     assert [name for name, outcome in outcomes(rig.converge(templates)).items() if outcome == "created"] == ["t8"]
 
 
@@ -79,3 +79,37 @@ def test_a_ledger_write_whose_reply_is_lost_is_no_conflict(rig, proxy):
     proxy.fault = lose_each_reply_once
     assert outcomes(rig.converge(ax=[workspace()], agentinfra_kubeconfig=str(proxy.kubeconfig))) == {"src": "created"}
     assert len(seen) == 2 and "intent" not in rig.ledger()["src"]
+
+
+DEFAULT = {"resources": {"limits": [{"name": "cpu", "quantity": "1"}]}}
+
+
+def lose_the_reply_and_the_read(rig):
+    rig.api.fault(rpc="CreateActorTemplate", code="DEADLINE_EXCEEDED", when="after")
+    rig.api.fault(rpc="GetActorTemplate", skip=2)
+    assert "may have been written" in failure(rig.converge([template()]))
+
+
+def test_a_lost_reply_from_a_server_that_adds_a_default_is_settled_by_reading(rig):
+    rig.api.more_defaults(fields=DEFAULT)
+    rig.api.fault(rpc="CreateActorTemplate", code="UNAVAILABLE", when="after")
+    assert outcomes(rig.converge([template()])) == {"bot": "created"} and len(rig.writes()) == 1
+
+
+def test_the_rerun_takes_such_a_template_as_its_own_even_after_a_teardown(rig, only_reads):
+    rig.api.more_defaults(fields=DEFAULT)
+    lose_the_reply_and_the_read(rig)
+    assert "list it for one run" in succeeded(rig.teardown())["kept"][0]["reason"]
+    finished = rig.converge([template()])
+    assert outcomes(finished) == {"bot": "unchanged"} and "its own values for resources" in finished["warnings"][0]
+    assert rig.ledger()["bot"]["identity"] == rig.stored()["bot"]["metadata"]["uid"] and len(rig.writes()) == 1
+    with only_reads():
+        assert "warnings" not in succeeded(rig.converge([template()]))
+
+
+@pytest.mark.parametrize("theirs", [{"command": ["sh"]}, {"env": [{"name": "TOKEN", "value": "theirs"}]}])
+def test_an_intent_does_not_claim_a_template_that_runs_something_else(rig, theirs):
+    rig.api.fault(rpc="CreateActorTemplate", code="DEADLINE_EXCEEDED")
+    assert "may have been written" in failure(rig.converge([template()]))
+    rig.api.add_template(document=template(containers=[template()["containers"][0] | theirs]))
+    assert "no owner has recorded it" in failure(rig.converge([template()]))

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
-from ..._core.errors import some
+from ..._core.errors import Failure
 from ..._kube.client.cluster import Cluster, concurrently
 from ..._kube.client.http import ApiError
 from ..._kube.objects import Ref, dig
 from ..._readiness.verdict import Verdict
 from ..._upstream.ax import Ax
 from ..._upstream.channel import RpcError
-from ..._upstream.schema import Message, field_of
+from ..._upstream.schema import Message, UnknownShape, field_of
 from ..inputs.ax_documents import ax_record
-from ..records import Key, Record
+from ..records import Key, Record, Shift
 from ..steps.decisions import Decision
-from .server import Objection, Server
+from .ax_effects import NEEDED_BY_TASKS, OPEN, allows_everything, caveat, users_of, why_needed
+from .server import Objection, Server, unknown_users
 
 _EQUAL = "it reads back equal"
 
@@ -44,8 +45,7 @@ class AxServer(Server):
     def obstacles(self, steps: list[Decision], planned_atespaces: Collection[str]) -> list[str]:
         kinds = {step.key.kind for step in steps if step.sends or step.outcome == "deleted"}
         # A rollback can need any of them.
-        rpcs = [verb + kind for kind in kinds for verb in ("Get", "Update", "Delete")]
-        self._client.probe([*rpcs, "ListTasks"] if "Gateway" in kinds else rpcs)
+        self._client.probe(verb + kind for kind in kinds for verb in ("Get", "Update", "Delete"))
         return []
 
     def put(self, record: Record) -> None:
@@ -53,19 +53,22 @@ class AxServer(Server):
         self._client.call(f"Update{record.key.kind}", **{record.key.kind.lower(): record.message})
 
     def objections(self, records: list[Record], consent: bool) -> dict[Key, Objection]:
-        gateways = [record.key for record in records if record.key.kind == "Gateway"]
-        users = defaultdict(set)
-        for atespace in {key.atespace for key in gateways}:  # A Task looks for its Gateway in its own atespace.
-            for task in self._client.tasks(atespace):
-                users[atespace, field_of(task, "spec", "gateway", "name")].add(f"{atespace}/{task.metadata.name}")
-        return {
-            key: Objection(
-                f"access was not revoked: these Tasks refer to it, and would get open egress without it: "
-                f"{some(sorted(map(str, tasks)))}"
-            )
-            for key in gateways
-            if (tasks := users[key.atespace, key.name])
-        }
+        tasks_in, found = self._task_lister(), {}
+        for key in (record.key for record in records if record.key.kind in NEEDED_BY_TASKS):
+            try:
+                if users := users_of(key, tasks_in(key.atespace)):
+                    found[key] = Objection(why_needed(key, users))
+            except UnknownShape as shape:
+                found[key] = unknown_users(shape)
+        return found
+
+    def caveats(self, shifts: list[Shift]) -> dict[Key, str]:
+        tasks_in = self._task_lister()
+
+        def users(key: Key) -> list[str]:
+            return users_of(key, tasks_in(key.atespace))
+
+        return {shift.key: said for shift in shifts if (said := caveat(shift, partial(users, shift.key)))}
 
     def delete(self, record: Record) -> None:
         self._client.find(f"Delete{record.key.kind}", atespace=record.key.atespace, name=record.key.name)
@@ -76,8 +79,27 @@ class AxServer(Server):
         needs = {key: (Ref("v1", "Secret", to.name, key.atespace), to.key) for key, to in references if to.name}
         refs = list({ref for ref, _ in needs.values()})
         secrets = dict(zip(refs, concurrently(self._secret_keys, refs), strict=True))
-        verdicts = {record.key: Verdict("ready", _EQUAL) for record in records}
+        verdicts = {
+            record.key: Verdict("ready", f"{_EQUAL}, and {OPEN}" if allows_everything(record) else _EQUAL)
+            for record in records
+        }
         return verdicts | {key: _model_verdict(ref, name, secrets[ref]) for key, (ref, name) in needs.items()}
+
+    def _task_lister(self) -> Callable[[str], list[Message]]:
+        """A Task looks only in its own atespace. Each is asked once, as a server that hangs costs a deadline."""
+        answers: dict[str, list[Message] | Failure] = {}
+
+        def tasks_in(atespace: str) -> list[Message]:
+            if atespace not in answers:
+                try:
+                    answers[atespace] = self._client.tasks(atespace)
+                except Failure as failure:
+                    answers[atespace] = failure
+            if isinstance(answer := answers[atespace], Failure):
+                raise answer
+            return answer
+
+        return tasks_in
 
     def _ask(self, rpc: str, **fields: Any) -> Message | None:
         try:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from ..._core.errors import Failure
 from ..._upstream.channel import RpcError
 from ..records import Record
+from ..steps.decisions import could_be
 from .server import Server
 
 _ATTEMPTS = 3
@@ -29,7 +30,7 @@ def put(
             check()
             if server.overwrites or attempt > 1:
                 now = server.get(wanted.key)
-                if doubt and now and now.digest == wanted.digest:
+                if doubt and now and could_be(wanted, now):
                     return now
                 if now != seen:
                     raise Failure("someone else wrote it just now")
@@ -40,7 +41,7 @@ def put(
         except RpcError as error:
             doubt = doubt or not error.refused
             with contextlib.suppress(Failure):
-                if doubt and (now := server.get(wanted.key)) and now.digest == wanted.digest:
+                if doubt and (now := server.get(wanted.key)) and could_be(wanted, now):
                     return now
             if error.code not in _PASSING or attempt == _ATTEMPTS:
                 raise (InDoubt if doubt else Failure)(str(error)) from None

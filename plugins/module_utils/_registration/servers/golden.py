@@ -33,6 +33,8 @@ def likely_cause(template: Record, workers: list[Worker]) -> str:
         return f"no {sandbox} WorkerPool{f' with the labels {selector}' if labels else ''} has a worker"
     if not active:
         return "every matching worker is draining"
+    if not any(worker.has_reported for worker in active):
+        return "no matching worker has reported its capacity yet"
     busy = sum(worker.actors > 0 for worker in active)
     return (
         f"{busy} of {len(active)} matching workers are busy. It needs a free one, the image, the assets of the "

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
 from ..._kube.client.cluster import concurrently
 from ..._readiness.verdict import Verdict
-from ..records import Key, Record
+from ..._upstream.schema import UnknownShape
+from ..records import Key, Record, Shift, Side
 from ..steps.decisions import Decision
 
 _WORTH_A_LIST = 3
@@ -22,6 +23,10 @@ class Objection:
     reason: str
     # Others depend on it, which no consent overrides.
     in_use: bool = False
+
+
+def unknown_users(shape: UnknownShape) -> Objection:
+    return Objection(f"what depends on it cannot be found. {shape} If nothing does, delete it by hand", in_use=True)
 
 
 class Server(ABC):
@@ -54,6 +59,10 @@ class Server(ABC):
     @abstractmethod
     def judge(self, records: list[Record]) -> dict[Key, Verdict]: ...
 
+    def caveats(self, shifts: list[Shift]) -> dict[Key, str]:
+        """What these writes leave as it was, though their outcomes suggest otherwise."""
+        return {}
+
     def read(self, keys: Collection[Key], expected: Collection[Key] = ()) -> dict[Key, Record]:
         """One listing for each kind that has several. An `expected` record that it misses is asked for by name."""
         groups = [{key for key in keys if key.kind == kind} for kind in sorted({key.kind for key in keys})]
@@ -66,3 +75,10 @@ class Server(ABC):
     def _list(self, group: set[Key]) -> list[Record]:
         first = min(group)
         return self.find(first.kind, first.atespace if first.atespace == max(group).atespace else "", group)
+
+
+def caveats(servers: Mapping[Side, Server], shifts: list[Shift]) -> dict[Key, str]:
+    found: dict[Key, str] = {}
+    for side, server in servers.items():
+        found |= server.caveats([shift for shift in shifts if shift.key.side == side])
+    return found

@@ -11,12 +11,20 @@ from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import concurrently
 from ..canonical import differing_fields
 from ..ledger import Entry, Ledger
-from ..records import SIDES, Key, Record, Side
+from ..records import SIDES, Key, Record, Shift, Side
 from ..servers import checked_writes
-from ..servers.server import Server
+from ..servers.server import Server, caveats
 from .decisions import Decision
 
 _MOST_FAILURES = 8
+
+
+def check_room(ledger: Ledger, steps: list[Decision], owner: str, protos: Mapping[str, str]) -> None:
+    """A batch that adds nothing always passes, so that a full ledger can be emptied."""
+    if any(step.outcome in ("created", "updated") for step in steps):
+        draft = replace(ledger, entries=dict(ledger.entries))
+        _record_intents(draft, steps, owner, protos)
+        draft.check_room()
 
 
 class Batch:
@@ -37,12 +45,7 @@ class Batch:
 
     def write(self, steps: list[Decision]) -> None:
         sent = [step for step in steps if step.sends]
-        for step in steps:
-            self._ledger.set(step.key, step.settled)
-        for step in sent:
-            if step.wanted:
-                self._intend(step.wanted)
-        self._ledger.check_room()
+        _record_intents(self._ledger, steps, self._owner, self._protos)
         self._save()
         self._task.result["changed"] = True
         for side in SIDES:
@@ -67,10 +70,6 @@ class Batch:
                 (failed if objection.in_use and consent else kept)[key] = objection.reason
             failed |= self._each(self._delete, [record for record in group if record.key not in objections])
         return kept, failed
-
-    def _intend(self, record: Record) -> None:
-        entry = self._ledger.entries.get(record.key) or Entry(self._owner, self._protos[record.key.side])
-        self._ledger.set(record.key, replace(entry, intent=record.digest))
 
     def _save(self) -> None:
         self._ledger.save(self._writer)
@@ -131,7 +130,7 @@ class Batch:
         earlier = [step.live for step in sent if step.live and step.key in self.written]
         new = [self.written[step.key] for step in sent if not step.live and step.key in self.written]
         for record in earlier:
-            self._intend(record)
+            _intend(self._ledger, record, self._owner, self._protos)
         kept = dict.fromkeys(self._in_doubt, "it may have been written. The next run finds out")
         lines = ["Registration failed:", *_bullets(self._failures)]
         undone = {}
@@ -143,6 +142,9 @@ class Batch:
             undone = {record.key: "its earlier content was restored" for record in earlier if record.key not in kept}
             undone |= {record.key: "it was removed again" for record in new if record.key not in kept}
             self._save()
+            restored = {record.key: record for record in earlier}
+            shifts = [Shift(key, self.written[key], restored.get(key)) for key in undone]
+            undone |= {key: f"{undone[key]}, but {said}" for key, said in caveats(self._servers, shifts).items()}
         except Failure as failure:
             lines.append(f"The rollback stopped: {failure}")
             kept = {key: "the rollback stopped" for key in self.written if key not in undone} | kept
@@ -152,6 +154,18 @@ class Batch:
             ]
             lines += [heading, *_bullets(reasons)] if reasons else []
         return "\n".join(lines if undone or kept else [*lines, "No record was changed."])
+
+
+def _record_intents(ledger: Ledger, steps: list[Decision], owner: str, protos: Mapping[str, str]) -> None:
+    for step in steps:
+        ledger.set(step.key, step.settled)
+        if step.sends and step.wanted:
+            _intend(ledger, step.wanted, owner, protos)
+
+
+def _intend(ledger: Ledger, record: Record, owner: str, protos: Mapping[str, str]) -> None:
+    entry = ledger.entries.get(record.key) or Entry(owner, protos[record.key.side])
+    ledger.set(record.key, replace(entry, intent=record.digest))
 
 
 def _bullets(reasons: dict[Key, str]) -> list[str]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..canonical import differing_fields
+from ..canonical import differing_fields, only_adds_defaults
 from ..ledger import Entry
-from ..records import TEMPLATE, Key, Record
+from ..records import TEMPLATE, Key, Record, Shift
 
 Outcome = Literal["created", "updated", "unchanged", "deleted", "kept", "skipped", "conflict", "immutable"]
 _ADOPT = "set agentinfra_adopt (a module's adopt)"
+_PIN_THE_PATH = "Write the probe's path as actor_template_info shows it, or give the template a new name"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Decision:
     settled: Entry | None = None
     # The record as the server stored it, once it has been sent.
     stored: Record | None = None
+    # Where what is enforced is not what the outcome would suggest.
+    caveat: str = ""
 
     @property
     def sends(self) -> bool:
@@ -47,14 +50,33 @@ class Decision:
     def writes(self) -> bool:
         return self.sends or self.outcome == "deleted" or self.settled != self.recorded
 
+    @property
+    def shift(self) -> Shift | None:
+        """What this step writes, or what an interrupted run wrote and never reported."""
+        if self.sends or self.outcome == "deleted":
+            return Shift(self.key, self.live, self.wanted)
+        entry = self.recorded
+        if entry and self.outcome == "unchanged" and (self.live is None or entry.intent == self.live.digest):
+            return Shift(self.key, None, self.live, resumed=bool(entry.identity))
+        return None
 
-def confirmed(entry: Entry, live: Record, proto: str) -> Entry | None:
+
+def could_be(wanted: Record, live: Record) -> bool:
+    """Whether `live` could be what the server made of our write. Substrate may add defaults that we do not know."""
+    return live.digest == wanted.digest or (
+        wanted.key.kind == TEMPLATE and only_adds_defaults(wanted.request, live.message)
+    )
+
+
+def confirmed(entry: Entry, live: Record, wanted: Record | None = None) -> Entry | None:
     """The entry with no intent left, or None if this is not the record that it describes."""
-    if live.digest == entry.intent and entry.identity in ("", live.identity):
-        return Entry(entry.owner, entry.proto, live.digest, live.identity)
+    if entry.identity in ("", live.identity):
+        if live.digest == entry.intent:
+            return Entry(entry.owner, entry.proto, live.digest, live.identity)
+        if wanted and wanted.digest == entry.intent and could_be(wanted, live):
+            return Entry(entry.owner, entry.proto, wanted.digest, live.identity, stored=live.digest)
     # A newer server may show new defaults in an old template. Its uid is proof enough, as nobody can change one.
-    upgraded = live.key.kind == TEMPLATE and entry.proto != proto
-    if entry.identity == live.identity and (upgraded or live.digest == (entry.stored or entry.digest)):
+    if entry.identity == live.identity and (live.key.kind == TEMPLATE or live.digest == entry.digest):
         return replace(entry, intent="")
     return None
 
@@ -68,10 +90,16 @@ def decide_present(claimant: Claimant, wanted: Record, entry: Entry | None, live
     if live is None:
         return step("created", "the server had lost it" if entry and entry.identity else "", None)
     equal = live.digest == wanted.digest
-    if ours := entry and confirmed(entry, live, claimant.proto):
-        if equal or ours.digest == wanted.digest:
-            return step("unchanged", "an interrupted run was finished" if ours != entry else "", ours)
+    if ours := entry and confirmed(entry, live, wanted):
+        reason = "an interrupted run was finished" if ours != entry else ""
+        if equal or (ours == entry and ours.digest == wanted.digest):
+            return step("unchanged", reason, ours)
         fields = differing_fields(live.message, wanted.message)
+        if ours.digest == wanted.digest:
+            return replace(step("unchanged", reason, ours), caveat=f"the server has its own values for {fields}")
+        if ours.digest == wanted.other_digest:
+            caveat = f"it was made with another default than this server's, and differs in {fields}. {_PIN_THE_PATH}"
+            return replace(step("unchanged", reason, ours), caveat=caveat)
         if wanted.key.kind == TEMPLATE:
             return step("immutable", f"it differs in {fields}, and a template cannot change. Give it a new name")
         return step("updated", f"it differs in {fields}", ours)
@@ -96,8 +124,12 @@ def decide_absent(claimant: Claimant, key: Key, entry: Entry | None, live: Recor
         return step("conflict", f"it belongs to the owner {entry.owner}")
     if live is None:
         return step("unchanged", "it is already gone", None)
-    if ours := entry and confirmed(entry, live, claimant.proto):
+    if ours := entry and confirmed(entry, live):
         return step("deleted", "", ours)
+    if key.kind == TEMPLATE and entry and not entry.identity:
+        # The ledger has no content, so only the document can show that the server merely added defaults.
+        doubt = "an interrupted run may have made it. To find out, list it for one run as that run did"
+        return step("conflict" if named else "kept", doubt)
     if named:
         return step("conflict", _history(entry, live))
     return step("kept", _history(entry, live), entry if entry and entry.identity == live.identity else None)

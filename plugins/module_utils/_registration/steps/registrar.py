@@ -17,9 +17,9 @@ from ..inputs.request import RecordsRequest
 from ..ledger import LEDGER, Ledger
 from ..records import Key, Side
 from ..servers.backend import Backend
-from ..servers.server import Server
+from ..servers.server import Server, caveats
 from ..servers.template_server import missing_atespace
-from .batch import Batch
+from .batch import Batch, check_room
 from .decisions import Claimant, Decision, Outcome, decide_absent, decide_present
 from .report import report
 from .waiting import wait_until_ready
@@ -59,10 +59,12 @@ class Registrar:
                     partial(self._write, reconciler.writer),
                     first=self._plan_unlocked(ledger),
                 )
-            steps, failed = done.decisions, done.failed
+            # Asked after the writes, so that a Task which came meanwhile counts.
+            said = caveats(self._servers, [step.shift for step in done.decisions if step.shift])
+            steps = [replace(step, caveat=said.get(step.key, step.caveat)) for step in done.decisions]
             task.result["changed"] |= task.check_mode and any(step.writes for step in self._unasked)
             report(task, [*steps, *self._unasked], self._protos)
-            refuse("These records were not removed:", (f"{key}: {reason}" for key, reason in failed.items()))
+            refuse("These records were not removed:", (f"{key}: {reason}" for key, reason in done.failed.items()))
             if self._request.wait and not task.check_mode:
                 wanted = [step for step in steps if step.wanted]
                 wait_until_ready(task, self._servers, wanted, self._request.timeout)
@@ -148,6 +150,8 @@ class Registrar:
                 if not self._may_be_mended_first(failure):
                     raise
         refuse(_REFUSED, problems)
+        unasked = [step for step in self._unasked if step.sends]
+        check_room(ledger, [*decisions, *unasked], self._request.owner, self._protos)
         return _RecordsPlan(other_work=any(step.writes for step in decisions), ledger=ledger, decisions=decisions)
 
     def _decide(self, side: Side, ledger: Ledger) -> list[Decision]:

@@ -11,6 +11,7 @@ from ..._core.task import Task
 from ..._kube.apply.report import tally
 from ..canonical import shown
 from ..records import Record
+from ..servers.ax_effects import OPEN, allows_everything
 from .decisions import Decision
 
 
@@ -22,7 +23,15 @@ def report(task: Task, steps: list[Decision], protos: dict[str, str]) -> None:
     for step in steps:
         if step.outcome == "kept":
             task.warn(f"{step.key} was kept: {step.reason}.")
+        if step.caveat:
+            task.warn(f"{step.key} is {step.outcome}, but {step.caveat}.")
+    warn_of_open_gateways(task, (step.wanted for step in steps if step.wanted))
     note_other_protos(task, steps, protos)
+
+
+def warn_of_open_gateways(task: Task, records: Iterable[Record]) -> None:
+    for record in filter(allows_everything, records):
+        task.warn(f"{record.key} {OPEN}. List its hosts under spec.egress.allowlist.hosts, or `*` if that is meant.")
 
 
 def note_other_protos(task: Task, steps: Iterable[Decision], protos: dict[str, str]) -> None:
@@ -34,7 +43,7 @@ def note_other_protos(task: Task, steps: Iterable[Decision], protos: dict[str, s
 def _describe(step: Decision) -> dict[str, str]:
     record = step.wanted or step.live
     facts = {
-        "reason": step.reason,
+        "reason": "; ".join(filter(None, (step.reason, step.caveat))),
         "digest": record and record.digest,
         "identity": step.settled.identity if step.settled else "",
         "proto": step.settled and step.settled.proto,

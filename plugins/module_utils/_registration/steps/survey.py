@@ -13,6 +13,7 @@ from ..records import Key
 from ..servers.backend import Backend
 from ..servers.server import Server
 from .decisions import Claimant, Decision, decide_absent, decide_present
+from .report import warn_of_open_gateways
 
 
 def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner: str) -> list[Component]:
@@ -20,7 +21,7 @@ def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner
     keys = list(dict.fromkeys([*backend.wanted, *(key for key in ledger.keys_of(owner) if key.side == side)]))
     try:
         with backend.connect(cluster) as server:
-            verdicts = _judge(server, backend, ledger, owner, keys)
+            verdicts = _judge(task, server, backend, ledger, owner, keys)
         task.result.setdefault("protos", {})[side] = backend.describe_proto()
     except Failure as failure:
         verdicts = dict.fromkeys(
@@ -38,8 +39,11 @@ def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner
     return components
 
 
-def _judge(server: Server, backend: Backend, ledger: Ledger, owner: str, keys: list[Key]) -> dict[Key, Verdict]:
+def _judge(
+    task: Task, server: Server, backend: Backend, ledger: Ledger, owner: str, keys: list[Key]
+) -> dict[Key, Verdict]:
     claimant, live = Claimant(owner, backend.schema.identity), server.read(keys, expected=ledger.entries)
+    warn_of_open_gateways(task, live.values())
     verdicts = {}
     for key in keys:
         entry, wanted = ledger.entries.get(key), backend.wanted.get(key)
