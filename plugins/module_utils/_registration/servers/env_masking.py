@@ -10,11 +10,11 @@ from ..inputs.template_rules import SNAPSHOTS
 
 
 def without_env_values(template: Message, text: str) -> str:
-    """A value that is also a word of the template's names, such as its bucket's, is hidden only where it is quoted as a
+    """A value that is also part of the template's names, such as its bucket's, is hidden only where it is quoted as a
     value. Any other is hidden everywhere, since a server's words have no fixed form."""
     names, secrets, also_names = _names(template), Redactor(), []
     for variable in (each for container in template.containers for each in container.env if each.value):
-        if re.search(rf"(?<![^\W_]){re.escape(variable.value)}(?![^\W_])", names):
+        if variable.value in names:
             also_names.append(variable)
         else:
             secrets.learn(variable.value)
@@ -28,4 +28,5 @@ def without_env_values(template: Message, text: str) -> str:
 def _names(template: Message) -> str:
     names = [template.metadata.atespace, template.metadata.name, field_of(template, SNAPSHOTS, "storage_location")]
     names += [field_of(template, "sandbox_config", "config_name"), *(volume.name for volume in template.volumes)]
-    return " ".join([*names, *(f"{container.name} {container.image}" for container in template.containers)])
+    names += [name for each in template.containers for name in (each.name, each.image.partition("@")[0])]
+    return "\n".join(names)
