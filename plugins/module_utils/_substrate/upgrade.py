@@ -14,6 +14,7 @@ from .._kube.objects import Object, Ref
 from .._kube.run_options import RunOptions
 from .guards.busy_pools import foreign_pools
 from .guards.cluster import check_cluster
+from .guards.protos import refuse_unguarded
 from .guards.stores import plan_stores, store_losses
 from .guards.versions import NEVER_READY, refuse_unfit_successor
 from .inputs.request import InstallRequest
@@ -102,6 +103,7 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move 
         check_cluster(run, target)
         refuse("The upgrade was refused, so nothing was changed:", _obstacles(run, source, target))
         refuse_unfit_successor(run, source, target, request.allowed)
+        refuse_unguarded(source, target)
     found = store_losses(run, target, plan_stores(run, target), request.intent)
     run.reconciler.refuse_losses(found)
     if not checked and not record.move:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.objects import Object, Ref, dig, labels_of
+from ..._upstream.schema import UnknownShape
 from ..._upstream.substrate_records import Actor, Worker
 from ..live.nodes import is_up, name_of
 from ..live.workloads import node_of
@@ -105,7 +106,8 @@ def refuse_if_nodes_occupied(run: Run, nodes: Collection[Object], deed: str) -> 
     ]
     if not (started := [pod for pod in pods if node_of(pod) in names and _is_running(pod)]):
         return []
-    workers, actors = _ask(run, started, deed, f"remove the label {VERSION_LABEL} and the workers from those nodes")
+    by_hand = f"remove the label {VERSION_LABEL} and the workers from those nodes"
+    workers, actors = _ask(run, started, deed, by_hand, "snapshot_nodes")
     workers = [worker for worker in workers if worker.node in names]
     paused = [actor for actor in actors if actor.snapshot_nodes]
     blockers = [*awake_on(workers, actors), *(found for name in sorted(names) for found in paused_on(name, paused))]
@@ -117,10 +119,17 @@ def _is_running(pod: Object) -> bool:
     return bool(dig(pod, "status", "phase") == "Running")
 
 
-def _ask(run: Run, started: list[Object], deed: str, by_hand: str) -> tuple[list[Worker], list[Actor]]:
+def _ask(run: Run, started: list[Object], deed: str, by_hand: str, *needed: str) -> tuple[list[Worker], list[Actor]]:
     try:
         with run.substrate() as substrate:
-            return substrate.workers(), substrate.actors()
+            substrate.require("DrainWorker")
+            workers = substrate.workers("namespace", "pool", "pod", "node")
+            return workers, substrate.actors("state", "worker_namespace", "worker_pod", *needed)
+    except UnknownShape as shape:
+        raise Failure(
+            f"{deed} was refused, since this version's actors cannot be kept safe. {shape}\n"
+            f"Have the application suspend every actor, then {by_hand} yourself, and run again."
+        ) from None
     except Failure as failure:
         up = {name_of(node) for node in run.cluster.find("v1", "Node") if is_up(node)}
         if running := [name_of(pod) for pod in started if node_of(pod) in up]:
