@@ -36,6 +36,9 @@ def actor(name, state="SUSPENDED", uid="1", pod="", nodes=(), snapshot="s3://b/x
         ({"string quantity = 2;": "repeated string quantity = 2;"}, ["ateapi.Limits.2"]),
         ({"string quantity = 2;": "string quantity = 3;"}, ["ateapi.Limits.2"]),
         ({"HTTPGetAction": "Get", "int32 port = 2": "string port = 2"}, ["ateapi.HTTPGetAction.2"]),
+        ({"GetTagRequest": "ReadTagRequest"}, []),
+        ({"ACTOR_STATE_REVERTING = 9;": "ACTOR_STATE_NEW = 9; ACTOR_STATE_REVERTING = 20;"}, ["ateapi.ActorState.9"]),
+        ({"string quantity = 2;": "string unit = 2; string quantity = 3;"}, ["ateapi.Limits.2"]),
         ({"ACTOR_STATE_REVERTING = 9;": ""}, ["ateapi.ActorState.9"]),
         ({"rpc GetTag(GetTagRequest) returns (Tag);": ""}, ["ateapi.Control/GetTag"]),
     ],
@@ -47,6 +50,15 @@ def test_only_what_changes_a_stored_records_meaning_is_incompatible(edits, names
     assert text != PROTO
     outlines = (Schema(compile_proto(proto)).outline for proto in (PROTO, text))
     assert [found.name for found in proto_changes(*outlines)] == names
+
+
+def test_a_change_of_kind_or_of_what_a_field_excludes_is_named():
+    old = "message M { E e = 1; oneof a { string x = 2; } oneof b { string y = 3; } } message E {}"
+    new = "message M { E e = 1; oneof a { string x = 2; string y = 3; } } enum E { NONE = 0; }"
+    outlines = (Schema(compile_proto(f'syntax = "proto3"; package p; {text}')).outline for text in (old, new))
+    found = {each.name: each.difference for each in proto_changes(*outlines)}
+    assert found.keys() == {"p.E", "p.M.1", "p.M.2", "p.M.3"}
+    assert found["p.E"] == "type p.E: message in the installed version, enum in the new one"
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from ..._core.errors import refuse
-from ..._upstream.outline import Outline, differences
+from ..._upstream.outline import Outline
 from ..live.migrations import breaking_statements, newest, number, statements
-
-_FIELD = re.compile(r"\w+ \((?:optional )?(repeated )?(\S+)( in \w+)?\)")
+from .proto_changes import proto_breaks
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,7 @@ class Incompatibility:
 
 def proto_changes(old: Outline, new: Outline) -> Iterator[Incompatibility]:
     """Records are stored as protobuf, so additions and new names are harmless, and anything else is not."""
-    renamed = _renamed_types(old, new)
-    for found in differences(old, {_old_place(place, renamed): value for place, value in new.items()}):
-        kind, subject, *rest = found.place.split()
-        if found.is_addition or kind == "message" or (kind == "value" and found.second):
-            continue
-        if kind == "field" and found.second and _wire(found.first, {}) == _wire(found.second, renamed):
-            continue
-        yield Incompatibility(".".join([subject, *rest]), found.describe("the installed version", "the new one"))
+    return (Incompatibility(*found) for found in proto_breaks(old, new))
 
 
 def migration_changes(applied: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Incompatibility]:
@@ -69,27 +61,3 @@ def refuse_incompatible(heading: str, found: list[Incompatibility], allowed: Col
 def _breaking(name: str, text: str, context: str) -> Iterator[Incompatibility]:
     if breaking := list(breaking_statements(text)):
         yield Incompatibility(name, f"{context}, and it breaks the earlier schema: {'; '.join(breaking)[:400]}")
-
-
-def _wire(field: str, renamed: Mapping[str, str]) -> tuple[str, ...]:
-    parts = _FIELD.fullmatch(field)
-    return (parts[1] or "", renamed.get(parts[2], parts[2]), "oneof" if parts[3] else "") if parts else (field,)
-
-
-def _renamed_types(old: Outline, new: Outline) -> dict[str, str]:
-    """New name to old, where a field's type has gone and one that did not exist has taken its place."""
-    old_types, new_types = ({place.split()[1] for place in outline} for outline in (old, new))
-    renamed: dict[str, str] = {}
-    while True:
-        before = len(renamed)
-        for place, field in new.items():
-            if place.startswith("field") and (earlier := old.get(_old_place(place, renamed))):
-                was, now = _wire(earlier, {})[1], _wire(field, {})[1]
-                if was in old_types - new_types and now in new_types - old_types:
-                    renamed.setdefault(now, was)
-        if len(renamed) == before:
-            return renamed
-
-
-def _old_place(place: str, renamed: Mapping[str, str]) -> str:
-    return " ".join(renamed.get(word, word) for word in place.split())
