@@ -6,9 +6,15 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream import schema
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.outline import differences
-from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.source import SUBSTRATE, open_source
+from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.source import (
+    AX,
+    SUBSTRATE,
+    open_source,
+    read_pin,
+)
 
 from tests.harness.doubles.ateapi import PROTO, PROTO_PATH, compile_proto, make_repository
 
@@ -55,6 +61,32 @@ def test_a_wrong_commit_or_tree_shows_both_hashes(pin):
         manifests(replace(pin, commit="1" * 40))
     with pytest.raises(Failure, match=f"has the tree {pin.tree}, but substrate_tree is {'2' * 40}"):
         manifests(replace(pin, tree="2" * 40))
+
+
+@pytest.mark.parametrize("prefix", ["substrate_", ""])
+def test_another_commit_needs_its_tree_where_the_pin_has_one(pin, prefix):
+    given = Input({f"{prefix}source": pin.location, f"{prefix}commit": pin.commit})
+    with pytest.raises(
+        Failure, match=f"^{prefix}commit is set, so {prefix}tree is required too.* {pin.tree}"
+    ) as raised:
+        manifests(read_pin(given, SUBSTRATE, prefix))
+    assert SUBSTRATE.tree not in str(raised.value)
+    assert manifests(read_pin(given, AX, prefix))
+
+
+@pytest.mark.parametrize(
+    ("default", "path"), [(SUBSTRATE, "api/ateapi/v1/ateapi.proto"), (AX, "pkg/apis/v1/ax.proto")], ids=["1.0", "ax"]
+)
+def test_a_source_of_a_later_layout_is_too_new_with_or_without_its_tree(tmp_path, default, path):
+    def given(commit, tree=""):
+        values = {"source": str(tmp_path), "commit": commit, "tree": tree}
+        return read_pin(Input({default.prefix + name: value for name, value in values.items()}), default)
+
+    commit, tree = make_repository(tmp_path, {path: PROTO})
+    for pin in (given(commit), given(commit, tree)):
+        with pytest.raises(Failure, match=f"{commit} is too new for this collection.* Set {default.prefix}commit"):
+            manifests(pin)
+    assert manifests(given(*make_repository(tmp_path, {default.proto: PROTO}))) == {}
 
 
 def test_a_damaged_object_is_noticed(pin, tmp_path):

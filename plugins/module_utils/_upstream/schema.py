@@ -24,10 +24,10 @@ from google.protobuf.message import DecodeError
 from .._core.cache import cache_dir
 from .._core.errors import Failure
 from .outline import WELL_KNOWN, identity_of, outline_of
-from .source import Source
+from .source import AX, SUBSTRATE, Source
 
-SUBSTRATE_PROTO = "pkg/proto/ateapipb/ateapi.proto"
-AX_PROTO = "pkg/apis/v1alpha1/ax.proto"
+SUBSTRATE_PROTO = SUBSTRATE.proto
+AX_PROTO = AX.proto
 
 # The classes exist only at run time.
 Message = Any

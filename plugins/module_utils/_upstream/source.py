@@ -13,6 +13,7 @@ import contextlib
 import fcntl
 import hashlib
 import os
+import posixpath
 import re
 import shutil
 import subprocess
@@ -45,6 +46,12 @@ class Pin:
     tree: str
     # The user's settings are this with `source`, `commit` and `tree` after it.
     prefix: str
+    proto: str
+    # Where versions that are too new keep that file, and what to say of them.
+    later_protos: str
+    too_new: str
+    # The user has named another commit, and so `tree` is not theirs.
+    lacks_tree: bool = False
 
     @property
     def shown(self) -> str:
@@ -57,8 +64,20 @@ SUBSTRATE = Pin(
     "0ab30264bcac18b312ed49222e40d7ea42a0aa6b",
     "69455ba85bf45a7160a38585ae899686c33c60bb",
     "substrate_",
+    proto="pkg/proto/ateapipb/ateapi.proto",
+    later_protos="api/ateapi",
+    too_new="it has the layout of Substrate 1.0, whose API, CRDs and settings are different",
 )
-AX = Pin("AX", "https://github.com/google/ax.git", "d8ed0fe38bceb7842d3c47817d53d16ccdfcb601", "", "registration_ax_")
+AX = Pin(
+    "AX",
+    "https://github.com/google/ax.git",
+    "d8ed0fe38bceb7842d3c47817d53d16ccdfcb601",
+    "",
+    "registration_ax_",
+    proto="pkg/apis/v1alpha1/ax.proto",
+    later_protos="pkg/apis",
+    too_new="its API is no longer v1alpha1",
+)
 
 
 def read_pin(settings: Input, default: Pin, prefix: str | None = None) -> Pin:
@@ -70,7 +89,12 @@ def read_pin(settings: Input, default: Pin, prefix: str | None = None) -> Pin:
     )
     location = settings[prefix + "source"].text() or default.location
     return replace(
-        default, location=location, commit=commit or default.commit, tree=tree or default.tree, prefix=prefix
+        default,
+        location=location,
+        commit=commit or default.commit,
+        tree=tree or default.tree,
+        prefix=prefix,
+        lacks_tree=not tree and commit not in ("", default.commit),
     )
 
 
@@ -96,9 +120,18 @@ class Source:
                 f"Fetch that commit into it, or check {pin.prefix}source and {pin.prefix}commit."
             )
         self.tree = commit[5:45].decode()
-        if pin.tree and self.tree != pin.tree:
+        if self.read(pin.proto) is None and self.files(pin.later_protos, f"/{posixpath.basename(pin.proto)}"):
             raise Failure(
-                f"{pin.product}'s commit {pin.commit} has the tree {self.tree}, but {pin.prefix}tree is {pin.tree}."
+                f"{pin.product}'s commit {pin.commit} is too new for this collection: {pin.too_new}. "
+                f"Set {pin.prefix}commit to an earlier one, or leave it unset for the commit that the collection pins."
+            )
+        if pin.tree and self.tree != pin.tree:
+            found = f"{pin.product}'s commit {pin.commit} has the tree {self.tree}"
+            raise Failure(
+                f"{pin.prefix}commit is set, so {pin.prefix}tree is required too. In {pin.shown}, {found}. "
+                f"`git rev-parse {pin.commit[:12]}^{{tree}}` confirms that in a clone that you trust."
+                if pin.lacks_tree
+                else f"{found}, but {pin.prefix}tree is {pin.tree}. Check it, and {pin.prefix}commit."
             )
 
     def read(self, path: str) -> bytes | None:
