@@ -26,10 +26,11 @@ def read(**variables):
     return Settings.read(source, "1234567890123"), source.problems
 
 
-def rendered(files=None, on_gke=False, secrets=KEYS, **variables):
+def rendered(files=None, on_gke=False, secrets=KEYS, recorded=None, **variables):
     settings, problems = read(**variables)
     assert problems == []
-    return render({**FILES, **(files or {})}, settings, Facts("https://issuer", on_gke, lambda _: on_gke, secrets))
+    facts = Facts("https://issuer", on_gke, lambda _: on_gke, secrets, recorded=recorded or {})
+    return render({**FILES, **(files or {})}, settings, facts)
 
 
 def find(result, kind, name):
@@ -88,8 +89,8 @@ def test_what_only_gke_has_is_kept_only_there():
 
 @pytest.mark.parametrize("key", ["postgres", "postgres:17-alpine"])
 def test_a_floating_tag_warns_until_it_is_overridden(key):
-    assert "postgres:17-alpine has a floating tag" in rendered().warnings[0]
-    result = rendered(images={**IMAGES, key: IMAGES["atelet"]})
+    assert "postgres:17-alpine has a floating tag" in rendered(on_gke=True).warnings[0]
+    result = rendered(on_gke=True, images={**IMAGES, key: IMAGES["atelet"]})
     assert result.warnings == result.problems == []
     assert container(result, "StatefulSet", "postgres")["image"] == result.asset_image == IMAGES["atelet"]
 

@@ -368,7 +368,12 @@ VARIABLES = {
         "The commit of Substrate to install, or that the installed one was built from.",
         "the commit that this collection pins",
     ),
-    "substrate_tree": Variable("text", (*_INSTALL, *_RECORDS), "The git tree of that commit.", "the pinned tree"),
+    "substrate_tree": Variable(
+        "text",
+        (*_INSTALL, *_RECORDS),
+        "The git tree of that commit. Any commit but the pinned one requires it.",
+        "the pinned tree",
+    ),
     "substrate_version": Variable(
         "text", (*_INSTALL, "substrate status"), "The value of the nodes' label.", "the commit's first 12 digits"
     ),
@@ -377,6 +382,14 @@ VARIABLES = {
         _INSTALL,
         "The images, each as a reference with a digest. A key is upstream's name for an image, such as `ateapi`, "
         "or a third party's, such as `postgres`. An install requires it.",
+    ),
+    "substrate_image_pull_secrets": Variable(
+        "words",
+        _INSTALL,
+        "The names of pull Secrets, for every pod of the install and the default ServiceAccount of each pool's "
+        "namespace. A missing one draws a warning.",
+        "`[]`",
+        options=(Option("name", "text", "The name, where an entry is a map as in a pod."),),
     ),
     "substrate_database": Variable(
         "map",
@@ -399,7 +412,7 @@ VARIABLES = {
         options=(
             Option("backend", "text", "The kind of storage.", "`gcs`", ("gcs", "s3")),
             Option("credentialsJson", "text", "The credentials for `gcs`, which are secret."),
-            Option("region", "text", "The region, for `s3`."),
+            Option("region", "text", "The region, which `s3` requires."),
             Option("endpoint", "text", "The URL of the service, for `s3`."),
             Option("pathStyle", "flag", "Put the bucket's name in the path, for `s3`.", "`false`"),
             Option("accessKeyId", "text", "The ID of the key for `s3`, which is secret."),
@@ -449,6 +462,26 @@ VARIABLES = {
         "`[]`",
     ),
     "substrate_token_issuer": Variable("text", _INSTALL, "The issuer of the cluster's tokens.", "it is discovered"),
+    "substrate_jwt_providers": Variable(
+        "list",
+        _INSTALL,
+        "Login providers beside the cluster's own. Whoever has a token of one can use all of Substrate's API.",
+        "`[]`",
+        options=(
+            Option("name", "text", "A name of your choice, other than `kubernetes`. It is required."),
+            Option("issuer", "text", "The HTTPS URL that its tokens have as `iss`. It is required."),
+            Option("audiences", "words", "A token must be for one of these. It is required."),
+            Option("certificateAuthorityFile", "text", "The issuer's CAs, as a path in the API server's pod."),
+            Option("discoveryTokenFile", "text", "A token for reading the issuer's keys, as a path in that pod."),
+        ),
+    ),
+    "substrate_telemetry_endpoint": Variable(
+        "text",
+        _INSTALL,
+        "The OTLP collector for traces and metrics, such as `http://HOST:4317`. The word `default` goes back to "
+        "upstream's. A change replaces every worker.",
+        "upstream's, which is GKE's managed collector",
+    ),
     "substrate_network_policy": Variable(
         "flag", _INSTALL, "Let only Substrate's API server reach the bundled PostgreSQL.", "`true`"
     ),

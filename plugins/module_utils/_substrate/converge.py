@@ -23,6 +23,7 @@ from .names import COMPONENTS, NAMESPACE, STAGES, VERSION_LABEL
 from .render.manifests import Item
 from .steps.run import Run, open_run
 from .steps.stages import guard_controller, guard_pools, relabel, remove_objects, write_labels, write_stage
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.release import Release
 
 # No later pod can start until these work.
@@ -101,7 +102,7 @@ class _Install:
         if labels:
             run.task.note(f"Node-pool templates should carry the label {run.task.result['node_label']}.")
         return _InstallPlan(
-            changes=[*changes, *labels],
+            changes=[*changes, *labels, *plan_accounts(run, self._in_use(release))],
             removals=removals,
             losses=found,
             other_work=record.stage() or record.inventory.lacks(changes) or bool(removals),
@@ -118,6 +119,7 @@ class _Install:
             run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
         run.record.stage()
         run.writer.write([change for change in plan.changes if not change.writes], run.record.inventory)
+        write_accounts(run, self._in_use(plan.release))
         for index, stage in enumerate(STAGES):
             if stage == "pools" and {"atelet", "pools"} <= plan.stages:  # A worker is of no use without it.
                 self._wait(plan.release, ("atelet",))
@@ -132,6 +134,10 @@ class _Install:
                 write_labels(run, plan.labels)
             if stage in _GATES and plan.stages & set(STAGES[index + 1 :]):
                 self._wait(plan.release, _GATES[stage])
+
+    def _in_use(self, release: Release) -> list[Release]:
+        record = self._run.record
+        return [release, record.releases[record.previous]] if record.previous else [release]
 
     def _wait(self, release: Release, components: tuple[str, ...]) -> None:
         run = self._run

@@ -14,6 +14,8 @@ VERSION_LABEL = "ate.dev/substrate-version"
 POOL_LABEL = "ate.dev/worker-pool"
 CLASS_LABEL = "ate.dev/sandboxClass"
 SANDBOX_CLASSES = ("gvisor", "microvm")
+# The login provider for the cluster's own tokens.
+OWN_PROVIDER = "kubernetes"
 GRPC_KINDS = ("ActorTemplate", "Actor", "Worker", "Atespace")
 
 MANIFESTS = "manifests/ate-install"

@@ -28,6 +28,7 @@ from .readiness.inspector import trust_bundles
 from .steps.revocation import await_pods_gone, verify_revoked
 from .steps.run import Run, open_run
 from .steps.stages import deployment_of, relabel, write_labels
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.asset_results import RESULTS
 
 _DEED = "The teardown"
@@ -75,7 +76,8 @@ class _TeardownPlan(Plan):
         self.removals = self._sparing(run.removals(entries, with_data=True))
         self.removals += self._made_at_run_time()
         marked = [node for node in cluster.find("v1", "Node", brief=True) if _is_marked(node)]
-        self.changes = [relabel(node, {VERSION_LABEL: None, FENCE_LABEL: None}) for node in marked]
+        self._labels = [relabel(node, {VERSION_LABEL: None, FENCE_LABEL: None}) for node in marked]
+        self.changes = [*self._labels, *plan_accounts(run, ())]
         self.kept = self._kept()
 
     def carry_out(self) -> None:
@@ -95,7 +97,8 @@ class _TeardownPlan(Plan):
         run.task.progress("Removed the workloads")
         concurrently(run.writer.delete, asset_check.left_pods(run.cluster))
         run.remove([change for change in rest if change not in workloads])
-        write_labels(run, self.changes, {MOVING: None})
+        write_accounts(run, ())
+        write_labels(run, self._labels, {MOVING: None})
         run.reconciler.report.add(change for change in self.removals if change.outcome == "kept")
         record.torn_down, record.move, record.previous = True, None, ""
         run.save_record()

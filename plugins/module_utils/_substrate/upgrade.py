@@ -23,6 +23,7 @@ from .names import COMPONENTS, VERSION_LABEL, version_suffix
 from .render.pools import given_name
 from .steps.run import Run, open_run
 from .steps.stages import guard_pools, remove_objects
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.record import Move, Record
 from .stored.release import Release
 
@@ -52,6 +53,7 @@ def _upgrade(run: Run, request: InstallRequest, drain: Drain) -> None:
         made = plan_move(run, move, drain)
         if made.mover:
             guard_pools(run, made.mover.observer.changes)
+            made.changes += plan_accounts(run, (made.mover.observer.source, made.mover.observer.target))
         return made
 
     done = run.reconcile(plan, lambda made: _carry_out(run, made))
@@ -68,6 +70,7 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
     for pool in target.of_kind("WorkerPool"):
         run.reconciler.ensure_namespace(pool["metadata"]["namespace"], {POD_SECURITY: "privileged"})
     run.save_record()
+    write_accounts(run, (mover.observer.source, target))
     comparison = mover.go()
     if comparison is None:
         return

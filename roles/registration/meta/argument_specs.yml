@@ -53,7 +53,7 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Default: the pinned tree.
+          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
         type: str
       substrate_atespaces:
         description: >-
@@ -144,7 +144,7 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Default: the pinned tree.
+          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
         type: str
       substrate_atespaces:
         description: >-
@@ -220,7 +220,7 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Default: the pinned tree.
+          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
         type: str
       registration_owner:
         description: >-
@@ -291,7 +291,7 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Default: the pinned tree.
+          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
         type: str
       registration_owner:
         description: >-

@@ -57,7 +57,7 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Default: the pinned tree.
+          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
         type: str
       substrate_version:
         description: >-
@@ -67,6 +67,12 @@ argument_specs:
         description: >-
           The images, each as a reference with a digest. A key is upstream's name for an image, such as C(ateapi), or a
           third party's, such as C(postgres). An install requires it. It is a map.
+        type: raw
+      substrate_image_pull_secrets:
+        description: >-
+          The names of pull Secrets, for every pod of the install and the default ServiceAccount of each pool's
+          namespace. A missing one draws a warning. It is a list, which can also be written C(a,b). Each entry can have
+          C(name). Default: C([]).
         type: raw
       substrate_database:
         description: >-
@@ -108,6 +114,17 @@ argument_specs:
       substrate_token_issuer:
         description: >-
           The issuer of the cluster's tokens. Default: it is discovered.
+        type: str
+      substrate_jwt_providers:
+        description: >-
+          Login providers beside the cluster's own. Whoever has a token of one can use all of Substrate's API. It is a
+          list. Each entry can have C(name), C(issuer), C(audiences), C(certificateAuthorityFile) and
+          C(discoveryTokenFile). Default: C([]).
+        type: raw
+      substrate_telemetry_endpoint:
+        description: >-
+          The OTLP collector for traces and metrics, such as C(http://HOST:4317). The word C(default) goes back to
+          upstream's. A change replaces every worker. Default: upstream's, which is GKE's managed collector.
         type: str
       substrate_network_policy:
         description: >-
@@ -213,7 +230,7 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Default: the pinned tree.
+          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
         type: str
       substrate_version:
         description: >-
@@ -223,6 +240,12 @@ argument_specs:
         description: >-
           The images, each as a reference with a digest. A key is upstream's name for an image, such as C(ateapi), or a
           third party's, such as C(postgres). An install requires it. It is a map.
+        type: raw
+      substrate_image_pull_secrets:
+        description: >-
+          The names of pull Secrets, for every pod of the install and the default ServiceAccount of each pool's
+          namespace. A missing one draws a warning. It is a list, which can also be written C(a,b). Each entry can have
+          C(name). Default: C([]).
         type: raw
       substrate_database:
         description: >-
@@ -264,6 +287,17 @@ argument_specs:
       substrate_token_issuer:
         description: >-
           The issuer of the cluster's tokens. Default: it is discovered.
+        type: str
+      substrate_jwt_providers:
+        description: >-
+          Login providers beside the cluster's own. Whoever has a token of one can use all of Substrate's API. It is a
+          list. Each entry can have C(name), C(issuer), C(audiences), C(certificateAuthorityFile) and
+          C(discoveryTokenFile). Default: C([]).
+        type: raw
+      substrate_telemetry_endpoint:
+        description: >-
+          The OTLP collector for traces and metrics, such as C(http://HOST:4317). The word C(default) goes back to
+          upstream's. A change replaces every worker. Default: upstream's, which is GKE's managed collector.
         type: str
       substrate_network_policy:
         description: >-

@@ -5,8 +5,9 @@ from __future__ import annotations
 from ..._kube.apply.managers import Managers
 from ..._kube.apply.ownership import CREATED_BY
 from ..._kube.apply.plan import Wanted
-from ..._kube.objects import DOMAIN, annotations_of, dig, labels_of, namespace_ref, skeleton
-from ..live.observation import Observation, local_ref
+from ..._kube.default_account import with_pull_secrets
+from ..._kube.objects import DOMAIN, annotations_of, labels_of, namespace_ref, skeleton
+from ..live.observation import Observation
 from ..upstream import release
 from .context import Context
 
@@ -36,16 +37,5 @@ def render(context: Context) -> list[Wanted]:
 
 
 def default_account(seen: Observation, asked: tuple[str, ...]) -> list[Wanted]:
-    """The list can only be written whole, so an annotation remembers which of its entries we added."""
-    live = seen.named("ServiceAccount", "default")
-    added_before = annotations_of(live).get(_PULL_SECRETS, "").split(",")
-    current = [entry.get("name") for entry in dig(live, "imagePullSecrets") or []]
-    theirs = [name for name in current if name not in added_before]
-    added = [name for name in asked if name not in theirs]
-    if not added and added_before == [""]:
-        return []
-    names = dict.fromkeys([*(name for name in current if name in theirs or name in asked), *added])
-    record = {"annotations": {_PULL_SECRETS: ",".join(added)}} if added else {}
-    body = skeleton(local_ref(seen.instance, "ServiceAccount", "default"), **record)
-    body["imagePullSecrets"] = [{"name": name} for name in names]
-    return [Wanted(body, shared=True, partial_manager=MANAGER)]
+    body = with_pull_secrets(seen.instance.namespace, seen.named("ServiceAccount", "default"), asked, _PULL_SECRETS)
+    return [Wanted(body, shared=True, partial_manager=MANAGER)] if body else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import posixpath
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -16,14 +17,15 @@ from ..._kube.objects import Object, Ref, dig
 from ..._upstream.schema import SUBSTRATE_PROTO, load_schema
 from ..._upstream.source import Pin, open_source, read_substrate_pin
 from ..live import keys
-from ..live.workloads import Need
+from ..live.workloads import Need, pod_spec
 from ..names import API_PROGRAM, MANIFESTS
 from ..render.authentication import IN_CLUSTER_ISSUER
 from ..render.install import Facts, render
 from ..render.manifests import Item, is_manifest
 from ..steps.run import Run
 from ..stored.release import Release
-from .settings import Settings, unset_variables
+from .omissions import forgotten, unset_variables
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -65,15 +67,18 @@ class InstallRequest:
         now = datetime.fromtimestamp(cluster.client.now(), UTC)
         live_keys = cluster.get_many(keys.KEYS)
         pools = keys.complete(live_keys, now)
+        # An unfinished upgrade has its target on record already.
+        recorded = run.record.releases.get(settings.version) or run.record.releases.get(run.record.installed)
         facts = Facts(
             issuer=settings.token_issuer or _issuer(run),
             on_gke="-gke." in cluster.version().get("gitVersion", ""),
             serves=lambda ref: cluster.resource(ref.api_version, ref.kind) is not None,
             keys=pools,
             pool_suffix=pool_suffix,
+            recorded={item.ref: item.body for item in recorded.items} if recorded else {},
         )
         rendered = render(self.manifests, settings, facts)
-        problems = [*rendered.problems, *_unmet(cluster, rendered.unmet), *self._forgotten(run)]
+        problems = [*rendered.problems, *_unmet(cluster, rendered.unmet), *self._forgotten(run, recorded)]
         if not writes_keys:
             problems += [
                 f"{ref} is not a key pool. Restore it, or run site.yml to see what replacing it costs"
@@ -81,7 +86,7 @@ class InstallRequest:
                 if (pool := live_keys[ref]) and not keys.is_readable(ref, pool)
             ]
         refuse("Substrate cannot be rendered, so nothing was changed:", problems)
-        for warning in rendered.warnings:
+        for warning in (*rendered.warnings, *_useless_pull_secrets(cluster, rendered.items, settings.pull_secrets)):
             run.task.warn(warning)
         for note in rendered.notes:
             run.task.note(note)
@@ -98,19 +103,14 @@ class InstallRequest:
             database_schema=settings.database.schema,
             pool_suffix=pool_suffix,
             given=list(settings.given),
+            pull_secrets=settings.pull_secrets,
         )
         return release, [Item("keys", body) for body in pools.values()]
 
-    def _forgotten(self, run: Run) -> list[str]:
-        installed = run.record.releases.get(run.record.installed)
-        # A teardown leaves the database, but no pool and no credentials.
-        sticky = {"substrate_database"} if run.record.torn_down else self.unset
-        return [
-            f"{name} is unset, but the install was made with it. Set it as before, or give an empty value "
-            "([] or {}) to drop what it asked for"
-            for name in (installed.given if installed else ())
-            if name in self.unset & sticky
-        ]
+    def _forgotten(self, run: Run, recorded: Release | None) -> Iterable[str]:
+        # A teardown leaves the database, but no pool, no node's label and no credentials.
+        unset = self.unset & {"substrate_database"} if run.record.torn_down else self.unset
+        return forgotten(unset, recorded.given, recorded.node_selector) if recorded else ()
 
 
 def read_allowed(variables: Input) -> tuple[str, ...]:
@@ -126,6 +126,21 @@ def _issuer(run: Run) -> str:
             "If that is wrong, set substrate_token_issuer."
         )
         return IN_CLUSTER_ISSUER
+
+
+def _useless_pull_secrets(cluster: Cluster, items: list[Item], names: tuple[str, ...]) -> Iterator[str]:
+    """No reason to refuse, since a Secret cannot be made before its namespace, and the run makes those."""
+    namespaces = {item.ref.namespace for item in items if pod_spec(item.body) or item.ref.kind == "WorkerPool"}
+    live = cluster.get_many(Ref("v1", "Secret", name, namespace) for name in names for namespace in sorted(namespaces))
+    for name in names:
+        if lacking := [ref.namespace for ref, secret in live.items() if ref.name == name and not secret]:
+            yield (
+                f"The Secret {name}, named by substrate_image_pull_secrets, does not exist in {', '.join(lacking)}. "
+                "Pods there cannot pull with it until you create it."
+            )
+    for ref, secret in live.items():
+        if secret and secret.get("type") not in ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg"):
+            yield f"{ref} is not of the type kubernetes.io/dockerconfigjson, so no image is pulled with it."
 
 
 def _unmet(cluster: Cluster, unmet: list[tuple[Ref, Need]]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,14 +13,18 @@ from ..._kube.comparison import QUANTITY
 from ..._kube.objects import DNS_LABEL, Object
 from ..._pki.certificates import holds_certificates
 from ..names import GRPC_KINDS, SANDBOX_CLASSES, VERSION_LABEL
+from .omissions import ALL_LINUX_NODES, UPSTREAMS_COLLECTOR, given_variables
+from .providers import read_providers
 
 _NAME = "lowercase letters, digits and hyphens, at most 63"
 _OBJECT_NAME = r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?"
 _LABEL_VALUE = r"[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?"
 _PINNED_IMAGE = r"[^\s@]+@sha256:[0-9a-f]{64}"
 _TEXT_MAPS = ("labels", "annotations", "nodeSelector")
-# Forgetting one of these would remove or replace what it asked for, so once given it must stay given.
-_STICKY = ("substrate_database", "substrate_snapshots", "substrate_worker_pools", "substrate_sandbox_configs")
+# Either can use another variable of the pod, as `$(NAME)`.
+_REGION = r"[^\s/:]+"
+_STORE_URL = r"((?i:https?)://|\$\()[^\s/@]+(/\S*)?"
+_COLLECTOR = rf"https?://(\[[0-9A-Fa-f:.]+\]|[-\w.]+)(:[0-9]{{1,5}})?/?|{UPSTREAMS_COLLECTOR}"
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,10 @@ class Settings:
     atespaces: tuple[str, ...]
     token_issuer: str
     network_policy: bool
+    pull_secrets: tuple[str, ...]
+    telemetry_endpoint: str
+    # In upstream's shape, and without the cluster's own.
+    jwt_providers: tuple[Object, ...]
     given: tuple[str, ...]
 
     @classmethod
@@ -89,7 +98,7 @@ class Settings:
             },
             database=_database(variables["substrate_database"]),
             snapshots=_snapshots(variables["substrate_snapshots"]),
-            node_selector=variables["substrate_node_selector"].text_map() or {"kubernetes.io/os": "linux"},
+            node_selector=variables["substrate_node_selector"].text_map() or dict(ALL_LINUX_NODES),
             pools=_pools(variables["substrate_worker_pools"]),
             sandbox_configs=_sandbox_configs(variables["substrate_sandbox_configs"]),
             exclude=tuple(item.text(required=True) for item in variables["substrate_exclude"].words()),
@@ -99,12 +108,26 @@ class Settings:
             ),
             token_issuer=variables["substrate_token_issuer"].text(),
             network_policy=variables["substrate_network_policy"].flag(True),
-            given=tuple(name for name in _STICKY if variables[name].given and variables[name].value not in ([], {})),
+            pull_secrets=tuple(dict.fromkeys(map(_pull_secret, variables["substrate_image_pull_secrets"].words()))),
+            telemetry_endpoint=_collector(variables["substrate_telemetry_endpoint"]),
+            jwt_providers=read_providers(variables["substrate_jwt_providers"]),
+            given=given_variables(variables),
         )
 
 
-def unset_variables(variables: Input) -> set[str]:
-    return {name for name in _STICKY if not variables[name].given}
+def _pull_secret(source: Input) -> str:
+    """A name, or Kubernetes' own `{name: ...}`."""
+    name = source.fields("name")["name"] if isinstance(source.value, dict) else source
+    return name.matching(_OBJECT_NAME, "a Secret's name, with no namespace", required=True)
+
+
+def _collector(source: Input) -> str:
+    address = source.matching(_COLLECTOR, "the URL of an OTLP receiver for gRPC, such as http://HOST:4317")
+    if address.startswith("https:"):
+        source.caution("starts with https, but Substrate's exporters are known to send plain text whatever it says")
+    if address.rstrip("/").endswith(":4318"):
+        source.caution("has the usual port of OTLP over HTTP, and Substrate sends gRPC, usually to port 4317")
+    return "" if address == UPSTREAMS_COLLECTOR else address
 
 
 def _database(source: Input) -> Database:
@@ -137,18 +160,21 @@ def _resources(source: Input) -> Object:
 
 
 def _snapshots(source: Input) -> Snapshots:
-    plain = {"region": "AWS_REGION", "endpoint": "AWS_ENDPOINT_URL"}
     secret = {
         "gcs": {"credentialsJson": "credentials.json"},
         "s3": {"accessKeyId": "AWS_ACCESS_KEY_ID", "secretAccessKey": "AWS_SECRET_ACCESS_KEY"},
     }
-    s3_keys = (*plain, "pathStyle", *secret["s3"])
+    s3_keys = ("region", "endpoint", "pathStyle", *secret["s3"])
     source.fields("backend", "secretName", "serviceAccountAnnotations", *secret["gcs"], *s3_keys)
     backend = "s3" if source["backend"].choice(("gcs", "s3")) == "s3" else "gcs"
     for key in s3_keys if backend == "gcs" else secret["gcs"]:
         if key in source:
             source[key].complain(f"is not a setting of the {backend} backend")
-    environment = {name: text for key, name in plain.items() if (text := source[key].text())}
+    plain = {
+        "AWS_REGION": source["region"].matching(_REGION, "a region's name, such as eu-west-1"),
+        "AWS_ENDPOINT_URL": source["endpoint"].matching(_STORE_URL, "an http:// or https:// URL with no login"),
+    }
+    environment = {name: text for name, text in plain.items() if text}
     if source["pathStyle"].flag():
         environment["AWS_S3_USE_PATH_STYLE"] = "true"
     inline = any(key in source for key in secret[backend])
@@ -157,10 +183,28 @@ def _snapshots(source: Input) -> Snapshots:
     return Snapshots(
         backend=backend,
         environment=environment,
-        credentials={name: source[key].secret() for key, name in secret[backend].items()} if inline else {},
+        credentials={name: _credential(source[key], backend) for key, name in secret[backend].items()}
+        if inline
+        else {},
         secret_name=source["secretName"].matching(_OBJECT_NAME, "a Secret's name"),
         account_annotations=source["serviceAccountAnnotations"].text_map(),
     )
+
+
+def _credential(source: Input, backend: str) -> str:
+    text = source.secret()
+    if backend == "s3" and text != text.strip():
+        source.complain("starts or ends with a space or a line break, so the store would refuse it")
+    elif backend == "gcs" and text and not _is_json_object(text):
+        source.complain("must be the JSON text of a key file, and not its path or its base64")
+    return text
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _pools(source: Input) -> tuple[Pool, ...]:

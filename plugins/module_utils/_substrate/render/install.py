@@ -28,7 +28,8 @@ from .manifests import Item, load
 from .patches import apply_patches
 from .placeholders import Images, fill_images, fill_version, image_names, unfilled
 from .pools import worker_pool
-from .storage import configure_storage
+from .storage import check_storage, configure_storage
+from .telemetry import collector_notes, set_collector
 
 _ESSENTIAL = ("signer", "api", "controller", "atelet")
 
@@ -43,6 +44,8 @@ class Facts:
     # The key pools, which are made and kept apart from everything else.
     keys: Mapping[Ref, Object]
     pool_suffix: str = ""
+    # The objects as they were last rendered.
+    recorded: Mapping[Ref, Object] = field(default_factory=dict)
 
 
 @dataclass
@@ -69,10 +72,16 @@ def render(files: Mapping[str, str], settings: Settings, facts: Facts) -> Render
     result.asset_image = _asset_image(workloads.get("database"), settings, result)
     items = _with_database(items, workloads, settings)
     items += configure_storage(items, settings.snapshots, on_gke=facts.on_gke)
-    items.append(authentication(settings.token_issuer or facts.issuer))
+    items.append(authentication(settings.token_issuer or facts.issuer, settings.jwt_providers, result.problems))
     items += _users_objects(items, settings, images, facts.pool_suffix, result.problems)
     items = list({item.ref: item for item in items}.values())
-    apply_patches(items, settings.patches, version_suffix(settings.version), result.problems)
+    set_collector(items, settings.telemetry_endpoint, result.problems)
+    _add_pull_secrets(items, settings.pull_secrets)
+    suffix = version_suffix(settings.version)
+    apply_patches(items, settings.patches, suffix, facts.recorded, result.problems, result.warnings)
+    # Only now, since a patch can give what the variables do not.
+    check_storage(items, result.problems, result.warnings, on_gke=facts.on_gke)
+    result.notes += collector_notes(items, on_gke=facts.on_gke)
     for item in items:
         item.body = fill_images(item.body, images)
         result.problems += unfilled(item) if item.file else ()
@@ -86,6 +95,13 @@ def _served(items: list[Item], facts: Facts, result: Rendered) -> list[Item]:
     unserved = [item for item in items if item.ref.group.startswith("monitoring.") and not facts.serves(item.ref)]
     result.notes += [f"Left out {item.ref}: the cluster does not serve that kind." for item in unserved]
     return [item for item in items if item not in unserved]
+
+
+def _add_pull_secrets(items: list[Item], names: tuple[str, ...]) -> None:
+    """The asset check's pods take atelet's."""
+    for pod in filter(None, (pod_spec(item.body) for item in items)) if names else ():
+        present = pod.get("imagePullSecrets") or []
+        pod["imagePullSecrets"] = [*present, *({"name": name} for name in names if {"name": name} not in present)]
 
 
 def _asset_image(database: Object | None, settings: Settings, result: Rendered) -> str:

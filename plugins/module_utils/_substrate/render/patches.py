@@ -2,63 +2,71 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..._core.inputs import Input, suggestion
 from ..._kube.manifests import read_manifests
+from ..._kube.objects import Object, Ref
 from ..inputs.settings import Patch
 from .manifests import Item
+from .merging import KUBERNETES, MergeKeys, keyed_lists, merged
 
 
-def apply_patches(items: list[Item], patches: Iterable[Patch], suffix: str, problems: list[str]) -> None:
-    """A target's name may leave out the version's suffix, so that a patch outlives an upgrade."""
+def apply_patches(
+    items: list[Item],
+    patches: Sequence[Patch],
+    suffix: str,
+    recorded: Mapping[Ref, Object],
+    problems: list[str],
+    warnings: list[str],
+) -> None:
     for patch in patches:
-        same_kind = [item for item in items if item.ref.kind == patch.kind]
-        matched = [
-            item
-            for item in same_kind
-            if item.ref.name in (patch.name, f"{patch.name}-{suffix}") and patch.namespace in ("", item.ref.namespace)
-        ]
-        if not matched:
-            names = [item.ref.name for item in same_kind]
+        if not any(_targets(patch, item.ref, suffix) for item in items):
+            names = [item.ref.name for item in items if item.ref.kind == patch.kind]
             hint = suggestion(patch.name, names) if names else suggestion(patch.kind, {i.ref.kind for i in items})
             problems.append(f"{patch.path}: matches no object; {hint}")
-        for item in matched:
-            patched = Input(merged(item.body, patch.patch), f"{patch.path}.patch", problems, patch.warn)
-            for _, body in read_manifests(patched):
-                if not body["metadata"]["namespace"]:
-                    del body["metadata"]["namespace"]
-                if Item("", body).ref != item.ref:
-                    problems.append(f"{patch.path}: cannot change an object's kind, name or namespace")
-                elif nameless := [key for key in ("containers", "volumes", "env") if _has_nameless(body, key)]:
-                    problems.append(f"{patch.path}: each entry of {nameless[0]} needs a name")
-                else:
-                    item.body = body
+    for item in items:
+        if not (own := [patch for patch in patches if _targets(patch, item.ref, suffix)]):
+            continue
+        by_name = _patched(item.body, [replace(patch, warn=None) for patch in own], {}, [])
+        item.body = _patched(item.body, own, {} if item.ref.is_custom else KUBERNETES, problems)
+        # Earlier releases knew no key but the name. A new release must not change what they installed.
+        was, now = list(keyed_lists(by_name)), list(keyed_lists(item.body))
+        if was != now and _is_as_recorded(by_name, recorded.get(item.ref)):
+            item.body, fields = by_name, sorted({name for name, entries in now if (name, entries) not in was})
+            warnings.append(
+                f"{own[0].path}: {item.ref} keeps its {' and '.join(fields)} as they are installed, though merging by "
+                "Kubernetes' keys would give others. List every entry that you want there, and add the entry "
+                "{$patch: replace}."
+            )
 
 
-def merged(base: Any, patch: Any) -> Any:
-    """A merge patch, in which lists whose entries all have a name are merged by that name."""
-    if isinstance(patch, dict):
-        start = base if isinstance(base, dict) else {}
-        result = {**start, **{key: merged(start.get(key), value) for key, value in patch.items()}}
-        return {key: value for key, value in result.items() if value is not None}
-    if patch and _is_named(patch) and _is_named(base):
-        entries = {entry["name"]: entry for entry in base}
-        for entry in patch:
-            if entry.get("$patch") == "delete":
-                entries.pop(entry["name"], None)
+def _targets(patch: Patch, ref: Ref, suffix: str) -> bool:
+    """A target's name may leave out the version's suffix, so that a patch outlives an upgrade."""
+    names = (patch.name, f"{patch.name}-{suffix}")
+    return ref.kind == patch.kind and ref.name in names and patch.namespace in ("", ref.namespace)
+
+
+def _is_as_recorded(body: Object, recorded: Object | None) -> bool:
+    return recorded is not None and list(keyed_lists(body)) == list(keyed_lists(recorded))
+
+
+def _patched(body: Object, patches: list[Patch], keys: MergeKeys, problems: list[str]) -> Object:
+    for patch in patches:
+        for _, result in read_manifests(
+            Input(merged(body, patch.patch, keys), f"{patch.path}.patch", problems, patch.warn)
+        ):
+            if not result["metadata"]["namespace"]:
+                del result["metadata"]["namespace"]
+            if Ref.of(result) != Ref.of(body):
+                problems.append(f"{patch.path}: cannot change an object's kind, name or namespace")
+            elif nameless := [key for key in ("containers", "volumes", "env") if _has_nameless(result, key)]:
+                problems.append(f"{patch.path}: each entry of {nameless[0]} needs a name")
             else:
-                entries[entry["name"]] = merged(entries.get(entry["name"]), entry)
-        return list(entries.values())
-    return copy.deepcopy(patch)
-
-
-def _is_named(value: Any) -> bool:
-    if not isinstance(value, list) or not all(isinstance(entry, dict) and "name" in entry for entry in value):
-        return False
-    return len({str(entry["name"]) for entry in value}) == len(value)
+                body = result
+    return body
 
 
 def _has_nameless(body: Any, key: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..._kube.objects import Object, Ref, dig, skeleton
 from ..live.workloads import pod_spec
+from ..render.authentication import AUTHENTICATION, own_issuer
 from ..render.manifests import Item
 
 
@@ -31,6 +32,8 @@ class Release:
     pool_suffix: str
     # The variables that must not simply be forgotten.
     given: list[str]
+    # What its workers need on their namespaces' default accounts.
+    pull_secrets: tuple[str, ...] = ()
 
     @property
     def refs(self) -> set[Ref]:
@@ -56,8 +59,7 @@ class Release:
 
     @property
     def issuer(self) -> str:
-        texts = (dig(body, "data", "authentication.yaml") or "" for body in self.of_kind("ConfigMap"))
-        return ", ".join(line.split()[-1] for text in texts for line in text.splitlines() if "issuer:" in line)
+        return own_issuer(next((item.body for item in self.items if item.ref == AUTHENTICATION), None))
 
     def as_data(self, earlier: Object) -> Object:
         """Keeps the unknown fields of `earlier`, this version as it was stored. Of a Secret, only its name is kept."""
@@ -80,6 +82,7 @@ class Release:
             "database_schema": self.database_schema,
             "pool_suffix": self.pool_suffix,
             "given": self.given,
+            **({"pull_secrets": list(self.pull_secrets)} if self.pull_secrets or "pull_secrets" in earlier else {}),
         }
 
     @classmethod
@@ -97,6 +100,7 @@ class Release:
             database_schema=data["database_schema"],
             pool_suffix=data["pool_suffix"],
             given=data["given"],
+            pull_secrets=tuple(data.get("pull_secrets", ())),
         )
 
 
