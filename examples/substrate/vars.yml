@@ -1,7 +1,7 @@
 ---
 # Substrate with the bundled PostgreSQL, snapshots in S3 and one pool. Run it from the clone with:
 #   ansible-playbook site.yml -e @examples/substrate/vars.yml -e @images.yml -e @vault.yml --ask-vault-pass
-# images.yml sets substrate_images; docs/substrate.md shows how to make it.
+# images.yml sets substrate_images; docs/substrate.md lists the images.
 substrate_install: true
 substrate_database:
   size: 50Gi
