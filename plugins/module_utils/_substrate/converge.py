@@ -35,6 +35,7 @@ from .steps.stages import (
     rolled_by_controller,
     write_stage,
 )
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.record import Record
 from .stored.release import Release
 
@@ -114,7 +115,7 @@ class _Install:
             run.task.note(f"Node-pool templates should carry the label {run.task.result['node_label']}.")
         next_record = record.converging(release)
         return _InstallPlan(
-            changes=[*changes, *nodes.changes, *drained],
+            changes=[*changes, *nodes.changes, *drained, *plan_accounts(run, self._in_use(release))],
             removals=removals,
             losses=found,
             other_work=next_record.is_unsaved or record.inventory.lacks(changes) or _any_goes(removals),
@@ -126,10 +127,12 @@ class _Install:
             drained=drained,
         )
 
-    def _unwanted(self, release: Release) -> set[Ref]:
+    def _in_use(self, release: Release) -> list[Release]:
         record = self._run.record
-        retained = record.releases[record.previous].refs if record.previous else set()
-        return record.inventory.entries.keys() - release.refs - retained
+        return [release, record.releases[record.previous]] if record.previous else [release]
+
+    def _unwanted(self, release: Release) -> set[Ref]:
+        return set(self._run.record.inventory.entries).difference(*(each.refs for each in self._in_use(release)))
 
     def _drained(self, release: Release) -> list[Change]:
         """A run that was stopped leaves these. If the API cannot say, the wait reports that."""
@@ -146,6 +149,7 @@ class _Install:
             run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
         run.adopt(plan.record)
         run.writer.write([change for change in plan.changes if not change.writes], run.record.inventory)
+        write_accounts(run, self._in_use(plan.release))
         for index, stage in enumerate(STAGES):
             if stage == "pools" and {"atelet", "pools"} <= plan.stages:  # A worker is of no use without it.
                 self._wait(plan.release, ("atelet",))

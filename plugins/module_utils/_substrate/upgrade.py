@@ -26,6 +26,7 @@ from .names import COMPONENTS, VERSION_LABEL, version_suffix
 from .render.pools import given_name
 from .steps.run import Run, open_run
 from .steps.stages import guard_pools, note_kept, plan_removals, remove_objects
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.record import Move, Record
 from .stored.release import Release
 
@@ -56,6 +57,7 @@ def _upgrade(run: Run, request: InstallRequest, drain: Drain) -> None:
         made.losses += found
         if made.mover:
             guard_pools(run, made.mover.observer.changes)
+            made.changes += plan_accounts(run, (made.mover.observer.source, made.mover.observer.target))
         return made
 
     done = run.reconcile(plan, lambda made: _carry_out(run, made))
@@ -72,6 +74,7 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
     for pool in target.of_kind("WorkerPool"):
         run.reconciler.ensure_namespace(pool["metadata"]["namespace"], {POD_SECURITY: "privileged"})
     run.save(run.record.moving(move, target))
+    write_accounts(run, (mover.observer.source, target))
     comparison = mover.go()
     if comparison is None:
         return
@@ -113,11 +116,8 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move 
 
 def _with_selector(current: Release, request: InstallRequest) -> Release:
     """At the installed version only the nodes move, so of the variables only their selector counts."""
-    name, settings = "substrate_node_selector", request.settings
-    if name in request.unset:
-        return current
-    given = [*(other for other in current.given if other != name), *({name} & set(settings.given))]
-    return replace(current, node_selector=settings.node_selector, given=given)
+    is_unset = "substrate_node_selector" in request.unset
+    return current if is_unset else replace(current, node_selector=request.settings.node_selector)
 
 
 def _source(record: Record, current: Release, version: str) -> Release | None:

@@ -69,7 +69,12 @@ def test_a_provider_that_was_added_by_hand_is_not_dropped(installed, no_writes):
         assert subjects(installed.upgrade()) == ["providers"]
         refused = installed.converge()
     assert "staff (https://login.example.org)" in failure(refused)
-    succeeded(installed.converge(**consent_to(refused)))
+    assert "losses" not in succeeded(installed.converge(substrate_jwt_providers=[PROVIDER]))
+    another = {**PROVIDER, "issuer": "https://other.example.org"}
+    assert "losses" not in succeeded(installed.converge(substrate_jwt_providers=[another]))
+    installed.kube.patch("configmap", "ate-api-authentication", {"data": {"authentication.yaml": json.dumps(config)}})
+    (loss,) = succeeded(installed.converge(substrate_jwt_providers=[]))["losses"]
+    assert loss["consent"] == "substrate_jwt_providers: []"
 
 
 def test_a_config_is_kept_while_nobody_can_say_that_it_is_unused(installed, no_writes):

@@ -13,11 +13,14 @@ from ..._kube.apply.plan import Change
 from ..._kube.client.mutations import FIELD_MANAGER
 from ..._kube.objects import Object, Ref, dig
 from ..live import stores
-from ..live.stores import API_SERVER, AUTHENTICATION, BUNDLED, SCHEMA, URL, Lookup
+from ..live.stores import API_SERVER, BUNDLED, SCHEMA, URL, Lookup
+from ..live.workloads import digest
+from ..names import OWN_PROVIDER
+from ..render.authentication import AUTHENTICATION
 from ..render.database import CONNECTION, postgres_container
 from ..steps.run import Run
 from ..stored.release import Release
-from .compatibility import database_change, refuse_incompatible
+from .compatibility import database_change, postgres_major, refuse_incompatible
 
 _STAGES = ("settings", "database", "api", "atelet")
 _RECORDS = "every actor, template and tag"
@@ -70,7 +73,7 @@ class _Comparison:
             old, new = (postgres_container(body)["image"] for body in (before, workload))
             found = list(database_change(old, new))
             refuse_incompatible("The bundled database would not start again", found, self._intent.allowed)
-            if not (stores.postgres_major(old) and stores.postgres_major(new)) and not stores.same_image(old, new):
+            if not (postgres_major(old) and postgres_major(new)) and (digest(old) or old) != (digest(new) or new):
                 self._run.task.warn(
                     "The PostgreSQL image changes, and without a tag on both images their major versions cannot be "
                     "compared. Another major version cannot open the data."
@@ -109,7 +112,7 @@ class _Comparison:
         dropped = [
             f"{name} ({issuer})"
             for name, issuer in stores.issuers(live).items()
-            if name != "kubernetes" and issuer not in staying
+            if name != OWN_PROVIDER and issuer not in staying
         ]
         # What the variables asked for, they can ask for again.
         if dropped and not (self._intent.from_variables and _we_wrote(live)):
