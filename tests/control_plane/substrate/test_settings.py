@@ -109,7 +109,7 @@ def test_another_collector_is_a_change_to_every_pool(install, no_writes):
     install.kube.patch("node", "node1", ready, "--subresource=status")
     with no_writes():
         message = failure(install.converge(substrate_telemetry_endpoint="http://otel:4317"))
-    assert "ate-controller, which can roll every pool, was refused" in message
+    assert "settings, which can roll every pool, was refused" in message
 
 
 def test_each_setting_must_stay_given_until_it_is_emptied(install, no_writes, ansible):

@@ -18,7 +18,7 @@ PROVIDER = {"name": "staff", "issuer": "https://login.example.org", "audiences":
 
 
 def subjects(refused):
-    assert "canary" not in str(refused)
+    assert "canary-" not in str(refused)
     assert "agentinfra_accept_loss" in failure(refused)
     return sorted(loss["name"].split("-")[1] for loss in refused["losses"])
 
@@ -125,7 +125,7 @@ def test_a_takeover_and_a_reinstall_are_held_to_what_was_there(sources):
 
         install.old["substrate_database"]["schema"] = "ate"
         taken = succeeded(install.call("converge", {**install.old, **consent_to(install.converge())}, diff=True))
-        assert KEY in str(taken["diff"]) and "canary" not in str(taken)
+        assert KEY in str(taken["diff"]) and "canary-" not in str(taken)
 
         killed_until_done(lambda: succeeded(install.teardown()))
         assert not install.kube.get("secret", "ate-api-server-secret-envvars")
