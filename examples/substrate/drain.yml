@@ -7,5 +7,4 @@
     url: "{{ application_url }}/actors/{{ item.atespace }}/{{ item.name }}/suspend"
     method: POST
     status_code: [200, 202]
-  # Substrate suspends the actors of ate-golden by itself.
-  loop: "{{ substrate_drain_actors | rejectattr('atespace', 'eq', 'ate-golden') }}"
+  loop: "{{ substrate_drain_actors }}"

@@ -24,12 +24,13 @@ options:
     choices: [upgrade, rollback]
     required: true
   hand_over:
-    description: Return at each drained node that has actors, for the play to run C(substrate_drain_tasks).
+    description: Return whenever drained nodes have actors, for the play to run C(substrate_drain_tasks).
     type: bool
     default: false
   drained:
-    description: The node for which the play has just run those tasks. Its actors are now waited for.
-    type: str
+    description: The nodes for which the play has just run those tasks. Their actors are now waited for.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -60,7 +61,9 @@ plan:
   elements: dict
   returned: in check mode
 drain:
-  description: The drained C(node), the C(actors) in the way on it, and C(nodes_left).
+  description:
+    - C(nodes) lists each drained C(node) with the C(actors) that the application must suspend on it.
+    - C(node) and C(actors) repeat the first entry. C(nodes_left) counts the nodes that have yet to move.
   type: dict
   returned: when it stops for the drain tasks
 records:
@@ -96,7 +99,7 @@ OPERATION = Operation(
         **ROLE_OPTIONS,
         "direction": {"type": "str", "choices": ["upgrade", "rollback"], "required": True},
         "hand_over": {"type": "bool", "default": False},
-        "drained": {"type": "str"},
+        "drained": {"type": "list", "elements": "str"},
     },
     load,
 )

@@ -41,7 +41,7 @@ REGISTRATION: Allowed = {
 }
 INSTALLER: Allowed = {
     **_LISTS,
-    **dict.fromkeys(("GetWorker", "ListWorkerActorAssignments", "ListTags"), READ),
+    **dict.fromkeys(("GetActor", "GetWorker", "ListWorkerActorAssignments", "ListTags"), READ),
     "CreateAtespace": ("UNAVAILABLE",),
     "DrainWorker": ("UNAVAILABLE", "ABORTED"),
 }
@@ -97,6 +97,14 @@ class Substrate(Client):
 
     def workers(self) -> list[Worker]:
         return list({worker.name: worker for worker in map(_worker, self.pages("ListWorkers", "workers"))}.values())
+
+    def actor(self, name: Name) -> Actor | None:
+        found = self.find("GetActor", actor={"atespace": name.atespace, "name": name.name})
+        return None if found is None else _actor(found)
+
+    def worker(self, name: str) -> Worker | None:
+        found = self.find("GetWorker", worker={"name": name})
+        return None if found is None else _worker(found)
 
     def actors_on(self, worker: str) -> list[Name]:
         listed = self.pages("ListWorkerActorAssignments", "actor_assignments", worker={"name": worker})

@@ -9,7 +9,7 @@
 
     # The spare rounds are for nodes that join meanwhile. The last one goes on to the end.
     - name: Hand each drained node to the application
-      ansible.builtin.include_tasks: drain.yml
+      ansible.builtin.include_tasks: round.yml
       loop: "{{ range(substrate_move.drain.nodes_left + 2 if substrate_move.drain is defined else 0) | list }}"
       loop_control:
         loop_var: __substrate_round

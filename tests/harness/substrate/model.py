@@ -1,4 +1,4 @@
-"""A model of a cluster for the planner to move. It asserts whatever would crash an actor on a real one."""
+"""A model of a few nodes for the planner to move. It asserts whatever would crash an actor on a real one."""
 
 import copy
 import itertools

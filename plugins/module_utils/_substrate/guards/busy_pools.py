@@ -10,7 +10,7 @@ from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, dig, is_terminating
-from ..._upstream.substrate_records import Actor, Worker
+from ..._upstream.substrate_records import GOLDEN_ATESPACE, Actor, Worker
 from ..live.nodes import is_up, name_of
 from ..live.workloads import has_ended, node_of
 from ..names import API_VERSION, POOL_LABEL
@@ -25,12 +25,28 @@ class Blocker:
     # NAMESPACE/NAME, or "" for a paused actor, which has none.
     pod: str = ""
 
+    @property
+    def is_golden(self) -> bool:
+        """The server's own, which it suspends and deletes once the template's golden snapshot is taken."""
+        return self.actor.startswith(f"{GOLDEN_ATESPACE}/")
+
     def __str__(self) -> str:
         return f"{self.actor} ({self.state}{f' in pod {self.pod}' if self.pod else ''} on node {self.node})"
 
     def as_result(self) -> Object:
         atespace, _, name = self.actor.partition("/")
         return {"atespace": atespace, "name": name, "state": self.state, "node": self.node, "pod": self.pod}
+
+
+def advice_on(blockers: Collection[Blocker]) -> str:
+    golden = [blocker.actor for blocker in blockers if blocker.is_golden]
+    if not golden:
+        return "Have the application suspend them, and run again."
+    others = "Have the application suspend the others, and run" if len(golden) < len(blockers) else "Run"
+    return (
+        f"Substrate is taking the golden snapshot of {some(golden)}, so do not suspend that. {others} again once the "
+        "snapshot is taken. If it never is, see the status of the template with that uid."
+    )
 
 
 def awake_on(workers: Collection[Worker], actors: Collection[Actor]) -> list[Blocker]:
@@ -101,10 +117,7 @@ def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Work
         return []
     if blockers:
         run.task.result["blockers"] = [blocker.as_result() for blocker in blockers]
-        raise Failure(
-            f"{deed} was refused, since it would crash {some(blockers, 30)}. "
-            "Have the application suspend them, and run again."
-        )
+        raise Failure(f"{deed} was refused, since it would crash {some(blockers, 30)}. {advice_on(blockers)}")
     return workers
 
 

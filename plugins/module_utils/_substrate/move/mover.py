@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 from ..._core.errors import Failure, some
 from ..._core.inputs import Input
@@ -15,10 +13,9 @@ from ..._core.task import Task
 from ..._kube.apply.plan import Change, refuse_problems
 from ..._kube.apply.reconciler import Plan
 from ..._kube.client.cluster import concurrently
-from ..._kube.client.http import ApiError
-from ..._kube.objects import Ref, is_terminating
+from ..._kube.objects import Object, Ref, is_terminating
 from ..._readiness.pods import container_statuses, is_ready
-from ..live.nodes import is_up, name_of
+from ..guards.busy_pools import advice_on
 from ..live.workloads import node_of
 from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL
 from ..readiness.probes import pods_of
@@ -27,9 +24,9 @@ from ..steps.stages import relabel, remove_objects, write_labels, write_stage
 from ..stored.record import Move
 from . import census
 from .observer import Observer
-from .planner import MoveStep, NodeState, State, WorkerPod, plan
-
-Answer = TypeVar("Answer")
+from .patience import patiently
+from .planner import MoveStep, NodeState, WorkerPod, plan
+from .rehearsal import rehearse
 
 # As long as upstream gives the actors of a deleted worker.
 DRAIN_SECONDS = 1800
@@ -39,15 +36,15 @@ _COMPONENTS = {"controller": ("controller",), "api": ("api", "migration"), "all"
 @dataclass(frozen=True)
 class Drain:
     seconds: int | None
-    # The application's tasks file, if this run is to return to the play for each node.
+    # The application's tasks file, if this run is to return to the play for each group of nodes.
     tasks: str
-    # The node for which it has just done so.
-    handed: str
+    # The nodes for which it has just done so.
+    handed: tuple[str, ...]
 
     @classmethod
     def read(cls, task: Task, variables: Input) -> Drain:
         tasks = variables["substrate_drain_tasks"].text() if task.params["hand_over"] else ""
-        return cls(variables["substrate_drain_timeout"].integer(minimum=1), tasks, task.params["drained"] or "")
+        return cls(variables["substrate_drain_timeout"].integer(minimum=1), tasks, tuple(task.params["drained"] or ()))
 
 
 class Mover:
@@ -55,7 +52,7 @@ class Mover:
         self._run, self._task, self.move, self._drain, self._ax = run, run.task, move, drain, ax
         self.observer = Observer(run, move)
         self._before: census.Census | None = None
-        self._state: State | None = None
+        self._has_written = False
 
     def show_plan(self) -> None:
         try:
@@ -75,23 +72,28 @@ class Mover:
         run.wrote_at = run.cluster.client.now()
         self._before = census.stored(run)
         try:
-            self._retry_crashed()
+            if not self._drain.handed:
+                self._retry_crashed()
             if not self._take_steps():
                 return None
-            return census.compare(self._before or {}, census.take(run, self._ax))
+            return census.compare(self._before or {}, self._census(patient=True))
         except Failure as failure:
-            other = "substrate_rollback.yml goes back" if self.move.kind == "upgrade" else "nothing is lost meanwhile"
             raise Failure(
                 f"{str(self.move).replace('the', 'The', 1)} has stopped. {failure}\n"
-                f"Run {self.move.playbook} again to go on from here; {other}."
+                f"Run {self.move.playbook} again to go on from here; {self._other_way()}."
             ) from None
+
+    def _other_way(self) -> str:
+        if self.move.kind == "upgrade":
+            return "substrate_rollback.yml goes back"
+        return "nothing is lost meanwhile. A rollback with nothing left to undo ends even if a component is not ready"
 
     def _take_steps(self) -> bool:
         step = self._next()
         while step.action != "finish":
             self._task.progress(f"{self._place(step)}{step.text}")
-            if step.action == "await_actors" and self._drain.tasks and step.subject != self._drain.handed:
-                self._hand_over(step.subject)
+            if self._is_for_application(step):
+                self._hand_over()
                 return False
             step = self._take(step)
         return True
@@ -104,7 +106,7 @@ class Mover:
             nonlocal step
             self._do(step)
             step = self._next()
-            same = (step.action, step.subject) == (first.action, first.subject)
+            same = (step.action, step.subject) == (first.action, first.subject) and not self._is_for_application(step)
             return f"{self._place(step)}{step.text}" if same else ""
 
         drain_seconds = self._drain.seconds or self._run.options.timeout or DRAIN_SECONDS
@@ -116,46 +118,36 @@ class Mover:
     def _next(self) -> MoveStep:
         # A rollback mends the API first, and so cannot need it until then.
         with_nodes = self.move.kind == "upgrade" or "api" in self.observer.verified
-        if self._before is None and not with_nodes:
-            with contextlib.suppress(Failure):
-                self._count_records()
-        elif self._before is None:
-            self._patiently(self._count_records)
-        self._state = self._patiently(lambda: self.observer.state(with_nodes=with_nodes))
-        return plan(self._state)[0]
+        if self._before is None:
+            self._count_records(patient=with_nodes)
+        return patiently(self._run, lambda: self.observer.next_step(with_nodes=with_nodes))
 
-    def _count_records(self) -> None:
-        self._before = census.take(self._run, self._ax)
-        census.store(self._run, self._before)
+    def _count_records(self, *, patient: bool) -> None:
+        if found := self._census(patient=patient):
+            census.store(self._run, found)
+        if found or patient:
+            self._before = found
 
-    def _patiently(self, look: Callable[[], Answer]) -> Answer:
-        """The move itself restarts the API server, and can restart its database."""
-        answers: list[Answer] = []
-
-        def pending() -> str:
-            try:
-                answers.append(look())
-            except Failure as failure:
-                if isinstance(failure, ApiError) and failure.status < 500:
-                    raise
-                return f"Waiting for the API: {failure}"
-            return ""
-
-        if trouble := poll(pending, self._run.timeout, self._task.progress, self._run.writer.check, longest_pause=1):
-            # The API server or its database may be on such a node.
-            down = [name_of(node) for node in self._run.cluster.find("v1", "Node") if not is_up(node)]
-            trouble = trouble.removeprefix("Waiting for the API: ")
-            raise Failure(f"{trouble} Also, node {some(down)} is NotReady." if down else trouble)
-        return answers[0]
+    def _census(self, *, patient: bool) -> census.Census:
+        """It only reports, so a rollback does without it."""
+        take = partial(census.take, self._run, self._ax)
+        try:
+            return patiently(self._run, take) if patient else take()
+        except Failure as failure:
+            if self.move.kind == "upgrade":
+                raise
+            if patient:
+                self._task.warn(f"The records could not be listed, so they are not compared. {failure}")
+            return {}
 
     def _node(self, name: str) -> NodeState:
-        return next(node for node in (self._state.nodes if self._state else ()) if node.name == name)
+        return self.observer.group[name]
 
     def _place(self, step: MoveStep) -> str:
-        nodes = [node for node in (self._state.nodes if self._state else ()) if node.wanted or node.unfinished]
-        if step.action in ("apply", "verify") or step.subject not in {node.name for node in nodes}:
+        if step.action in ("apply", "verify") or step.subject not in self.observer.group:
             return ""
-        return f"Node {sum(not node.unfinished for node in nodes) + 1} of {len(nodes)}: "
+        left, total = self.observer.progress()
+        return f"Node {total - left + 1} of {total}: "
 
     def _do(self, step: MoveStep) -> None:
         name = step.subject
@@ -175,6 +167,7 @@ class Mover:
         }
         if step.action in actions:
             actions[step.action]()
+            self._has_written |= step.action != "verify"
 
     def _apply(self, stage: str) -> None:
         run = self._run
@@ -192,9 +185,24 @@ class Mover:
         inspector.unblock = partial(run.reconciler.unblock, layer="database")
         try:
             inspector.wait(_COMPONENTS[stage], run.timeout, run.reconciler.check)
+        except Failure as failure:
+            if not self._has_nothing_to_undo():
+                raise
+            # site.yml is what mends an install, and it refuses while a move is on record.
+            self._task.warn(f"The rollback has nothing left to undo, so it ends. Mend this with site.yml: {failure}")
+            self.observer.verified |= set(_COMPONENTS)
         finally:
             self._task.result["components"] = [finding.as_result() for finding in inspector.all_findings()]
         self.observer.verified.add(stage)
+
+    def _has_nothing_to_undo(self) -> bool:
+        """A run that wrote something fails first, so that an unready install is never only a warning."""
+        if self.move.kind != "rollback" or self._has_written:
+            return False
+        try:
+            return all(step.action in ("verify", "finish") for step in plan(self.observer.state()))
+        except Failure:
+            return False
 
     def _hold(self) -> None:
         for deployment in self.observer.deployments(self.observer.source.refs):
@@ -226,9 +234,12 @@ class Mover:
         self.observer.verified.discard("all")
 
     def _drain_workers(self, node: NodeState) -> None:
-        self._run.writer.check()
-        with self._run.api.session(self.observer.source, self.observer.target) as substrate:
-            concurrently(substrate.drain_worker, [pod.worker for pod in node.stale if pod.worker])
+        def drain() -> None:
+            self._run.writer.check()
+            with self._run.api.session(self.observer.source, self.observer.target) as substrate:
+                concurrently(substrate.drain_worker, [pod.worker for pod in node.stale if pod.worker])
+
+        patiently(self._run, drain)
 
     def _relabel(self, name: str) -> None:
         """The old atelet goes with the label, so this is decided on a look taken after the last drain."""
@@ -251,11 +262,23 @@ class Mover:
                 if not is_ready(pod) and any(status.get("restartCount") for status in container_statuses(pod)):
                     self._run.writer.remove([Change(Ref.of(pod), "deleted", stage, pod, reason="it kept crashing")])
 
-    def _hand_over(self, name: str) -> None:
-        actors = [blocker.as_result() for blocker in self._node(name).in_the_way if blocker.actor]
-        left = sum(node.unfinished for node in (self._state.nodes if self._state else ()))
-        self._task.result.update(drain={"node": name, "actors": actors, "nodes_left": left, "tasks": self._drain.tasks})
-        self._task.result["msg"] = f"Node {name} is drained, and {len(actors)} actors are in the way."
+    def _to_hand_over(self, node: NodeState) -> list[Object]:
+        if not self._drain.tasks or node.name in self._drain.handed:
+            return []
+        return [blocker.as_result() for blocker in node.in_the_way if blocker.actor and not blocker.is_golden]
+
+    def _is_for_application(self, step: MoveStep) -> bool:
+        return step.action == "await_actors" and bool(self._to_hand_over(self._node(step.subject)))
+
+    def _hand_over(self) -> None:
+        """The whole group at once, since each return to this module reads the whole cluster."""
+        group = self.observer.group.values()
+        drained = (node for node in group if all(pod.draining or pod.terminating for pod in node.stale))
+        nodes = [{"node": node.name, "actors": actors} for node in drained if (actors := self._to_hand_over(node))]
+        left, count = self.observer.progress()[0], sum(len(node["actors"]) for node in nodes)
+        self._task.result["drain"] = {**nodes[0], "nodes": nodes, "nodes_left": left, "tasks": self._drain.tasks}
+        names = some(node["node"] for node in nodes)
+        self._task.result["msg"] = f"Node {names} is drained, and {count} actors are in the way."
 
     def _stuck(self, step: MoveStep, seconds: int) -> str:
         if step.action == "await_actors":
@@ -264,7 +287,8 @@ class Mover:
             heading = (
                 f"After {seconds} s these actors are still in the way on node {step.subject}, which stays drained:"
             )
-            return "\n- ".join([heading, *map(str, blockers)])
+            advice = f"\n{advice_on(blockers)}" if any(blocker.is_golden for blocker in blockers) else ""
+            return "\n- ".join([heading, *map(str, blockers)]) + advice
         cause = step.text if step.action == "stop" else f"Gave up after {seconds} s: {step.text}"
         inspector = self._run.inspector(self.observer.target)
         atelet = inspector.atelet_pods()
@@ -279,9 +303,11 @@ class MovePlan(Plan):
 
 
 def plan_move(run: Run, move: Move | None, drain: Drain, ax: census.Ax | None = None) -> MovePlan:
-    """Also refuses what the server would not accept."""
+    """Also refuses what the server would not accept, and a move whose first steps cannot work."""
     if move is None:
         return MovePlan()
     mover = Mover(run, move, drain, ax)
     refuse_problems(mover.observer.changes)
+    if not drain.handed:  # Otherwise the play's first task has done so.
+        rehearse(run, move, mover.observer)
     return MovePlan(mover=mover, other_work=True, losses=run.volume_losses(mover.observer.target))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ..._kube.objects import Object, annotations_of, is_terminating, labels_of
 from ..._readiness.pods import is_ready
 from ..._readiness.verdict import Observed
 from ..._upstream.substrate_records import Actor, Worker
-from ..guards.busy_pools import awake_on, paused_on
+from ..guards.busy_pools import Blocker, awake_on, paused_on
 from ..live.nodes import eligible, is_up, name_of, version_of
 from ..live.workloads import has_ended, node_of
 from ..names import FENCE_LABEL, MOVING, POOL_LABEL
@@ -29,20 +30,23 @@ def node_states(
     actors: list[Actor],
 ) -> tuple[NodeState, ...]:
     chosen = {name_of(node) for node in eligible(nodes, target.node_selector, target.atelet)}
-    old, new = _pools(source), _pools(target)
+    new = _pools(target)
+    given = {**_pools(source), **new}
     registered = {worker.pod_uid: worker for worker in workers}
     pods_on: dict[str, list[WorkerPod]] = defaultdict(list)
     for pod in pods:
         pool = f"{pod['metadata']['namespace']}/{labels_of(pod)[POOL_LABEL]}"
         if not has_ended(pod):
             worker = registered.get(pod["metadata"]["uid"])
-            pods_on[node_of(pod)].append(_worker_pod(pod, {**old, **new}.get(pool, pool), pool in new, worker))
-    awake = awake_on(workers, actors)
-    paused = [actor for actor in actors if actor.snapshot_nodes]
+            pods_on[node_of(pod)].append(_worker_pod(pod, given.get(pool, pool), pool in new, worker))
+    atelets_on: dict[str, list[Object]] = defaultdict(list)
+    for pod in atelet.pods:
+        atelets_on[node_of(pod)].append(pod)
+    blockers_on = _blockers(workers, actors)
 
     def state(node: Object) -> NodeState:
         name, moving = name_of(node), annotations_of(node).get(MOVING)
-        return NodeState(
+        found = NodeState(
             name=name,
             version=version_of(node),
             wanted=target.version if name in chosen else "",
@@ -50,11 +54,23 @@ def node_states(
             fenced=FENCE_LABEL in labels_of(node),
             moving=None if moving is None else tuple(moving.split()),
             pods=tuple(pods_on[name]),
-            blockers=(*(blocker for blocker in awake if blocker.node == name), *paused_on(name, paused)),
-            atelet=pod_on_node_verdict(name, atelet, target.version),
+            blockers=tuple(blockers_on[name]),
         )
+        if found.version != found.wanted or not found.unfinished:
+            return found
+        return replace(found, atelet=pod_on_node_verdict(name, replace(atelet, pods=atelets_on[name]), target.version))
 
     return tuple(map(state, nodes))
+
+
+def _blockers(workers: list[Worker], actors: list[Actor]) -> Mapping[str, list[Blocker]]:
+    found: dict[str, list[Blocker]] = defaultdict(list)
+    for blocker in awake_on(workers, actors):
+        found[blocker.node].append(blocker)
+    for actor in actors:
+        for node in actor.snapshot_nodes:
+            found[node] += paused_on(node, [actor])
+    return found
 
 
 def _pools(release: Release) -> Mapping[str, str]:
@@ -73,4 +89,5 @@ def _worker_pod(pod: Object, pool: str, is_target: bool, worker: Worker | None) 
         worker=worker.name if worker else "",
         draining=bool(worker and worker.state == "DRAINING"),
         full=bool(worker and not worker.has_room),
+        reported=bool(worker and worker.has_reported),
     )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from ..._core.errors import some
 from ..._readiness.verdict import Verdict
 from ..guards.busy_pools import Blocker
+from .groups import groups
 
 InstallAction = Literal["hold", "apply", "verify", "remove", "release", "finish", "stop", "wait"]
 NodeAction = Literal["fence", "drain", "discard", "await_actors", "relabel", "unfence", "replace", "settle"]
@@ -37,10 +38,12 @@ class WorkerPod:
     worker: str = ""
     draining: bool = False
     full: bool = False
+    # Whether it has reported its capacity. Until then it gets no actor.
+    reported: bool = True
 
     @property
     def serves(self) -> bool:
-        return self.ready and bool(self.worker) and not self.draining
+        return self.ready and bool(self.worker) and self.reported and not self.draining
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class NodeState:
     moving: tuple[str, ...] | None = None
     pods: tuple[WorkerPod, ...] = ()
     blockers: tuple[Blocker, ...] = ()
+    # Judged only once the node has its label, and until it is finished.
     atelet: Verdict = _NO_ATELET
 
     @property
@@ -89,14 +93,38 @@ class State:
     target_held: bool = False
     # Whether objects remain that only the source has.
     source_remains: bool = False
+    # None if `nodes` is the whole cluster. Otherwise it is one group, and these pools have a new worker outside it.
+    serving_elsewhere: frozenset[str] | None = None
 
 
 def plan(state: State) -> list[MoveStep]:
-    steps = [*(_rollback(state) if state.kind == "rollback" else _upgrade(state))]
+    return list(_steps(state))
+
+
+def next_step(state: State) -> MoveStep:
+    return next(_steps(state))
+
+
+def serving_pools(nodes: Iterable[NodeState]) -> frozenset[str]:
+    return frozenset(pod.pool for pod in _new_workers(nodes) if pod.serves)
+
+
+def awaited_pools(state: State, node: NodeState) -> frozenset[str]:
+    """A pool's pods can all fit on the nodes that moved earlier, so a new worker on any node will do."""
+    hosted = state.pools & set(node.moving or ()) if node.wanted else frozenset()
+    served = hosted & (serving_pools(state.nodes) | (state.serving_elsewhere or frozenset()))
+    return frozenset() if served else hosted
+
+
+def _steps(state: State) -> Iterator[MoveStep]:
+    any_step = state.target_held
+    for step in _rollback(state) if state.kind == "rollback" else _upgrade(state):
+        any_step = True
+        yield step
     if state.target_held:
-        steps.append(MoveStep("release", "", "let the pools' Deployments follow the controller again"))
-    steps += _verify(state, "all", "every component", again=bool(steps))
-    return [*steps, MoveStep("finish", "", "compare the records with those from before, and record the version")]
+        yield MoveStep("release", "", "let the pools' Deployments follow the controller again")
+    yield from _verify(state, "all", "every component", again=any_step)
+    yield MoveStep("finish", "", "compare the records with those from before, and record the version")
 
 
 def _upgrade(state: State) -> Iterator[MoveStep]:
@@ -133,30 +161,38 @@ def _verify(state: State, stage: str, what: str, *, again: bool = False) -> Iter
 
 
 def _nodes(state: State) -> Iterator[MoveStep]:
-    """One at a time, and the one that is on its way first."""
-    waiting = sorted((node for node in state.nodes if node.unfinished), key=lambda n: (n.moving is None, n.name))
-    for node in waiting:
+    """A group is drained together, and its nodes then move one at a time."""
+    waiting = [node for node in state.nodes if node.unfinished]
+    down = sorted((node for node in waiting if not node.up), key=lambda node: node.name)
+    is_whole = state.serving_elsewhere is None
+    no_room = is_whole and state.kind == "upgrade" and _no_room(state)
+    for group in groups(state.nodes) if is_whole else [waiting]:
         # A node that is down cannot move, and draining another would then leave less to serve.
-        starting = node.moving is None and bool(node.pods)
-        for down in (other for other in (waiting if starting else [node]) if not other.up):
-            text = f"node {down.name} is NotReady. Repair it, or delete the Node if it is gone for good"
-            yield MoveStep("wait", down.name, text)
-        if node.version != node.wanted:
-            yield from _leave(state, node)
-        yield from _arrive(state, node)
+        starting = any(node.moving is None and node.pods for node in group)
+        for node in down if starting else (node for node in group if not node.up):
+            text = f"node {node.name} is NotReady. Repair it, or delete the Node if it is gone for good"
+            yield MoveStep("wait", node.name, text)
+        leaving = [node for node in group if node.version != node.wanted]
+        unfenced = [node for node in leaving if not node.fenced]
+        if no_room and (busy := next((node.name for node in unfenced if node.blockers), "")):
+            yield MoveStep("wait", busy, f"no new worker is free to take over from node {busy}; add replicas")
+        for node in unfenced:
+            yield MoveStep("fence", node.name, f"fence node {node.name}, so that it gets no new worker")
+        for node in leaving:
+            yield from _close(node)
+        for node in group:
+            if node.version != node.wanted:
+                yield from _leave(node)
+            yield from _arrive(state, node)
 
 
-def _leave(state: State, node: NodeState) -> Iterator[MoveStep]:
-    if not node.fenced:
-        if state.kind == "upgrade" and node.blockers and _no_room(state):
-            yield MoveStep("wait", node.name, f"no new worker is free to take over from node {node.name}; add replicas")
-        yield MoveStep("fence", node.name, f"fence node {node.name}, so that it gets no new worker")
-    yield from _empty(node)
+def _leave(node: NodeState) -> Iterator[MoveStep]:
+    yield from _await_actors(node)
     label = f"label it {node.wanted}" if node.wanted else "remove its label, as it is no longer eligible"
     yield MoveStep("relabel", node.name, f"drain node {node.name} again, and {label}")
 
 
-def _empty(node: NodeState) -> Iterator[MoveStep]:
+def _close(node: NodeState) -> Iterator[MoveStep]:
     staying = [pod for pod in node.stale if not pod.terminating]
     if any(pod.worker and not pod.draining for pod in staying):
         yield MoveStep("drain", node.name, f"drain the workers of node {node.name}")
@@ -165,9 +201,15 @@ def _empty(node: NodeState) -> Iterator[MoveStep]:
         yield MoveStep("discard", node.name, f"delete the worker pods on node {node.name} that never started")
     if late := [pod.name for pod in staying if not pod.worker and pod.ready]:
         yield MoveStep("wait", node.name, f"{some(late)} must register as a worker, to be drained")
-    if node.in_the_way:
-        actors = some(node.in_the_way)
-        yield MoveStep("await_actors", node.name, f"wait for the application to suspend {actors}")
+
+
+def _await_actors(node: NodeState) -> Iterator[MoveStep]:
+    awaited = {
+        "the application to suspend": [blocker for blocker in node.in_the_way if not blocker.is_golden],
+        "Substrate to take the golden snapshot of": [blocker for blocker in node.in_the_way if blocker.is_golden],
+    }
+    if parts := [f"for {deed} {some(blockers)}" for deed, blockers in awaited.items() if blockers]:
+        yield MoveStep("await_actors", node.name, f"wait {', and '.join(parts)}")
 
 
 def _arrive(state: State, node: NodeState) -> Iterator[MoveStep]:
@@ -183,7 +225,8 @@ def _arrive(state: State, node: NodeState) -> Iterator[MoveStep]:
     if any(not pod.terminating and pod.name not in busy and (pod.draining or not relabelled) for pod in node.stale):
         yield MoveStep("replace", name, f"delete the drained, empty worker pods on node {name}")
     if relabelled:
-        yield from _empty(node)
+        yield from _close(node)
+        yield from _await_actors(node)
         if trouble := _unproven(state, node):
             yield MoveStep("wait", name, trouble)
     yield MoveStep("settle", name, f"node {name} has {node.wanted or 'no version'}, and its workers are verified")
@@ -193,18 +236,16 @@ def _unproven(state: State, node: NodeState) -> str:
     if node.stale:
         return f"{some([pod.name for pod in node.stale])} must leave node {node.name}"
     if starting := [pod.name for pod in node.pods if not pod.serves and not pod.terminating]:
-        return f"{some(starting)} on node {node.name} must become ready and register"
-    # A pool's pods can all fit on the nodes that moved earlier, so they need not be on this one.
-    hosted = state.pools & set(node.moving or ()) if node.wanted else set()
-    if hosted and not any(pod.pool in hosted and pod.serves for pod in _new_workers(state)):
-        return f"a new worker of {some(sorted(hosted))} must start, in place of those of node {node.name}"
+        return f"{some(starting)} on node {node.name} must become ready, register and report a capacity"
+    if awaited := awaited_pools(state, node):
+        return f"a new worker of {some(sorted(awaited))} must start, in place of those of node {node.name}"
     return ""
 
 
 def _no_room(state: State) -> bool:
-    workers = _new_workers(state)
+    workers = _new_workers(state.nodes)
     return bool(workers) and not any(pod.serves and not pod.full for pod in workers)
 
 
-def _new_workers(state: State) -> list[WorkerPod]:
-    return [pod for node in state.nodes if node.up for pod in node.pods if pod.is_target]
+def _new_workers(nodes: Iterable[NodeState]) -> list[WorkerPod]:
+    return [pod for node in nodes if node.up for pod in node.pods if pod.is_target]
