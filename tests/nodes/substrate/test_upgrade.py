@@ -14,6 +14,15 @@ from tests.harness.substrate.install import LABEL, POOL
 
 OLD, NEW = ({"node1": version, "node2": version} for version in ("v1", "v2"))
 SCHEMA = "SELECT max(version_id) FROM schema_migrations"
+UPGRADE_AND_SHOW = """
+- import_playbook: agentinfra.kube.substrate_upgrade
+- hosts: localhost
+  gather_facts: false
+  tasks:
+    - debug:
+        msg: "Registered: {{ moved.node_label }}, {{ moved.records.counts.actors.retained }} actors, {{ moved.msg }}"
+      vars: {moved: "{{ substrate_move }}"}
+"""
 
 
 def assert_back_at_the_old_version(site):
@@ -54,6 +63,25 @@ def test_check_mode_prints_the_whole_plan(site, ansible, no_writes):
     assert [step for step in steps if step in order] == order
     assert "wait for the application to suspend billing/busy" in played.text
     assert site.api.records(kind="journal") == []
+
+
+def test_a_permanent_error_is_met_before_the_move_is_saved_and_a_rollback_ends_a_saved_one(site, no_writes):
+    api = site.api
+    try:
+        for rpc, code in (("DrainWorker", "UNIMPLEMENTED"), ("ListTags", "PERMISSION_DENIED")):
+            api.fault(rpc=rpc, code=code, times=None)
+            with no_writes():
+                assert f"failed {rpc} with {code}" in failure(site.upgrade(check_mode=rpc == "ListTags"))
+        # It is saved, as an earlier release saved it, if the error comes only after both plans.
+        api.clear_faults()
+        api.fault(rpc="ListTags", code="UNIMPLEMENTED", skip=2, times=None)
+        api.reset_calls()
+        assert "substrate_rollback.yml goes back" in failure(site.upgrade())
+        assert [call["code"] for call in api.calls() if call["rpc"] == "ListTags"] == ["OK", "OK", "UNIMPLEMENTED"]
+        assert "could not be listed" in str(succeeded(site.rollback())["warnings"])
+    finally:
+        api.clear_faults()
+    assert_back_at_the_old_version(site)
 
 
 def test_a_stuck_actor_stops_the_upgrade_and_keeps_its_pod(site, ansible, no_writes):
@@ -139,7 +167,10 @@ def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
     site.add_actors(running=("RUNNING", "node1"), paused=("PAUSED", "node2"), asleep=("SUSPENDED", ""))
     site.add_actors(waking=("RESUMING", "node2"))
     with application(site) as (connection, suspended):
-        played = ansible.run("substrate_upgrade.yml", {**site.new, **connection}, env={"no_proxy": "127.0.0.1"})
+        play = tmp_path / "play.yml"
+        play.write_text(UPGRADE_AND_SHOW)
+        played = ansible.run(str(play), {**site.new, **connection}, env={"no_proxy": "127.0.0.1"})
+        assert f"Registered: {LABEL}=v2, 4 actors, Substrate is at version v2" in played.text
         assert suspended == ["running", "waking", "paused"]
         assert site.actors() == dict.fromkeys(("running", "paused", "asleep", "waking"), "SUSPENDED")
         assert site.node_versions() == NEW

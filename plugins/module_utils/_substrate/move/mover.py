@@ -53,6 +53,8 @@ class Mover:
         self.observer = Observer(run, move)
         self._before: census.Census | None = None
         self._has_written = False
+        if drain.handed:  # The play's first task saw it ready before it drained a node.
+            self.observer.verified.add("controller" if move.kind == "upgrade" else "api")
 
     def show_plan(self) -> None:
         try:

@@ -37,7 +37,9 @@ def rehearse(run: Run, move: Move, observer: Observer) -> None:
 def _try_first_steps(run: Run, move: Move, observer: Observer) -> None:
     if move.kind == "upgrade":
         _require_rights(run, observer)
-        census.take(run, None)
+        # With one on record, the next comes after the stages that are left, and they may mend the API.
+        if not (observer.outdated and census.stored(run)):
+            census.take(run, None)
     elif observer.outdated & {"settings", "api"}:  # A rollback writes these first, which may mend the API.
         _require_rights(run, observer)
         return
