@@ -112,12 +112,21 @@ def test_no_actor_is_crashed_whatever_the_actors_do_between_two_requests(seed, c
     fleet.before = dict.fromkeys(("workers", "actors", "worker", "drain_worker"), stir)
     if seed % 4 == 1:
         fleet.before["worker"] = raising(RpcError("not served", "UNIMPLEMENTED"))
-    clock.meanwhile = fleet.suspend_on_drained_nodes
+    # A paused actor outlasts the others, so that a wait for those cannot hide it.
+    clock.meanwhile = lambda: fleet.suspend_on_drained_nodes(paused_too=clock.now % 5 == 0)
     fleet.new_capacity = 99
     assert succeeded(fleet.move())["records"]["crashed"] == []
     assert fleet.versions() == {"v2": 6}
     assert succeeded(fleet.move(ROLLBACK))["records"]["crashed"] == []
     assert fleet.versions() == {"v1": 6}
+
+
+def test_an_actor_that_pauses_on_an_empty_node_just_before_its_drain_is_handed_over():
+    fleet = busy_fleet(3)
+    for node in fleet.nodes:
+        fleet.set_actor(f"app/running-{node}", "SUSPENDED")
+    succeeded(fleet.move(hand_over=True))
+    assert fleet.handed == [f"app/asleep-{node}" for node in fleet.nodes]
 
 
 def test_an_actor_that_only_its_worker_counted_is_found_once_it_has_paused(clock):
