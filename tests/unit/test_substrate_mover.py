@@ -112,8 +112,8 @@ def test_no_actor_is_crashed_whatever_the_actors_do_between_two_requests(seed, c
     fleet.before = dict.fromkeys(("workers", "actors", "worker", "drain_worker"), stir)
     if seed % 4 == 1:
         fleet.before["worker"] = raising(RpcError("not served", "UNIMPLEMENTED"))
-    # A paused actor outlasts the others, so that a wait for those cannot hide it.
-    clock.meanwhile = lambda: fleet.suspend_on_drained_nodes(paused_too=clock.now % 5 == 0)
+    # One at a time, or a wait for one actor would hide that another was never seen.
+    clock.meanwhile = lambda: fleet.suspend_on_drained_nodes(lambda found: chance.sample(found, min(1, len(found))))
     fleet.new_capacity = 99
     assert succeeded(fleet.move())["records"]["crashed"] == []
     assert fleet.versions() == {"v2": 6}

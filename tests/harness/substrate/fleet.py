@@ -102,10 +102,9 @@ class Fleet:
     def set_worker(self, node, **fields):
         self.workers[node] = replace(self.workers[node], **fields)
 
-    def suspend_on_drained_nodes(self, paused_too=True):
-        for name in [name for node in self.drained for name in self._actors_of[node]]:
-            if paused_too or self.actors[name].worker_pod:
-                self.set_actor(str(name), "SUSPENDED")
+    def suspend_on_drained_nodes(self, choose=list):
+        for name in choose(sorted(name for node in self.drained for name in self._actors_of[node])):
+            self.set_actor(str(name), "SUSPENDED")
 
     def patch_node(self, name, patch):
         metadata = self.nodes[name]["metadata"]
