@@ -51,7 +51,7 @@ def _upgrade(run: Run, request: InstallRequest, drain: Drain) -> None:
 
     def plan() -> MovePlan:
         stored = run.record.inventory.live
-        move, found = _prepare(run, request, checked=stored in checked_against)
+        move, found = _prepare(run, request, checked=bool(drain.handed) or stored in checked_against)
         checked_against.append(stored)
         made = plan_move(run, move, drain)
         made.losses += found
