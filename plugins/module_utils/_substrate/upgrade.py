@@ -51,7 +51,8 @@ def _upgrade(run: Run, request: InstallRequest, drain: Drain) -> None:
 
     def plan() -> MovePlan:
         stored = run.record.inventory.live
-        move, found = _prepare(run, request, checked=bool(drain.handed) or stored in checked_against)
+        is_resumed = bool(drain.handed and run.record.move)  # The play's first task has made the checks.
+        move, found = _prepare(run, request, checked=is_resumed or stored in checked_against)
         checked_against.append(stored)
         made = plan_move(run, move, drain)
         made.losses += found

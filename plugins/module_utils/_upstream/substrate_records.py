@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 GOLDEN_ATESPACE = "ate-golden"
+# No pod has this UID, so draining it changes nothing. It shows whether the server implements that call.
+NO_WORKER = "00000000-0000-0000-0000-000000000000"
 
 
 @dataclass(frozen=True, order=True)

@@ -255,4 +255,5 @@ class _Run:
             if self._fleet.unready:
                 raise self._fleet.unready
 
-        return SimpleNamespace(wait=wait, all_findings=list, atelet_pods=lambda: SimpleNamespace(pods=[]))
+        no_pods = SimpleNamespace(pods=[])
+        return SimpleNamespace(wait=wait, all_findings=list, atelet_pods=lambda: no_pods, explain_node=lambda _: "")

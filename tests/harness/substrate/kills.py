@@ -14,6 +14,7 @@ from unittest import mock
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.http import Client
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.release import unpack
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.channel import Channel
+from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.substrate_records import NO_WORKER
 
 # `KILL_EVERY=1` kills after every write, where a test passes over some to save time.
 EVERY = int(os.environ.get("KILL_EVERY", 0))
@@ -82,4 +83,4 @@ def _kubernetes_write(_pool, method, url, body, _headers):
 
 
 def _substrate_write(path, request, _retry_on):
-    return None if re.search("/(Get|List)", path) else (path, request)
+    return None if re.search("/(Get|List)", path) or NO_WORKER.encode() in request else (path, request)

@@ -15,6 +15,10 @@ def test_a_pool_edit_that_is_killed_after_each_write_leaves_no_worker_drained(si
     site.add_actors(asleep=("SUSPENDED", ""))
     # The workers' pods do not change, so no rollout replaces them.
     edited = {"substrate_worker_pools": [{**POOL, "labels": {"tier": "other"}}]}
+    site.api.fault(rpc="DrainWorker", code="UNIMPLEMENTED", times=2)
+    with no_writes():
+        assert "workers cannot be drained" in failure(site.converge(check_mode=True, **edited))
+        assert "workers cannot be drained" in failure(site.teardown())
     _, kills = killed_until_done(lambda: succeeded(site.converge(**edited)))
     assert any("DrainWorker" in write for write in kills)
     assert any("/workerpools/" in write for write in kills)

@@ -9,7 +9,7 @@ from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.objects import Object, Ref, dig, labels_of
 from ..._upstream.schema import UnknownShape
-from ..._upstream.substrate_records import GOLDEN_ATESPACE, Actor, Worker
+from ..._upstream.substrate_records import GOLDEN_ATESPACE, NO_WORKER, Actor, Worker
 from ..live.nodes import is_up, name_of
 from ..live.workloads import node_of
 from ..names import API_VERSION, NAMESPACE, POOL_LABEL, VERSION_LABEL
@@ -106,9 +106,11 @@ def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Work
     if not (started := running_pods(run, pools)):
         return []
     keys = {(pool.namespace, pool.name) for pool in pools}
-    workers, actors = _ask(run, started, deed, "scale those pools to 0")
+    by_hand = "scale those pools to 0"
+    workers, actors = _ask(run, started, deed, by_hand)
     workers = [worker for worker in workers if (worker.namespace, worker.pool) in keys]
     _refuse_blockers(run, awake_on(workers, actors), deed)
+    _require_draining(run, workers, deed, by_hand)
     return workers
 
 
@@ -128,6 +130,7 @@ def refuse_if_nodes_occupied(run: Run, nodes: Collection[Object], deed: str) -> 
     paused = [actor for actor in actors if actor.snapshot_nodes]
     blockers = [*awake_on(workers, actors), *(found for name in sorted(names) for found in paused_on(name, paused))]
     _refuse_blockers(run, blockers, deed, " Or run substrate_upgrade.yml with these variables: it drains and waits.")
+    _require_draining(run, workers, deed, by_hand)
     return workers
 
 
@@ -154,6 +157,21 @@ def _ask(run: Run, started: list[Object], deed: str, by_hand: str, *needed: str)
                 f"their actors. {failure}\nRepair the API, or {by_hand} yourself if no actor matters."
             ) from None
         return [], []
+
+
+def _require_draining(run: Run, workers: list[Worker], deed: str, by_hand: str) -> None:
+    """A server can declare the call and not implement it, which the plan must find."""
+    if not workers or not run.options.wait or run.can_drain:
+        return
+    try:
+        with run.substrate() as substrate:
+            substrate.drain_worker(NO_WORKER)
+    except Failure as failure:
+        raise Failure(
+            f"{deed} was refused, since workers cannot be drained. {failure}\n"
+            f"Mend that, or have the application stop resuming actors and then {by_hand} yourself. Then run again."
+        ) from None
+    run.can_drain = True
 
 
 def _refuse_blockers(run: Run, blockers: list[Blocker], deed: str, more: str = "") -> None:

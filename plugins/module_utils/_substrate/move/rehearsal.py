@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..._core.errors import Failure, refuse, some
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.rights import Right, missing_rights
+from ..._upstream.substrate_records import NO_WORKER
 from ..names import NAMESPACE, VERSION_LABEL
 from ..render.pools import given_name
 from ..steps.run import Run
@@ -14,9 +15,6 @@ from ..stored.record import Move
 from . import census
 from .observer import Observer
 from .patience import may_pass
-
-# No pod has this UID. A server that would drain a worker for us answers NOT_FOUND.
-_NO_WORKER = "00000000-0000-0000-0000-000000000000"
 
 
 def rehearse(run: Run, move: Move, observer: Observer) -> None:
@@ -48,7 +46,7 @@ def _try_first_steps(run: Run, move: Move, observer: Observer) -> None:
         _require_rights(run, observer)
     if any(pod.worker for node in waiting if node.version != node.wanted for pod in node.pods):
         with run.api.session(observer.source, observer.target) as substrate:
-            substrate.drain_worker(_NO_WORKER)
+            substrate.drain_worker(NO_WORKER)
 
 
 def _require_rights(run: Run, observer: Observer) -> None:

@@ -45,6 +45,7 @@ class Run:
         self.record = Record.read(self.cluster)
         # What the variables have rendered. Only a write puts it on record.
         self.proposed: Release | None = None
+        self.can_drain = False
         # When this run last wrote something that could mend a component.
         self.wrote_at = 0.0
 
