@@ -18,13 +18,13 @@ from http.client import HTTPException
 from pathlib import Path
 
 import startup
-from in_cluster import BUILD, Kubernetes, forever
+from in_cluster import BUILD, Kubernetes, forever, own_node
 from serving import log, serve
 
 STATE = Path("/state")
 CACHE = STATE / "static-files"
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
-NODE = startup.variable("NODE_NAME")
+NODE = own_node()
 kubernetes = Kubernetes()
 
 

@@ -1,5 +1,6 @@
 """What the doubles share: the Kubernetes API, by the pod's own account, and a loop that outlives its errors."""
 
+import base64
 import http.client
 import json
 import os
@@ -35,6 +36,12 @@ class Kubernetes:
 
     def apply(self, path, body, manager):
         return self.call(f"{path}?fieldManager={manager}&force=true", "PATCH", body, "application/apply-patch+yaml")
+
+
+def own_node():
+    """The pod's own token names it."""
+    claims = (_ACCOUNT / "token").read_text().split(".")[1]
+    return json.loads(base64.urlsafe_b64decode(claims + "=="))["kubernetes.io"]["node"]["name"]
 
 
 def forever(step, seconds=0.5, errors=(OSError,)):

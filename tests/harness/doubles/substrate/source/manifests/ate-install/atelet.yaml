@@ -34,9 +34,7 @@ spec:
         - name: atelet
           image: ko://github.com/agent-substrate/substrate/cmd/atelet
           args: [--gcp-auth-for-image-pulls=true]
-          env:
-            - {name: ATE_STORAGE_BACKEND, value: gcs}
-            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+          env: [{name: ATE_STORAGE_BACKEND, value: gcs}]
           envFrom: [{configMapRef: {name: ate-otel-config}}]
           ports: [{containerPort: 9090, hostPort: 9090}]
           readinessProbe: {httpGet: {path: /readyz, port: 9090}, periodSeconds: 1, timeoutSeconds: 5}
