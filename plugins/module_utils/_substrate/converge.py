@@ -13,7 +13,7 @@ from .._kube.apply.reconciler import Plan
 from .._kube.checks import POD_SECURITY
 from .._kube.objects import Ref, labels_of
 from .._kube.run_options import RunOptions
-from .guards.busy_pools import refuse_if_occupied
+from .guards.busy_pools import disturbs, refuse_if_occupied
 from .guards.cluster import check_cluster, privileged_namespaces
 from .guards.losses import of_key_pools
 from .guards.stores import store_losses
@@ -170,6 +170,9 @@ class _Install:
 
     def _write_stage(self, plan: _InstallPlan, stage: str) -> None:
         rolled = plan.rolled_by_controller if stage == "controller" else []
+        if stage == "pools" and any(map(disturbs, plan.changes)):
+            # One that is down would roll the workers later, when they have actors again.
+            self._wait(plan.release, ("controller",))
         with disturbing(self._run, rolled, _CONTROLLER_DEED):
             write_stage(self._run, [item for item in plan.items if item.stage == stage])
             if rolled:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Collection
 
 from ..._core.errors import Failure, refuse, some
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, dig
+from ..._kube.rights import Right, account_may
 from ..live.nodes import is_up, name_of
 from ..live.workloads import node_of, pod_spec, selector
 from ..names import NAMESPACE
@@ -17,7 +17,6 @@ from .run import Run
 
 # Authorizers follow a deleted binding within moments.
 _SETTLE_SECONDS = 10
-_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 
 
 def await_pods_gone(run: Run, workloads: list[Object]) -> None:
@@ -75,12 +74,9 @@ def _accounts(body: Object) -> list[tuple[str, str]]:
 
 def _reads_secrets(run: Run, account: tuple[str, str], namespaces: list[str]) -> str:
     home, name = account
-    groups = ["system:serviceaccounts", f"system:serviceaccounts:{home}", "system:authenticated"]
-    subject = {"user": f"system:serviceaccount:{home}:{name}", "groups": groups}
     for namespace in namespaces:
         for verb in ("get", "list"):
-            spec = {**subject, "resourceAttributes": {"resource": "secrets", "verb": verb, "namespace": namespace}}
-            if dig(json.loads(run.cluster.client.request("POST", _REVIEWS, body={"spec": spec})), "status", "allowed"):
+            if account_may(run.cluster, home, name, Right(verb, "", "secrets", namespace)):
                 where = namespace or "every namespace"
                 return f"ServiceAccount {home}/{name} may {verb} Secrets in {where}, by a binding that is not ours"
     return ""
