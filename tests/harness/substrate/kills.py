@@ -82,5 +82,5 @@ def _kubernetes_write(_pool, method, url, body, _headers):
     return f"{method} {path}", json.dumps(content, sort_keys=True) if method != "DELETE" else ""
 
 
-def _substrate_write(path, request, _retry_on):
+def _substrate_write(path, request, *_):
     return None if re.search("/(Get|List)", path) or NO_WORKER.encode() in request else (path, request)
