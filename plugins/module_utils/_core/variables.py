@@ -452,6 +452,9 @@ VARIABLES = {
     "substrate_network_policy": Variable(
         "flag", _INSTALL, "Let only Substrate's API server reach the bundled PostgreSQL.", "`true`"
     ),
+    "substrate_key_rotation": Variable(
+        "text", _INSTALL, "Any text, such as a date. On each new value, `site.yml` renews the three roots by overlap."
+    ),
     "substrate_verify_assets": Variable(
         "flag",
         (*_INSTALL, "substrate status"),

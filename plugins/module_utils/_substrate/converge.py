@@ -21,6 +21,7 @@ from .live.api import require_grpc
 from .live.nodes import eligible, name_of, version_of
 from .names import COMPONENTS, NAMESPACE, STAGES, VERSION_LABEL
 from .render.manifests import Item
+from .renewal.renewer import renew_keys
 from .steps.run import Run, open_run
 from .steps.stages import guard_controller, guard_pools, relabel, remove_objects, write_labels, write_stage
 from .stored.release import Release
@@ -59,6 +60,7 @@ class _Install:
     def converge(self) -> None:
         run, task = self._run, self._task
         plan = run.reconcile(self._plan, self._write)
+        renew_keys(run, plan.release, self._request.settings.key_rotation)
         if not task.check_mode:
             self._wait(plan.release, COMPONENTS)
             if plan.removals:

@@ -113,6 +113,10 @@ argument_specs:
         description: >-
           Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
         type: raw
+      substrate_key_rotation:
+        description: >-
+          Any text, such as a date. On each new value, C(site.yml) renews the three roots by overlap.
+        type: str
       substrate_verify_assets:
         description: >-
           Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
@@ -269,6 +273,10 @@ argument_specs:
         description: >-
           Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
         type: raw
+      substrate_key_rotation:
+        description: >-
+          Any text, such as a date. On each new value, C(site.yml) renews the three roots by overlap.
+        type: str
       substrate_verify_assets:
         description: >-
           Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).

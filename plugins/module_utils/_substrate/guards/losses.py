@@ -26,7 +26,7 @@ def of_key_pools(changes: Iterable[Change], inventory: Inventory) -> Iterator[Lo
         if live:
             yield Loss(
                 occurrence(ref.name, live["metadata"]["uid"], live["metadata"]["resourceVersion"]),
-                f"{ref} is not a key pool, so it would be made anew. {_UNTRUSTED}",
+                f"{ref} is not a key pool: {keys.damage(ref, live)}. It would be made anew. {_UNTRUSTED}",
                 "To keep the old one, restore the Secret from a backup.",
                 objects=(ref,),
             )

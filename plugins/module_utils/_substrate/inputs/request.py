@@ -64,7 +64,7 @@ class InstallRequest:
         cluster, settings = run.cluster, self.settings
         now = datetime.fromtimestamp(cluster.client.now(), UTC)
         live_keys = cluster.get_many(keys.KEYS)
-        pools = keys.complete(live_keys, now)
+        pools = keys.complete(live_keys, now, settings.key_rotation)
         facts = Facts(
             issuer=settings.token_issuer or _issuer(run),
             on_gke="-gke." in cluster.version().get("gitVersion", ""),

@@ -75,6 +75,7 @@ class Settings:
     patches: tuple[Patch, ...]
     atespaces: tuple[str, ...]
     token_issuer: str
+    key_rotation: str
     network_policy: bool
     given: tuple[str, ...]
 
@@ -98,6 +99,7 @@ class Settings:
                 item.matching(DNS_LABEL, _NAME, required=True) for item in variables["substrate_atespaces"].words()
             ),
             token_issuer=variables["substrate_token_issuer"].text(),
+            key_rotation=variables["substrate_key_rotation"].text(),
             network_policy=variables["substrate_network_policy"].flag(True),
             given=tuple(name for name in _STICKY if variables[name].given and variables[name].value not in ([], {})),
         )

@@ -23,10 +23,12 @@ from ..live import keys
 from ..live.api import Api
 from ..live.migrations import newest
 from ..live.nodes import eligible, name_of, version_of
+from ..live.trust_bundles import LIVE_BUNDLES
 from ..names import COMPONENTS, POOL_LABEL, SANDBOX_CLASSES, worker_image_name
 from ..stored.release import Release
 from . import probes
 from .asset_check import AssetCheck
+from .certificate_requests import unsigned_pods
 from .evaluators.api_server import api_verdict
 from .evaluators.assets import assets_verdict
 from .evaluators.atelet import atelet_verdict
@@ -34,7 +36,7 @@ from .evaluators.common import Symptom, workload_verdict
 from .evaluators.gateways import Answer, egress_verdict, router_verdict
 from .evaluators.migration import migration_verdict
 from .evaluators.pool import PoolView, pool_verdict
-from .evaluators.trust import key_pool_verdict, signer_verdict
+from .evaluators.trust import expiry_warning, key_pool_verdict, signer_verdict
 
 DEFAULT_TIMEOUT = 600
 _SYMPTOM_SECONDS = 20
@@ -183,15 +185,15 @@ class Inspector:
         now = datetime.fromtimestamp(self.cluster.client.now(), UTC)
         for ref, pool in self.cluster.get_many(keys.POOLS).items():
             verdict = key_pool_verdict(ref, pool, now)
-            if verdict.state == "ready" and verdict.evidence.get("expiresSoon"):
-                self.task.warn(f"{ref}: {verdict.reason}, and nothing renews it. See docs/substrate.md, Key pools.")
+            if warning := expiry_warning(ref, verdict):
+                self.task.warn(warning)
             yield Finding("keys", str(ref), verdict)
 
     def _signer(self) -> Iterator[Finding]:
         pools = {signer: self.cluster.get(ref) for signer, ref in keys.SIGNER_POOLS.items()}
-        bundles = trust_bundles(self.cluster, "podcert.ate.dev/canarying=live")
+        bundles = trust_bundles(self.cluster, LIVE_BUNDLES)
         for found in self._workloads("signer"):
-            yield replace(found, verdict=signer_verdict(found.verdict, bundles, pools))
+            yield replace(found, verdict=signer_verdict(found.verdict, bundles, pools, unsigned_pods(self.cluster)))
 
     def _api(self) -> Iterator[Finding]:
         for found in self._workloads("api"):

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
-import hmac
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ..._core.inputs import suggestion
-from ..._kube.objects import Object, Ref, dig, namespace_ref, skeleton
+from ..._kube.objects import Object, Ref, namespace_ref, skeleton
 from ..inputs.settings import Settings
-from ..live.keys import JWT_POOL, SIGNER_POOLS
-from ..live.workloads import Need, needs, pod_spec, projected_sources
+from ..live.workloads import Need, pod_spec
 from ..names import (
     API_VERSION,
     ASSET_IMAGE,
-    CONFIG_DIGEST,
     NAMESPACE,
     SANDBOX_CLASSES,
     version_suffix,
     worker_image_name,
 )
 from .authentication import authentication
+from .config_digest import tie_to_configuration
 from .database import connection_objects, network_policy, postgres_container, size_bundled
 from .manifests import Item, load
 from .patches import apply_patches
@@ -78,7 +74,7 @@ def render(files: Mapping[str, str], settings: Settings, facts: Facts) -> Render
         result.problems += unfilled(item) if item.file else ()
     _report_images(files, images, result)
     result.items, result.built_images = items, images.built
-    _tie_to_configuration(result, facts.keys)
+    result.unmet = tie_to_configuration(items, facts.keys)
     return result
 
 
@@ -144,24 +140,3 @@ def _report_images(files: Mapping[str, str], images: Images, result: Rendered) -
             f"The image {image} has a floating tag, so nodes can come to run different programs. "
             f"Pin it with the key {image} in substrate_images."
         )
-
-
-def _tie_to_configuration(result: Rendered, keys: Mapping[Ref, Object]) -> None:
-    """Pods read their settings once, so a digest in the template makes them roll when those change."""
-    provided = {**{item.ref: item.body for item in result.items}, **keys}
-    # A plain hash would let anyone who can read a Deployment guess a weak password.
-    salt = json.dumps(dig(keys.get(JWT_POOL), "data", "pool")).encode()
-    for item in result.items:
-        # A certificate from a replaced CA is of no use, and the kubelet would keep it for hours.
-        signers = {dig(source, "podCertificate", "signerName") for source in projected_sources(item.body)}
-        read = {name: dig(keys.get(pool), "data") for name, pool in SIGNER_POOLS.items() if name in signers}
-        for need in needs(item.body):
-            data = {**(dig(provided.get(need.ref), "data") or {}), **(dig(provided.get(need.ref), "binaryData") or {})}
-            if need.ref in provided and data.keys() >= set(need.keys):
-                read[str(need.ref)] = data
-            elif not need.optional and need.ref.name != "kube-root-ca.crt":
-                result.unmet.append((item.ref, need))
-        if read and item.ref.is_a("Deployment", "StatefulSet", "DaemonSet"):
-            digest = hmac.new(salt, json.dumps(read, sort_keys=True).encode(), hashlib.sha256).hexdigest()[:16]
-            template = item.body["spec"]["template"]
-            template.setdefault("metadata", {}).setdefault("annotations", {})[CONFIG_DIGEST] = digest

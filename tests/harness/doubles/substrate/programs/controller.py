@@ -8,6 +8,12 @@ from in_cluster import BUILD, Kubernetes, forever
 kubernetes = Kubernetes()
 
 
+def bundle_of(signer):
+    live = {"matchLabels": {"podcert.ate.dev/canarying": "live"}}
+    source = {"signerName": f"{signer}.podcert.ate.dev/identity", "labelSelector": live, "path": f"{signer}.pem"}
+    return {"clusterTrustBundle": source}
+
+
 def pod_template(pool, selector):
     template = pool["spec"].get("template", {})
     container = {
@@ -18,6 +24,7 @@ def pod_template(pool, selector):
     }
     spec = {
         "containers": [container],
+        "volumes": [{"name": "trust", "projected": {"sources": list(map(bundle_of, ("podidentity", "servicedns")))}}],
         "terminationGracePeriodSeconds": 3600,
         "nodeSelector": template.get("nodeSelector", {}),
         "tolerations": template.get("tolerations", []),

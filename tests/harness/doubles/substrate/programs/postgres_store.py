@@ -1,11 +1,13 @@
 """The API double's records in PostgreSQL, by just enough of its wire protocol: TLS, no password, simple queries."""
 
 import contextlib
+import functools
 import json
 import socket
 import ssl
 import struct
 import threading
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from rpc_server import Refusal
@@ -16,6 +18,12 @@ class DatabaseError(Refusal):
         super().__init__("INTERNAL", f"database: {cause}")
 
 
+@functools.cache
+def _roots(path):
+    """Like upstream's programs, it reads what it trusts only once."""
+    return Path(path).read_text()
+
+
 class Connection:
     def __init__(self, url):
         address = urlsplit(url)
@@ -24,7 +32,7 @@ class Connection:
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         plain.sendall(struct.pack("!II", 8, 80877103))
         plain.recv(1)
-        tls = ssl.create_default_context(cafile=options["sslrootcert"])
+        tls = ssl.create_default_context(cadata=_roots(options["sslrootcert"]))
         tls.load_cert_chain(options["sslcert"], options["sslkey"])
         self._stream = tls.wrap_socket(plain, server_hostname=address.hostname).makefile("rwb")
         self._exchange(

@@ -1,4 +1,8 @@
-"""Publishes the two trust bundles and signs pods' certificate requests. It reads the key pools once, strictly."""
+"""Publishes the two trust bundles and signs pods' certificate requests. It reads the key pools once, strictly.
+
+Like upstream's, the old build signs with a pool's first entry, and the new one with the entry that is named. Without
+its rights it stays Ready, leaves its bundles as they are, and tells only its log of the requests that it cannot sign.
+"""
 
 import base64
 import json
@@ -9,29 +13,39 @@ import startup
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from in_cluster import Kubernetes, forever
+from in_cluster import BUILD, Kubernetes, forever
 
 PEM = serialization.Encoding.PEM
 API = "/apis/certificates.k8s.io"
 kubernetes = Kubernetes()
 
 
+def parse(entry):
+    if entry.get("SigningKeyPKCS8"):
+        key = serialization.load_der_private_key(base64.b64decode(entry["SigningKeyPKCS8"], validate=True), None)
+    else:
+        key = serialization.load_pem_private_key(entry["SigningKeyPEM"].encode(), None)
+    if entry.get("RootCertificateDER"):
+        return key, x509.load_der_x509_certificate(base64.b64decode(entry["RootCertificateDER"], validate=True))
+    return key, x509.load_pem_x509_certificate(entry["RootCertificatePEM"].encode())
+
+
 def load(name):
+    """The key and root that sign, and the bundle of all roots."""
     pool = json.loads(Path("/run/pools", name).read_text())
-    (entry,) = (entry for entry in pool["CAs"] if entry["ID"] == pool["ActiveForSigning"])
-    key = serialization.load_der_private_key(base64.b64decode(entry["SigningKeyPKCS8"], validate=True), None)
-    root = x509.load_der_x509_certificate(base64.b64decode(entry["RootCertificateDER"], validate=True))
+    entries = {entry["ID"]: parse(entry) for entry in pool["CAs"]}
+    key, root = entries[(BUILD["name"] == "new" and pool.get("ActiveForSigning")) or pool["CAs"][0]["ID"]]
     startup.require(isinstance(key, Ed25519PrivateKey) and key.public_key() == root.public_key(), f"{name}: wrong key")
-    return key, root
+    return key, root, "".join(each.public_bytes(PEM).decode() for _, each in entries.values())
 
 
-def publish(signer, root):
+def publish(signer, roots):
     name = f"{signer.replace('/', ':')}:primary-bundle"
     body = {
         "apiVersion": "certificates.k8s.io/v1beta1",
         "kind": "ClusterTrustBundle",
         "metadata": {"name": name, "labels": {"podcert.ate.dev/canarying": "live"}},
-        "spec": {"signerName": signer, "trustBundle": root.public_bytes(PEM).decode()},
+        "spec": {"signerName": signer, "trustBundle": roots},
     }
     kubernetes.apply(f"{API}/v1beta1/clustertrustbundles/{name}", body, "signer")
 
@@ -75,13 +89,13 @@ def sign(request, key, root, names):
 def reconcile():
     bundles = kubernetes.call(f"{API}/v1beta1/clustertrustbundles")["items"]
     published = {bundle["spec"].get("signerName"): bundle["spec"]["trustBundle"] for bundle in bundles}
-    for signer, (_, root) in AUTHORITIES.items():
-        if published.get(signer) != root.public_bytes(PEM).decode():
-            publish(signer, root)
+    for signer, (_, _, roots) in AUTHORITIES.items():
+        if published.get(signer) != roots:
+            publish(signer, roots)
     for request in reversed(kubernetes.call(f"{API}/v1alpha1/podcertificaterequests")["items"]):
         try:
             if not request.get("status", {}).get("conditions") and (names := names_for(request)):
-                sign(request, *AUTHORITIES[request["spec"]["signerName"]], names)
+                sign(request, *AUTHORITIES[request["spec"]["signerName"]][:2], names)
         except OSError as error:  # Its pod may have gone.
             print(error, flush=True)
 

@@ -29,3 +29,15 @@ spec:
         - name: ate-controller
           image: ko://github.com/agent-substrate/substrate/cmd/atecontroller
           envFrom: [{configMapRef: {name: ate-otel-config}}]
+      volumes:
+        - name: identity  # As upstream's has. The double reads none of it.
+          projected:
+            sources:
+              - podCertificate:
+                  signerName: podidentity.podcert.ate.dev/identity
+                  keyType: ECDSAP256
+                  credentialBundlePath: credential-bundle.pem
+              - clusterTrustBundle:
+                  signerName: servicedns.podcert.ate.dev/identity
+                  labelSelector: {matchLabels: {podcert.ate.dev/canarying: live}}
+                  path: trust-bundle.pem

@@ -44,3 +44,14 @@ spec:
       volumes:
         - {name: plugins, hostPath: {path: /var/lib/kubelet/plugins, type: DirectoryOrCreate}}
         - {name: state, hostPath: {path: /var/lib/ateom-gvisor, type: DirectoryOrCreate}}
+        - name: identity  # As upstream's has. The double reads none of it.
+          projected:
+            sources:
+              - podCertificate:
+                  signerName: podidentity.podcert.ate.dev/identity
+                  keyType: ECDSAP256
+                  credentialBundlePath: credential-bundle.pem
+              - clusterTrustBundle:
+                  signerName: servicedns.podcert.ate.dev/identity
+                  labelSelector: {matchLabels: {podcert.ate.dev/canarying: live}}
+                  path: trust-bundle.pem

@@ -53,17 +53,9 @@ spec:
                   signerName: servicedns.podcert.ate.dev/identity
                   keyType: ECDSAP256
                   credentialBundlePath: credential-bundle.pem
-              - clusterTrustBundle:
-                  signerName: servicedns.podcert.ate.dev/identity
-                  labelSelector: {matchLabels: {podcert.ate.dev/canarying: live}}
-                  path: trust-bundle.pem
         - name: podidentity
           projected:
             sources:
-              - podCertificate:
-                  signerName: podidentity.podcert.ate.dev/identity
-                  keyType: ECDSAP256
-                  credentialBundlePath: credential-bundle.pem
               - clusterTrustBundle:
                   signerName: podidentity.podcert.ate.dev/identity
                   labelSelector: {matchLabels: {podcert.ate.dev/canarying: live}}
