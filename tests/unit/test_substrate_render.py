@@ -132,7 +132,7 @@ def test_a_patch_merges_by_name_and_finds_atelet_without_its_suffix():
     atelet = container(result, "DaemonSet", "atelet")
     assert atelet["env"] == [{"name": "ATE_STORAGE_BACKEND", "value": "gcs"}, {"name": "LEVEL", "value": "3"}]
     assert "args" not in atelet
-    assert len(find(result, "DaemonSet", "atelet").body["spec"]["template"]["spec"]["volumes"]) == 1
+    assert len(find(result, "DaemonSet", "atelet").body["spec"]["template"]["spec"]["volumes"]) == 2
 
 
 @pytest.mark.parametrize(("kind", "name"), [("DaemonSet", "atelet"), ("Deployment", "ate-api-server")])

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
-from cryptography import x509
-
 from ..._kube.client.cluster import Cluster
 from ..._kube.client.pod_exec import run_in_pod
 from ..._kube.objects import Object, Ref
-from ..live.keys import fingerprint
 from ..render.database import DATABASE_NAME, postgres_container
 
+# The server computes them, since a root's own text would come back masked as part of a Secret.
+_FINGERPRINTS = (
+    "SELECT encode(sha256(decode(found[1], 'base64')), 'hex') FROM regexp_matches("
+    "pg_read_file(current_setting('ssl_ca_file')), '-----BEGIN CERTIFICATE-----([^-]+)', 'g') AS found"
+)
 
-def mounted_roots(cluster: Cluster, pod: Object) -> Collection[str]:
+
+def mounted_roots(cluster: Cluster, pod: Object) -> list[str]:
     """The fingerprints of those that a reload would make it trust. Empty if it cannot be asked."""
-    pem = _ask(cluster, pod, "SELECT pg_read_file(current_setting('ssl_ca_file'))")
-    try:
-        return set(map(fingerprint, x509.load_pem_x509_certificates(pem.encode())))
-    except ValueError:
-        return ()
+    return _ask(cluster, pod, _FINGERPRINTS).split()
 
 
 def reload(cluster: Cluster, pod: Object) -> bool:
