@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 from ..._core.errors import Failure, some
 from ..._core.poll import poll
@@ -24,6 +25,8 @@ from .progress import Renewal
 
 # Apart from the install's own manager, so that no later run removes the marks and restarts the pods once more.
 _MANAGER = f"{DOMAIN}/renewal"
+# No pod is restarted while one of these is not ready, since it might not come back.
+_NEEDED_BY_ALL = ("signer", "database", "api")
 _OUTLINE = (
     "A renewal adds a new root to each CA pool, restarts the signer and then the rest of the control plane, and signs "
     "with a root once every pod that mounts it has started since. It replaces no worker, and a later run drops the "
@@ -60,7 +63,7 @@ class _Renewer:
 
     def go(self) -> None:
         if self._waits:
-            self._await_ready("signer")
+            self._await_ready(*_NEEDED_BY_ALL)
         while self._advance():
             pass
         plan = self._last
@@ -162,7 +165,7 @@ class _Renewer:
         run, change = self._run, _marking(refresh)
         run.writer.put(Wanted(change.after or {}, partial_manager=_MANAGER), refresh.workload)
         self._report(change)
-        if self._waits and refresh.stage in ("signer", "database", "api"):  # The others cannot start without these.
+        if self._waits and refresh.stage in _NEEDED_BY_ALL:
             self._await_ready(refresh.stage)
 
     def _reload_database(self, refresh: Refresh) -> bool:
@@ -189,7 +192,9 @@ class _Renewer:
     def _await_ready(self, *components: str) -> None:
         run = self._run
         run.api.close()  # It trusts the roots of the time when it was opened.
-        run.inspector(self._release).wait(components, run.timeout, run.reconciler.check)
+        inspector = run.inspector(self._release)
+        inspector.unblock = partial(run.reconciler.unblock, layer="database")
+        inspector.wait(components, run.timeout, run.reconciler.check)
 
 
 def _marking(refresh: Refresh) -> Change:
