@@ -124,4 +124,4 @@ def test_a_signer_that_is_ready_and_signs_nothing_is_not_ready_and_shows_its_log
     finally:
         succeeded(site.converge())
     assert "has left the certificate requests of the pods ate-system/ate-api-server-" in reason
-    assert "clustertrustbundles.certificates.k8s.io is forbidden" in message
+    assert "podcertificaterequests.certificates.k8s.io is forbidden" in message
