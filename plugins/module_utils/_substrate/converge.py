@@ -13,7 +13,7 @@ from .._kube.apply.reconciler import Plan
 from .._kube.checks import POD_SECURITY
 from .._kube.objects import Ref, labels_of
 from .._kube.run_options import RunOptions
-from .guards.busy_pools import refuse_if_occupied
+from .guards.busy_pools import disturbs, refuse_if_occupied
 from .guards.cluster import check_cluster, privileged_namespaces
 from .guards.losses import of_key_pools
 from .guards.stores import store_losses
@@ -36,6 +36,7 @@ from .steps.stages import (
     rolled_by_controller,
     write_stage,
 )
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.record import Record
 from .stored.release import Release
 
@@ -116,7 +117,7 @@ class _Install:
             run.task.note(f"Node-pool templates should carry the label {run.task.result['node_label']}.")
         next_record = record.converging(release)
         return _InstallPlan(
-            changes=[*changes, *nodes.changes, *drained],
+            changes=[*changes, *nodes.changes, *drained, *plan_accounts(run, self._in_use(release))],
             removals=removals,
             losses=found,
             other_work=next_record.is_unsaved or record.inventory.lacks(changes) or _any_goes(removals),
@@ -128,10 +129,12 @@ class _Install:
             drained=drained,
         )
 
-    def _unwanted(self, release: Release) -> set[Ref]:
+    def _in_use(self, release: Release) -> list[Release]:
         record = self._run.record
-        retained = record.releases[record.previous].refs if record.previous else set()
-        return record.inventory.entries.keys() - release.refs - retained
+        return [release, record.releases[record.previous]] if record.previous else [release]
+
+    def _unwanted(self, release: Release) -> set[Ref]:
+        return set(self._run.record.inventory.entries).difference(*(each.refs for each in self._in_use(release)))
 
     def _drained(self, release: Release) -> list[Change]:
         """A run that was stopped leaves these. If the API cannot say, the wait reports that."""
@@ -148,6 +151,7 @@ class _Install:
             run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
         run.adopt(plan.record)
         run.writer.write([change for change in plan.changes if not change.writes], run.record.inventory)
+        write_accounts(run, self._in_use(plan.release))
         for index, stage in enumerate(STAGES):
             if stage == "pools" and {"atelet", "pools"} <= plan.stages:  # A worker is of no use without it.
                 self._wait(plan.release, ("atelet",))
@@ -168,6 +172,9 @@ class _Install:
 
     def _write_stage(self, plan: _InstallPlan, stage: str) -> None:
         rolled = plan.rolled_by_controller if stage == "controller" else []
+        if stage == "pools" and any(map(disturbs, plan.changes)):
+            # One that is down would roll the workers later, when they have actors again.
+            self._wait(plan.release, ("controller",))
         with disturbing(self._run, rolled, _CONTROLLER_DEED):
             write_stage(self._run, [item for item in plan.items if item.stage == stage])
             if rolled:

@@ -31,6 +31,7 @@ from .steps.nodes import is_marked, unlabel, write_labels
 from .steps.pools import deployment_of, emptied
 from .steps.revocation import await_pods_gone, verify_revoked
 from .steps.run import Run, open_run
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.asset_results import RESULTS
 
 _DEED = "The teardown"
@@ -83,7 +84,8 @@ class _TeardownPlan(Plan):
         self.removals = self._sparing(sparing_configs(run, run.removals(entries, with_data=True), self._retained))
         self.removals += self._made_at_run_time()
         marked = [node for node in cluster.find("v1", "Node", brief=True) if is_marked(node)]
-        self.changes = list(map(unlabel, marked))
+        self._labels = list(map(unlabel, marked))
+        self.changes = [*self._labels, *plan_accounts(run, ())]
         self.kept = self._kept()
 
     def carry_out(self) -> None:
@@ -105,7 +107,8 @@ class _TeardownPlan(Plan):
         run.task.progress("Removed the workloads")
         concurrently(run.writer.delete, asset_check.left_pods(run.cluster))
         run.remove([change for change in rest if change not in workloads])
-        write_labels(run, self.changes, {MOVING: None})
+        write_accounts(run, ())
+        write_labels(run, self._labels, {MOVING: None})
         run.reconciler.report.add(change for change in self.removals if change.outcome == "kept")
         run.save(run.record.after_teardown())
 

@@ -14,6 +14,7 @@ from .._kube.objects import Object, Ref
 from .._kube.run_options import RunOptions
 from .guards.busy_pools import foreign_pools
 from .guards.cluster import check_cluster
+from .guards.protos import refuse_unguarded
 from .guards.stores import plan_stores, store_losses
 from .guards.versions import NEVER_READY, refuse_unfit_successor
 from .inputs.request import InstallRequest
@@ -25,6 +26,7 @@ from .names import COMPONENTS, VERSION_LABEL, version_suffix
 from .render.pools import given_name
 from .steps.run import Run, open_run
 from .steps.stages import guard_pools, note_kept, plan_removals, remove_objects
+from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.record import Move, Record
 from .stored.release import Release
 
@@ -49,12 +51,14 @@ def _upgrade(run: Run, request: InstallRequest, drain: Drain) -> None:
 
     def plan() -> MovePlan:
         stored = run.record.inventory.live
-        move, found = _prepare(run, request, checked=stored in checked_against)
+        is_resumed = bool(drain.handed and run.record.move)  # The play's first task has made the checks.
+        move, found = _prepare(run, request, checked=is_resumed or stored in checked_against)
         checked_against.append(stored)
         made = plan_move(run, move, drain)
         made.losses += found
         if made.mover:
             guard_pools(run, made.mover.observer.changes)
+            made.changes += plan_accounts(run, (made.mover.observer.source, made.mover.observer.target))
         return made
 
     done = run.reconcile(plan, lambda made: _carry_out(run, made))
@@ -71,6 +75,7 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
     for pool in target.of_kind("WorkerPool"):
         run.reconciler.ensure_namespace(pool["metadata"]["namespace"], {POD_SECURITY: "privileged"})
     run.save(run.record.moving(move, target))
+    write_accounts(run, (mover.observer.source, target))
     comparison = mover.go()
     if comparison is None:
         return
@@ -102,6 +107,7 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move 
         check_cluster(run, target)
         refuse("The upgrade was refused, so nothing was changed:", _obstacles(run, source, target))
         refuse_unfit_successor(run, source, target, request.allowed)
+        refuse_unguarded(source, target)
     found = store_losses(run, target, plan_stores(run, target), request.intent)
     run.reconciler.refuse_losses(found)
     if not checked and not record.move:
@@ -111,11 +117,8 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move 
 
 def _with_selector(current: Release, request: InstallRequest) -> Release:
     """At the installed version only the nodes move, so of the variables only their selector counts."""
-    name, settings = "substrate_node_selector", request.settings
-    if name in request.unset:
-        return current
-    given = [*(other for other in current.given if other != name), *({name} & set(settings.given))]
-    return replace(current, node_selector=settings.node_selector, given=given)
+    is_unset = "substrate_node_selector" in request.unset
+    return current if is_unset else replace(current, node_selector=request.settings.node_selector)
 
 
 def _source(record: Record, current: Release, version: str) -> Release | None:

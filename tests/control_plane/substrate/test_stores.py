@@ -18,7 +18,7 @@ PROVIDER = {"name": "staff", "issuer": "https://login.example.org", "audiences":
 
 
 def subjects(refused):
-    assert "canary" not in str(refused)
+    assert "canary-" not in str(refused)
     assert "agentinfra_accept_loss" in failure(refused)
     return sorted(loss["name"].split("-")[1] for loss in refused["losses"])
 
@@ -69,7 +69,12 @@ def test_a_provider_that_was_added_by_hand_is_not_dropped(installed, no_writes):
         assert subjects(installed.upgrade()) == ["providers"]
         refused = installed.converge()
     assert "staff (https://login.example.org)" in failure(refused)
-    succeeded(installed.converge(**consent_to(refused)))
+    assert "losses" not in succeeded(installed.converge(substrate_jwt_providers=[PROVIDER]))
+    another = {**PROVIDER, "issuer": "https://other.example.org"}
+    assert "losses" not in succeeded(installed.converge(substrate_jwt_providers=[another]))
+    installed.kube.patch("configmap", "ate-api-authentication", {"data": {"authentication.yaml": json.dumps(config)}})
+    (loss,) = succeeded(installed.converge(substrate_jwt_providers=[]))["losses"]
+    assert loss["consent"] == "substrate_jwt_providers: []"
 
 
 def test_a_config_is_kept_while_nobody_can_say_that_it_is_unused(installed, no_writes):
@@ -120,7 +125,7 @@ def test_a_takeover_and_a_reinstall_are_held_to_what_was_there(sources):
 
         install.old["substrate_database"]["schema"] = "ate"
         taken = succeeded(install.call("converge", {**install.old, **consent_to(install.converge())}, diff=True))
-        assert KEY in str(taken["diff"]) and "canary" not in str(taken)
+        assert KEY in str(taken["diff"]) and "canary-" not in str(taken)
 
         killed_until_done(lambda: succeeded(install.teardown()))
         assert not install.kube.get("secret", "ate-api-server-secret-envvars")

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.objects import Object, Ref, dig, labels_of
-from ..._upstream.substrate_records import Actor, Worker
+from ..._upstream.schema import UnknownShape
+from ..._upstream.substrate_records import GOLDEN_ATESPACE, NO_WORKER, Actor, Worker
 from ..live.nodes import is_up, name_of
 from ..live.workloads import node_of
 from ..names import API_VERSION, NAMESPACE, POOL_LABEL, VERSION_LABEL
@@ -23,12 +24,28 @@ class Blocker:
     # NAMESPACE/NAME, or "" for a paused actor, which has none.
     pod: str = ""
 
+    @property
+    def is_golden(self) -> bool:
+        """The server's own, which it suspends and deletes once the template's golden snapshot is taken."""
+        return self.actor.startswith(f"{GOLDEN_ATESPACE}/")
+
     def __str__(self) -> str:
         return f"{self.actor} ({self.state}{f' in pod {self.pod}' if self.pod else ''} on node {self.node})"
 
     def as_result(self) -> Object:
         atespace, _, name = self.actor.partition("/")
         return {"atespace": atespace, "name": name, "state": self.state, "node": self.node, "pod": self.pod}
+
+
+def advice_on(blockers: Collection[Blocker]) -> str:
+    golden = [blocker.actor for blocker in blockers if blocker.is_golden]
+    if not golden:
+        return "Have the application suspend them, and run again."
+    others = "Have the application suspend the others, and run" if len(golden) < len(blockers) else "Run"
+    return (
+        f"Substrate is taking the golden snapshot of {some(golden)}, so do not suspend that. {others} again once the "
+        "snapshot is taken. If it never is, see the status of the template with that uid."
+    )
 
 
 def awake_on(workers: Collection[Worker], actors: Collection[Actor]) -> list[Blocker]:
@@ -89,9 +106,11 @@ def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Work
     if not (started := running_pods(run, pools)):
         return []
     keys = {(pool.namespace, pool.name) for pool in pools}
-    workers, actors = _ask(run, started, deed, "scale those pools to 0")
+    by_hand = "scale those pools to 0"
+    workers, actors = _ask(run, started, deed, by_hand)
     workers = [worker for worker in workers if (worker.namespace, worker.pool) in keys]
     _refuse_blockers(run, awake_on(workers, actors), deed)
+    _require_draining(run, workers, deed, by_hand)
     return workers
 
 
@@ -105,11 +124,13 @@ def refuse_if_nodes_occupied(run: Run, nodes: Collection[Object], deed: str) -> 
     ]
     if not (started := [pod for pod in pods if node_of(pod) in names and _is_running(pod)]):
         return []
-    workers, actors = _ask(run, started, deed, f"remove the label {VERSION_LABEL} and the workers from those nodes")
+    by_hand = f"remove the label {VERSION_LABEL} and the workers from those nodes"
+    workers, actors = _ask(run, started, deed, by_hand, "snapshot_nodes")
     workers = [worker for worker in workers if worker.node in names]
     paused = [actor for actor in actors if actor.snapshot_nodes]
     blockers = [*awake_on(workers, actors), *(found for name in sorted(names) for found in paused_on(name, paused))]
     _refuse_blockers(run, blockers, deed, " Or run substrate_upgrade.yml with these variables: it drains and waits.")
+    _require_draining(run, workers, deed, by_hand)
     return workers
 
 
@@ -117,10 +138,17 @@ def _is_running(pod: Object) -> bool:
     return bool(dig(pod, "status", "phase") == "Running")
 
 
-def _ask(run: Run, started: list[Object], deed: str, by_hand: str) -> tuple[list[Worker], list[Actor]]:
+def _ask(run: Run, started: list[Object], deed: str, by_hand: str, *needed: str) -> tuple[list[Worker], list[Actor]]:
     try:
         with run.substrate() as substrate:
-            return substrate.workers(), substrate.actors()
+            substrate.require("DrainWorker")
+            workers = substrate.workers("namespace", "pool", "pod", "node")
+            return workers, substrate.actors("state", "worker_namespace", "worker_pod", *needed)
+    except UnknownShape as shape:
+        raise Failure(
+            f"{deed} was refused, since this version's actors cannot be kept safe. {shape}\n"
+            f"Have the application suspend every actor, then {by_hand} yourself, and run again."
+        ) from None
     except Failure as failure:
         up = {name_of(node) for node in run.cluster.find("v1", "Node") if is_up(node)}
         if running := [name_of(pod) for pod in started if node_of(pod) in up]:
@@ -131,10 +159,22 @@ def _ask(run: Run, started: list[Object], deed: str, by_hand: str) -> tuple[list
         return [], []
 
 
+def _require_draining(run: Run, workers: list[Worker], deed: str, by_hand: str) -> None:
+    """A server can declare the call and not implement it, which the plan must find."""
+    if not workers or not run.options.wait or run.can_drain:
+        return
+    try:
+        with run.substrate() as substrate:
+            substrate.drain_worker(NO_WORKER)
+    except Failure as failure:
+        raise Failure(
+            f"{deed} was refused, since workers cannot be drained. {failure}\n"
+            f"Mend that, or have the application stop resuming actors and then {by_hand} yourself. Then run again."
+        ) from None
+    run.can_drain = True
+
+
 def _refuse_blockers(run: Run, blockers: list[Blocker], deed: str, more: str = "") -> None:
     if blockers:
         run.task.result["blockers"] = [blocker.as_result() for blocker in blockers]
-        raise Failure(
-            f"{deed} was refused, since it would crash {some(blockers, 30)}. "
-            f"Have the application suspend them, and run again.{more}"
-        )
+        raise Failure(f"{deed} was refused, since it would crash {some(blockers, 30)}. {advice_on(blockers)}{more}")

@@ -12,12 +12,11 @@ import yaml
 from ..._kube.objects import Object, Ref, dig, secret_data
 from ..names import NAMESPACE
 from ..render.database import BUNDLED_URL, CONNECTION
-from .workloads import digest, pod_spec
+from .workloads import pod_spec
 
 Lookup = Callable[[Ref], Object | None]
 
 API_SERVER = Ref("apps/v1", "Deployment", "ate-api-server", NAMESPACE)
-AUTHENTICATION = Ref("v1", "ConfigMap", "ate-api-authentication", NAMESPACE)
 URL, SCHEMA = "ATE_API_POSTGRES_CONNECTION_STRING", "ATE_API_POSTGRES_SCHEMA"
 # Upstream's installer has kept the URL in each. The later one wins.
 SETTINGS = (Ref("v1", "ConfigMap", "ate-api-server-envvars", NAMESPACE), CONNECTION)
@@ -96,16 +95,6 @@ def exposed_urls(lookup: Lookup) -> list[str]:
     """Where upstream's installer or a person has put the URL outside a Secret, a diff would show it."""
     found = [_entries(lookup(SETTINGS[0])).get(URL, ""), environment(lookup(API_SERVER), lambda _: None).get(URL, "")]
     return [url for url in found if url]
-
-
-def postgres_major(image: str) -> str:
-    """By its tag, if that says."""
-    tag = re.search(r":(\d+)[^/]*$", image.partition("@")[0])
-    return tag[1] if tag else ""
-
-
-def same_image(one: str, other: str) -> bool:
-    return (digest(one) or one) == (digest(other) or other)
 
 
 def _entries(body: Object | None) -> dict[str, str]:

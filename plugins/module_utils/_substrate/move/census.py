@@ -83,7 +83,7 @@ def compare(before: Census, after: Census) -> Comparison:
 
 
 def take(run: Run, ax: Ax | None) -> Census:
-    with run.api.session(*run.record.releases.values()) as substrate:
+    with run.substrate() as substrate:
         templates = {str(name): template.metadata.uid for name, template in substrate.templates().items()}
         census = of_records(substrate.actors(), templates, substrate.tags())
     for claim in run.cluster.find("v1", "PersistentVolumeClaim", NAMESPACE, brief=True):
