@@ -23,6 +23,7 @@ from .live.api import require_grpc
 from .live.nodes import name_of
 from .names import COMPONENTS, MOVING, NAMESPACE, POOL_LABEL, STAGES, VERSION_LABEL
 from .render.manifests import Item
+from .renewal.renewer import renew_keys
 from .steps.nodes import NodePlan, plan_nodes, release_nodes, write_labels
 from .steps.pools import await_rollout, drained_pods, replace_drained
 from .steps.run import Run, open_run
@@ -78,6 +79,7 @@ class _Install:
     def converge(self) -> None:
         run, task = self._run, self._task
         plan = run.reconcile(self._plan, self._write)
+        renew_keys(run, plan.release, self._request.settings.key_rotation)
         if not task.check_mode:
             self._wait(plan.release, COMPONENTS)
         self._prune(plan)

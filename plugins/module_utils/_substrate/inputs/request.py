@@ -72,7 +72,7 @@ class InstallRequest:
         cluster, settings = run.cluster, self.settings
         now = datetime.fromtimestamp(cluster.client.now(), UTC)
         live_keys = cluster.get_many(keys.KEYS)
-        pools = keys.complete(live_keys, now)
+        pools = keys.complete(live_keys, now, settings.key_rotation)
         # An unfinished upgrade has its target on record already.
         recorded = run.record.releases.get(settings.version) or run.record.releases.get(run.record.installed)
         facts = Facts(

@@ -80,6 +80,7 @@ class Settings:
     patches: tuple[Patch, ...]
     atespaces: tuple[str, ...]
     token_issuer: str
+    key_rotation: str
     network_policy: bool
     pull_secrets: tuple[str, ...]
     telemetry_endpoint: str
@@ -107,6 +108,7 @@ class Settings:
                 item.matching(DNS_LABEL, _NAME, required=True) for item in variables["substrate_atespaces"].words()
             ),
             token_issuer=variables["substrate_token_issuer"].text(),
+            key_rotation=variables["substrate_key_rotation"].text(),
             network_policy=variables["substrate_network_policy"].flag(True),
             pull_secrets=tuple(dict.fromkeys(map(_pull_secret, variables["substrate_image_pull_secrets"].words()))),
             telemetry_endpoint=_collector(variables["substrate_telemetry_endpoint"]),
