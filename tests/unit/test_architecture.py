@@ -76,7 +76,6 @@ def test_nothing_else_names_a_method_that_writes(method):
         "POST": {
             # Access reviews and a token's request store nothing.
             "_kube/rights.py",
-            "_substrate/steps/revocation.py",
             "_upstream/substrate_access.py",
         },
         # It goes to the Orchestrator, inside `reconcile` and after the writer's check.
