@@ -6,8 +6,12 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._core import poll
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure, Unavailable
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.plan import Change
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.http import ApiError, Forbidden
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import Ref
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.guards.busy_pools import Blocker, advice_on
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.move import mover
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.move.observer import Observer
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.channel import RpcError, Unreachable
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.client import ProtoMismatch
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.schema import UnknownShape
@@ -245,3 +249,15 @@ def test_a_rollback_with_nothing_left_to_undo_ends_although_a_component_is_not_r
     assert "with nothing left to undo ends even if" in failure(fleet.move(ROLLBACK))
     assert fleet.versions() == {"v1": 2}
     assert "Mend this with site.yml: down again" in succeeded(fleet.move(ROLLBACK))["warnings"][0]
+
+
+def test_a_config_that_must_stay_is_nothing_to_undo(monkeypatch):
+    fleet, config = Fleet(2), Ref("ate.dev/v1alpha1", "SandboxConfig", "newer")
+    succeeded(fleet.move())
+    succeeded(fleet.move(ROLLBACK))
+    monkeypatch.setattr(Observer, "only_in_source", lambda observer: {config} - observer.spared)
+    monkeypatch.setattr(mover, "plan_removals", lambda *_: [Change(config, "kept", reason="in use", postponed=True)])
+    fleet.unready = Failure("the router is down")
+    ended = succeeded(fleet.move(ROLLBACK))
+    assert "nothing left to undo" in str(ended["warnings"])
+    assert ended["kept"] == [{"what": "SandboxConfig newer", "reason": "in use"}]

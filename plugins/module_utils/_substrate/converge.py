@@ -25,7 +25,7 @@ from .names import COMPONENTS, MOVING, NAMESPACE, POOL_LABEL, STAGES, VERSION_LA
 from .render.manifests import Item
 from .renewal.renewer import renew_keys
 from .steps.nodes import NodePlan, plan_nodes, release_nodes, write_labels
-from .steps.pools import await_rollout, drained_pods, replace_drained
+from .steps.pools import await_rollouts, drained_pods, generations, replace_drained
 from .steps.run import Run, open_run
 from .steps.stages import (
     disturbing,
@@ -43,7 +43,6 @@ from .stored.release import Release
 # No later pod can start until these work.
 _GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api", "migration")}
 _CONTROLLER_DEED = "Changing the controller's settings, which can roll every pool,"
-_TO_GIVE_UP = ", or substrate_rollback.yml to give it up"
 
 
 def converge(task: Task) -> None:
@@ -110,7 +109,7 @@ class _Install:
         removals = plan_removals(run, self._unwanted(release))
         guard_pools(run, [*changes, *removals])
         rolled = rolled_by_controller(run, changes)
-        refuse_if_occupied(run, rolled, _CONTROLLER_DEED)
+        refuse_if_occupied(run, rolled, _CONTROLLER_DEED, drains=run.options.wait)
         drained = self._drained(release)
         run.task.result.update(version=release.version, node_label=f"{VERSION_LABEL}={release.version}")
         if nodes.joining:
@@ -175,7 +174,10 @@ class _Install:
         if stage == "pools" and any(map(disturbs, plan.changes)):
             # One that is down would roll the workers later, when they have actors again.
             self._wait(plan.release, ("controller",))
-        with disturbing(self._run, rolled, _CONTROLLER_DEED):
+        # Someone else's workers are only checked, since no later run would replace those that are left drained.
+        ours = [pool for pool in rolled if pool in _pools(plan.release)]
+        refuse_if_occupied(self._run, [pool for pool in rolled if pool not in ours], _CONTROLLER_DEED, drains=False)
+        with disturbing(self._run, ours, _CONTROLLER_DEED):
             write_stage(self._run, [item for item in plan.items if item.stage == stage])
             if rolled:
                 self._wait(plan.release, ("controller",))
@@ -185,9 +187,9 @@ class _Install:
         run, pods = self._run, [change.live for change in plan.drained if change.live]
         hosts = {(pod["metadata"]["namespace"], labels_of(pod)[POOL_LABEL]) for pod in pods}
         pools = [pool for pool in _pools(plan.release) if (pool.namespace, pool.name) in hosts]
+        before = generations(run, pools)
         self._wait(plan.release, ("controller",))
-        for pool in pools:
-            await_rollout(run, pool, None)
+        await_rollouts(run, before)
         replace_drained(run, pools)
 
     def _prune(self, first: _InstallPlan) -> None:
@@ -257,9 +259,10 @@ class _Install:
     def _refuse_other_version(self) -> None:
         record, version, pin = self._run.record, self._request.settings.version, self._request.pin
         if record.move:
+            undoing = f", or substrate_rollback.yml, which {record.move.undoing(record.previous)}"
             raise Failure(
                 f"Substrate is in the middle of {record.move}, so nothing was changed. "
-                f"Run {record.move.playbook} to finish it{_TO_GIVE_UP if record.move.kind == 'upgrade' else ''}."
+                f"Run {record.move.playbook} to finish it{undoing if record.move.kind == 'upgrade' else ''}."
             )
         current = record.current
         if current and (current.version, current.commit) != (version, pin.commit):

@@ -70,7 +70,7 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
         return
     if run.record.move != mover.move:  # An upgrade's list is of another time, and has no Workspaces.
         census.discard(run)
-    run.save(run.record.moving(mover.move, mover.observer.target))
+    mover.begin()
     if comparison := mover.go():
         _finish(run, mover.move, comparison)
 

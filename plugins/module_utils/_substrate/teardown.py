@@ -21,7 +21,7 @@ from .guards.in_use import sparing_configs
 from .live import keys
 from .live.api import require_grpc
 from .live.retained import read_retained
-from .live.stores import BUNDLED, URL, api_environment, database_of
+from .live.stores import URL, api_environment, database_of
 from .live.workloads import pod_spec
 from .move.census import CENSUS
 from .names import MOVING, NAMESPACE, SIGNERS
@@ -90,8 +90,7 @@ class _TeardownPlan(Plan):
 
     def carry_out(self) -> None:
         run = self._run
-        database = database_of(api_environment(run.cluster.get).get(URL, ""))
-        run.save(run.record.tearing_down("" if database == BUNDLED else database))
+        run.save(run.record.tearing_down(database_of(api_environment(run.cluster.get).get(URL, ""))))
         # Pools go while the controller and the API still run, so that their workers deregister.
         with emptied(run, self._pools, _DEED):
             pools = [change for change in self.removals if change.ref in self._pools]

@@ -19,7 +19,7 @@ from .guards.stores import plan_stores, store_losses
 from .guards.versions import NEVER_READY, refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
-from .live.nodes import eligible, name_of, version_of
+from .live.nodes import name_of, version_of, wanted_at
 from .move import census
 from .move.mover import Drain, MovePlan, plan_move
 from .names import COMPONENTS, VERSION_LABEL, version_suffix
@@ -74,7 +74,7 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
     move, target = mover.move, mover.observer.target
     for pool in target.of_kind("WorkerPool"):
         run.reconciler.ensure_namespace(pool["metadata"]["namespace"], {POD_SECURITY: "privileged"})
-    run.save(run.record.moving(move, target))
+    mover.begin()
     write_accounts(run, (mover.observer.source, target))
     comparison = mover.go()
     if comparison is None:
@@ -99,8 +99,11 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move 
     current = _installed(run, request)
     source = _source(record, current, version)
     if source is None:
-        run.proposed = _with_selector(current, request)
-        return _stragglers(run, run.proposed), []
+        run.proposed = current = _with_selector(current, request)
+        if not (move := _stragglers(run, current)):
+            return None, []
+        refuse("The move of nodes was refused, so nothing was changed:", _foreign(run, "could not be moved"))
+        return move, _store_losses(run, current, request)
     target, _ = request.render(run, version_suffix(version), writes_keys=False)
     run.proposed = target
     if not checked:
@@ -108,11 +111,16 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move 
         refuse("The upgrade was refused, so nothing was changed:", _obstacles(run, source, target))
         refuse_unfit_successor(run, source, target, request.allowed)
         refuse_unguarded(source, target)
-    found = store_losses(run, target, plan_stores(run, target), request.intent)
-    run.reconciler.refuse_losses(found)
+    found = _store_losses(run, target, request)
     if not checked and not record.move:
         _refuse_unhealthy(run, source)
     return Move("upgrade", source.version, version), found
+
+
+def _store_losses(run: Run, target: Release, request: InstallRequest) -> list[Loss]:
+    found = store_losses(run, target, plan_stores(run, target), request.intent)
+    run.reconciler.refuse_losses(found)  # Before the slower checks.
+    return found
 
 
 def _with_selector(current: Release, request: InstallRequest) -> Release:
@@ -158,7 +166,7 @@ def _installed(run: Run, request: InstallRequest) -> Release:
 def _stragglers(run: Run, current: Release) -> Move | None:
     """A node pool whose template has the old label goes on making such nodes."""
     nodes = run.cluster.find("v1", "Node")
-    chosen = {name_of(node) for node in eligible(nodes, current.node_selector, current.atelet)}
+    chosen = wanted_at(current.version, nodes, current.node_selector, current.atelet)
     if not chosen:
         raise Failure("No node is eligible, so nothing was changed. Check substrate_node_selector and the taints.")
     astray = any(version_of(node) != (current.version if name_of(node) in chosen else "") for node in nodes)
@@ -171,11 +179,13 @@ def _obstacles(run: Run, source: Release, target: Release) -> list[str]:
     return [
         *(f"The pool {name} is not in substrate_worker_pools. Remove it with site.yml first" for name in old - new),
         *(f"{ref} has the same name in both versions, so it would be replaced under running actors" for ref in shared),
-        *(
-            f"{Ref.of(pool)} is someone else's, and would get no copy. Take it over in site.yml first, or delete it"
-            for pool in foreign_pools(run)
-        ),
+        *_foreign(run, "would get no copy"),
     ]
+
+
+def _foreign(run: Run, trouble: str) -> list[str]:
+    advice = "Take it over in site.yml first, or delete it"
+    return [f"{Ref.of(pool)} is someone else's, and {trouble}. {advice}" for pool in foreign_pools(run)]
 
 
 def _refuse_unhealthy(run: Run, source: Release) -> None:

@@ -208,4 +208,7 @@ def test_someone_elses_pool_stops_an_upgrade_and_a_teardown(installed, no_writes
     with no_writes():
         assert "WorkerPool workers/theirs is someone else's" in failure(installed.upgrade())
         assert "- WorkerPool workers/theirs" in failure(installed.teardown())
+        installed.add_node("straggler", {LABEL: "v0"})
+        assert "WorkerPool workers/theirs is someone else's" in failure(installed.call("upgrade", installed.old))
+    installed.kube("delete", "node", "straggler")
     installed.workers("delete", "workerpool", "theirs")

@@ -40,6 +40,15 @@ def test_another_database_schema_or_store_is_a_loss(installed, no_writes, verb, 
         assert "from s3 to s3 at http://minio:9000" in failure(run(substrate_snapshots=OTHER_STORE))
 
 
+def test_atelets_own_store_counts_too(installed, no_writes):
+    container = {"name": "atelet", "env": [{"name": "AWS_ENDPOINT_URL", "value": "http://minio:9000"}]}
+    patch = {"spec": {"template": {"spec": {"containers": [container]}}}}
+    patches = [{"target": {"kind": "DaemonSet", "name": "atelet"}, "patch": patch}]
+    with no_writes():
+        assert subjects(installed.converge(substrate_patches=patches)) == ["snapshots"]
+        assert subjects(installed.upgrade(substrate_patches=patches)) == ["snapshots"]
+
+
 def test_a_consent_covers_one_change_also_if_the_run_is_killed(installed):
     there = consent_to(installed.converge(substrate_snapshots=OTHER_STORE))
     _, kills = killed_until_done(lambda: succeeded(installed.converge(substrate_snapshots=OTHER_STORE, **there)))
@@ -67,6 +76,9 @@ def test_a_provider_that_was_added_by_hand_is_not_dropped(installed, no_writes):
     installed.kube.patch("configmap", "ate-api-authentication", {"data": {"authentication.yaml": json.dumps(config)}})
     with no_writes():
         assert subjects(installed.upgrade()) == ["providers"]
+        installed.add_node("straggler", {LABEL: "v0"})
+        assert subjects(installed.call("upgrade", installed.old)) == ["providers"]
+        installed.kube("delete", "node", "straggler")
         refused = installed.converge()
     assert "staff (https://login.example.org)" in failure(refused)
     assert "losses" not in succeeded(installed.converge(substrate_jwt_providers=[PROVIDER]))
@@ -90,6 +102,7 @@ def test_a_node_that_is_no_longer_selected_is_released_and_a_tainted_one_is_not(
     installed.kube("label", "node", "node1", "role=agents")
     installed.add_node("serviced", {LABEL: "v1", "role": "agents"}, taints=[{"key": "repair", "effect": "NoSchedule"}])
     narrow = {"substrate_node_selector": {"role": "agents"}}
+    assert "already at version v1" in succeeded(installed.call("upgrade", installed.old))["msg"]
     assert outcomes(installed.converge(True, **narrow))["Node/spare"] == "updated"
     killed_until_done(lambda: succeeded(installed.converge(**narrow)))
     assert installed.node_versions() == {"node1": "v1", "spare": None, "serviced": "v1"}
@@ -127,7 +140,10 @@ def test_a_takeover_and_a_reinstall_are_held_to_what_was_there(sources):
         taken = succeeded(install.call("converge", {**install.old, **consent_to(install.converge())}, diff=True))
         assert KEY in str(taken["diff"]) and "canary-" not in str(taken)
 
-        killed_until_done(lambda: succeeded(install.teardown()))
+        def is_still_held():
+            assert subjects(install.converge(True, substrate_database={"url": f"{URL}2"})) == ["database"]
+
+        killed_until_done(lambda: succeeded(install.teardown()), every=4, between=is_still_held)
         assert not install.kube.get("secret", "ate-api-server-secret-envvars")
         assert subjects(install.converge(substrate_database={"url": f"{URL}2", "schema": "ate"})) == ["database"]
         assert subjects(install.converge(substrate_snapshots=OTHER_STORE)) == ["snapshots"]

@@ -240,7 +240,7 @@ class _Run:
         self.options = SimpleNamespace(timeout=self.timeout)
         self.api = SimpleNamespace(session=lambda *_: contextlib.nullcontext(_Substrate(fleet)), close=lambda: None)
         self.substrate, self.releases = self.api.session, fleet.releases
-        self.record = SimpleNamespace(inventory=SimpleNamespace(entries={}))
+        self.record = SimpleNamespace(previous="", inventory=SimpleNamespace(entries={}))
         report = SimpleNamespace(add=lambda _changes: None)
         self.reconciler = SimpleNamespace(report=report, check=self.writer.check, unblock=print)
 

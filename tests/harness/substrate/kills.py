@@ -33,11 +33,11 @@ def killed_until_done(verb, every=1, between=lambda: None):
         mock.patch.object(Channel, "call", killer.around(Channel.call, _substrate_write)),
     ):
         for _ in range(_MOST_RUNS):
-            killer.dead = False
             with contextlib.suppress(Killed):
                 result = verb()
             if not killer.dead:
                 return result, killer.kills
+            killer.dead = False
             between()
     raise AssertionError(f"it never finishes, and last wrote {killer.kills[-3:]}")
 

@@ -29,23 +29,20 @@ def test_a_pool_edit_that_is_killed_after_each_write_leaves_no_worker_drained(si
     assert site.actors() == {"asleep": "SUSPENDED"}
 
 
-def test_the_workers_are_drained_before_the_controller_gets_new_settings(site, no_writes):
-    container = {"name": "ate-controller", "env": [{"name": "NEW", "value": "1"}]}
-    patch = {"spec": {"template": {"spec": {"containers": [container]}}}}
-    patches = [{"target": {"kind": "Deployment", "name": "ate-controller"}, "patch": patch}]
+def test_the_workers_stay_drained_until_a_controller_with_new_settings_works(site, no_writes):
+    def patched(**pod):
+        container = {"name": "ate-controller", "env": [{"name": "NEW", "value": "1"}]}
+        patch = {"spec": {"template": {"spec": {"containers": [container], **pod}}}}
+        return {"substrate_patches": [{"target": {"kind": "Deployment", "name": "ate-controller"}, "patch": patch}]}
+
     site.add_actors(busy=("RUNNING", "node1"))
     with no_writes():
-        assert "would crash billing/busy" in failure(site.converge(substrate_patches=patches))
+        assert "would crash billing/busy" in failure(site.converge(**patched()))
     site.suspend("busy")
-    states = []
-
-    def note_states():
-        states.append(set(worker_states(site)))
-
-    _, kills = killed_until_done(lambda: succeeded(site.converge(substrate_patches=patches)), between=note_states)
-    assert states[kills.index("PATCH /apis/apps/v1/namespaces/ate-system/deployments/ate-controller")] == {"DRAINING"}
-    assert worker_states(site) == ["ACTIVE", "ACTIVE"]
+    assert "stay drained" in failure(site.converge(agentinfra_timeout=2, **patched(nodeSelector={"no": "where"})))
+    assert worker_states(site) == ["DRAINING", "DRAINING"]
     succeeded(site.converge(substrate_patches=[]))
+    assert worker_states(site) == ["ACTIVE", "ACTIVE"]
 
 
 def test_a_node_that_is_no_longer_selected_is_released_without_crashing_an_actor(site, no_writes):
@@ -57,7 +54,7 @@ def test_a_node_that_is_no_longer_selected_is_released_without_crashing_an_actor
 
     stopped = site.call("upgrade", {**site.old, **ONLY_NODE1, "substrate_drain_timeout": 1})
     assert "still in the way on node node2" in failure(stopped)
-    assert "substrate_rollback.yml to give it up" in failure(site.converge(**ONLY_NODE1))
+    assert "substrate_rollback.yml, which gives it up" in failure(site.converge(**ONLY_NODE1))
     assert "given up" in succeeded(site.rollback())["msg"]
     succeeded(site.converge(substrate_node_selector={}))
     assert worker_states(site) == ["ACTIVE", "ACTIVE"]

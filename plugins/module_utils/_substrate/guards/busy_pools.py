@@ -101,7 +101,7 @@ def foreign_pools(run: Run) -> list[Object]:
     return [p for p in pools if Ref.of(p) not in uids or run.owner.of(p, uids[Ref.of(p)]) != run.owner.name]
 
 
-def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Worker]:
+def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str, *, drains: bool = True) -> list[Worker]:
     """Returns the pools' workers. With no worker running there is nothing to ask, so a broken install never blocks."""
     if not (started := running_pods(run, pools)):
         return []
@@ -110,7 +110,7 @@ def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str) -> list[Work
     workers, actors = _ask(run, started, deed, by_hand)
     workers = [worker for worker in workers if (worker.namespace, worker.pool) in keys]
     _refuse_blockers(run, awake_on(workers, actors), deed)
-    _require_draining(run, workers, deed, by_hand)
+    _require_draining(run, workers if drains else [], deed, by_hand)
     return workers
 
 
@@ -161,7 +161,7 @@ def _ask(run: Run, started: list[Object], deed: str, by_hand: str, *needed: str)
 
 def _require_draining(run: Run, workers: list[Worker], deed: str, by_hand: str) -> None:
     """A server can declare the call and not implement it, which the plan must find."""
-    if not workers or not run.options.wait or run.can_drain:
+    if not workers or run.can_drain:
         return
     try:
         with run.substrate() as substrate:

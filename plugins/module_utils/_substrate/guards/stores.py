@@ -59,7 +59,7 @@ class _Comparison:
         self._run, self._release, self._intent = run, release, intent
         self._changes = {change.ref: change for change in changes}
         record = run.record
-        has_run = record.torn_down or record.inventory.uid_of(API_SERVER)
+        has_run = record.torn_down or record.database or record.inventory.uid_of(API_SERVER)
         self._recorded = record.releases[record.installed] if has_run else None
         self._recorded_bodies = {item.ref: item.body for item in (self._recorded.items if self._recorded else ())}
         self._read: Lookup = cache(run.cluster.get)
@@ -94,18 +94,22 @@ class _Comparison:
             yield self._loss("database", old, "", cost, "")
 
     def of_snapshots(self) -> Iterator[Loss]:
-        # The API server is written first, so a run that was killed after that is not asked again.
-        old, new = stores.snapshot_store(self._old), stores.snapshot_store(self._new)
-        if not old:
-            atelet = self._before(Ref.of(self._release.atelet))
-            old = stores.snapshot_store(stores.environment(atelet, self._before))
-        if old and new and old != new:
-            cost = (
-                f"The snapshot store would change from {old} to {new}. No suspended actor could resume and no template "
-                "could start one, unless the same snapshots are there."
-            )
-            remedy = "To keep the store, describe it in substrate_snapshots. To move it, copy the buckets first."
-            yield self._loss("snapshots", old, new, cost, remedy)
+        moves: dict[tuple[str, str], Object | None] = {
+            (stores.snapshot_store(self._old), stores.snapshot_store(self._new)): None
+        }
+        # Where both change, the name is atelet's. It changes last, so a run that was killed is not asked anew.
+        if atelet := self._live(Ref.of((self._recorded or self._release).atelet)):
+            planned = self._after(Ref.of(self._release.atelet))
+            before, after = stores.environment(atelet, self._before), stores.environment(planned, self._after)
+            moves[stores.snapshot_store(before), stores.snapshot_store(after)] = atelet
+        for (old, new), workload in moves.items():
+            if old and new and old != new:
+                cost = (
+                    f"The snapshot store would change from {old} to {new}. No suspended actor could resume and no "
+                    "template could start one, unless the same snapshots are there."
+                )
+                remedy = "To keep the store, describe it in substrate_snapshots. To move it, copy the buckets first."
+                yield self._loss("snapshots", old, new, cost, remedy, by=workload)
 
     def of_providers(self) -> Iterator[Loss]:
         live, staying = self._live(AUTHENTICATION), stores.issuers(self._after(AUTHENTICATION)).values()
@@ -114,8 +118,10 @@ class _Comparison:
             for name, issuer in stores.issuers(live).items()
             if name != OWN_PROVIDER and issuer not in staying
         ]
-        # What the variables asked for, they can ask for again.
-        if dropped and not (self._intent.from_variables and _we_wrote(live)):
+        # What the variables asked for, they can ask for again. A rollback need only keep the installed version's.
+        installed = stores.issuers(self._recorded_bodies.get(AUTHENTICATION)).values()
+        is_undone = self._intent.from_variables or set(installed) <= set(staying)
+        if dropped and not (is_undone and _we_wrote(live)):
             cost = f"{AUTHENTICATION} would lose the login provider {some(dropped)}, whose users would be locked out."
             remedy = "To keep it, copy its entry to substrate_jwt_providers."
             asked_by = "substrate_jwt_providers: []" if self._intent.drops_providers else ""
@@ -138,9 +144,11 @@ class _Comparison:
         change = self._changes.get(ref)
         return (change.after or change.wanted.body) if change and change.wanted else self._live(ref)
 
-    def _loss(self, subject: str, old: str, new: str, cost: str, remedy: str, asked_by: str = "") -> Loss:
-        # Each of these changes rolls the API server, so its generation tells one occurrence from the next.
-        server = dig(self._live(API_SERVER), "metadata") or {}
+    def _loss(
+        self, subject: str, old: str, new: str, cost: str, remedy: str, asked_by: str = "", by: Object | None = None
+    ) -> Loss:
+        # Each of these changes rolls the workload, so its generation tells one occurrence from the next.
+        server = dig(by or self._live(API_SERVER), "metadata") or {}
         name = occurrence(f"substrate-{subject}", old, new, server.get("uid"), server.get("generation"))
         return Loss(name, cost, remedy if self._intent.from_variables else _NOT_BY_ROLLBACK, asked_by)
 

@@ -15,7 +15,7 @@ from ..stored.release import Release
 from .compatibility import migration_changes, proto_changes, refuse_incompatible
 
 NEVER_READY = (
-    "An install that has never been ready cannot be upgraded. To replace it, run teardown.yml with "
+    "If the install has never been ready, it cannot be upgraded. To replace it, run teardown.yml with "
     "agentinfra_teardown=substrate, which keeps its data, and then site.yml with the new variables."
 )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ..._kube.checks import has_labels, repelling_taints
 from ..._kube.objects import Object, dig, is_terminating, labels_of
@@ -33,6 +33,12 @@ def eligible(nodes: Iterable[Object], selector: Mapping[str, str], atelet: Objec
         for node in nodes
         if is_selected(node, selector, atelet) and not is_terminating(node) and not _repels(node, tolerations)
     ]
+
+
+def wanted_at(version: str, nodes: Collection[Object], selector: Mapping[str, str], atelet: Object) -> set[str]:
+    """The names of the eligible nodes, and of those that have this version and are only tainted."""
+    staying = (node for node in nodes if version_of(node) == version and is_selected(node, selector, atelet))
+    return set(map(name_of, (*eligible(nodes, selector, atelet), *staying)))
 
 
 def is_selected(node: Object, selector: Mapping[str, str], atelet: Object) -> bool:

@@ -69,6 +69,12 @@ class Mover:
         for number, step in enumerate(steps, 1):
             self._task.note(f"{number}. {step.text}")
 
+    def begin(self) -> None:
+        """Saves the move, and the UIDs of what a killed run wrote and could not record."""
+        run = self._run
+        run.adopt(run.record.moving(self.move, self.observer.target))
+        run.write([change for change in self.observer.changes if not change.writes])
+
     def go(self) -> census.Comparison | None:
         """None if it stopped for the application's tasks."""
         run = self._run
@@ -88,7 +94,7 @@ class Mover:
 
     def _other_way(self) -> str:
         if self.move.kind == "upgrade":
-            return "substrate_rollback.yml goes back"
+            return f"substrate_rollback.yml {self.move.undoing(self._run.record.previous)}"
         return "nothing is lost meanwhile. A rollback with nothing left to undo ends even if a component is not ready"
 
     def _take_steps(self) -> bool:
@@ -170,7 +176,7 @@ class Mover:
         }
         if step.action in actions:
             actions[step.action]()
-            self._has_written |= step.action != "verify"
+            self._has_written |= step.action not in ("verify", "remove")
 
     def _apply(self, stage: str) -> None:
         run = self._run
@@ -181,10 +187,17 @@ class Mover:
         self.observer.verified -= {stage, "all"}
 
     def _remove(self) -> None:
-        removals = plan_removals(self._run, self.observer.only_in_source())
+        removals = self._removals()
         remove_objects(self._run, removals)
+        self._has_written |= any(change.writes for change in removals)
+
+    def _removals(self) -> list[Change]:
+        """What must stay for now is no longer a step."""
+        refs = self.observer.only_in_source()
+        removals = plan_removals(self._run, refs) if refs else []
         note_kept(self._run, removals)
         self.observer.spared |= {change.ref for change in removals if change.postponed}
+        return removals
 
     def _verify(self, stage: str) -> None:
         run = self._run
@@ -208,6 +221,7 @@ class Mover:
         if self.move.kind != "rollback" or self._has_written:
             return False
         try:
+            self._removals()
             return all(step.action in ("verify", "finish") for step in plan(self.observer.state()))
         except Failure:
             return False

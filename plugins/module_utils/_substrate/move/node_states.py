@@ -11,7 +11,7 @@ from ..._readiness.pods import is_ready
 from ..._readiness.verdict import Observed
 from ..._upstream.substrate_records import Actor, Worker
 from ..guards.busy_pools import Blocker, awake_on, paused_on
-from ..live.nodes import eligible, is_up, name_of, version_of
+from ..live.nodes import is_up, name_of, version_of, wanted_at
 from ..live.workloads import has_ended, node_of
 from ..names import FENCE_LABEL, MOVING, POOL_LABEL
 from ..readiness.evaluators.atelet import pod_on_node_verdict
@@ -29,7 +29,7 @@ def node_states(
     workers: list[Worker],
     actors: list[Actor],
 ) -> tuple[NodeState, ...]:
-    chosen = {name_of(node) for node in eligible(nodes, target.node_selector, target.atelet)}
+    chosen = wanted_at(target.version, nodes, target.node_selector, target.atelet)
     new = _pools(target)
     given = {**_pools(source), **new}
     registered = {worker.pod_uid: worker for worker in workers}

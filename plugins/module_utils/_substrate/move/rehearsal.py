@@ -25,7 +25,8 @@ def rehearse(run: Run, move: Move, observer: Observer) -> None:
         _try_first_steps(run, move, observer)
     except Failure as failure:
         if not may_pass(failure):
-            other_way = " If it is on record already, substrate_rollback.yml ends it." if move.kind == "upgrade" else ""
+            undoing = f" If it is on record already, substrate_rollback.yml {move.undoing(run.record.previous)}."
+            other_way = undoing if move.kind == "upgrade" else ""
             raise Failure(
                 f"{str(move).replace('the', 'The', 1)} cannot go ahead, so nothing was changed. {failure}\n"
                 f"Mend that, and run {move.playbook} again.{other_way}"

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
-from ..._core.errors import Failure
+from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import concurrently
+from ..._kube.client.http import Conflict
 from ..._kube.evidence import judge
 from ..._kube.objects import Ref, dig, is_terminating
 from ..._upstream.substrate_records import Worker
@@ -46,11 +48,18 @@ def emptied(run: Run, pools: Collection[Ref], deed: str) -> Iterator[list[Worker
 @contextlib.contextmanager
 def rolling(run: Run, pools: Collection[Ref], deed: str) -> Iterator[None]:
     """For a write after which the controller may replace these pools' workers."""
-    generations = {pool: dig(run.cluster.get(deployment_of(pool)), "metadata", "generation") for pool in pools}
+    before = generations(run, pools)
     with emptied(run, pools, deed) as drained:
+        pass
+    try:
         yield
-        for pool in pools if drained else ():
-            await_rollout(run, pool, generations[pool])
+        await_rollouts(run, before if drained else {})
+    except Conflict:  # The caller plans again.
+        raise
+    except Failure as failure:
+        # The controller may yet replace them, so they must not take actors meanwhile.
+        staying = f"\nThe workers of {some(pools)} stay drained until site.yml has finished." if drained else ""
+        raise Failure(f"{failure}{staying}") from None
     replace_drained(run, pools)
 
 
@@ -70,16 +79,22 @@ def replace_drained(run: Run, pools: Collection[Ref]) -> None:
     run.writer.remove(drained_pods(run, pools))
 
 
-def await_rollout(run: Run, pool: Ref, generation: int | None) -> None:
-    """Until then, a deleted pod would come back in its old form. Some edits never reach the Deployment."""
-    ref, patience = deployment_of(pool), time.monotonic() + _CONTROLLER_SECONDS
+def generations(run: Run, pools: Collection[Ref]) -> dict[Ref, int | None]:
+    return {pool: dig(run.cluster.get(deployment_of(pool)), "metadata", "generation") for pool in pools}
 
-    def settled() -> bool:
+
+def await_rollouts(run: Run, before: Mapping[Ref, int | None]) -> None:
+    """Until then, a deleted pod would come back in its old form. Some edits never reach the Deployment."""
+    patience = time.monotonic() + _CONTROLLER_SECONDS
+
+    def settled(pool: Ref) -> bool:
+        ref = deployment_of(pool)
         live = run.cluster.get(ref)
-        reached = dig(live, "metadata", "generation") != generation or time.monotonic() > patience
+        reached = dig(live, "metadata", "generation") != before[pool] or time.monotonic() > patience
         verdict = judge(run.cluster, ref, live, since=run.wrote_at)[0]
         # Not necessarily ready: in an upgrade, some pods are Pending on purpose.
         counts = {verdict.evidence.get(name) for name in ("wanted", "replicas", "updatedReplicas")}
         return reached and (verdict.state != "pending" or (len(counts) == 1 and None not in counts))
 
-    run.writer.wait_for(f"the workers of {pool} to be replaced", settled, run.timeout)
+    for pool in before:
+        run.writer.wait_for(f"the workers of {pool} to be replaced", partial(settled, pool), run.timeout)

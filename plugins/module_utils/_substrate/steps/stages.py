@@ -34,7 +34,7 @@ def disturbing(run: Run, pools: list[Ref], deed: str) -> AbstractContextManager[
     """Without waits nothing could replace the drained workers, so they are only checked."""
     if pools and run.options.wait:
         return rolling(run, pools, deed)
-    refuse_if_occupied(run, pools, deed)
+    refuse_if_occupied(run, pools, deed, drains=False)
     return nullcontext()
 
 
@@ -56,7 +56,8 @@ def note_kept(run: Run, removals: list[Change]) -> None:
 
 def guard_pools(run: Run, changes: list[Change]) -> None:
     pools = [change.ref for change in changes if disturbs(change)]
-    refuse_if_occupied(run, pools, _deed(pools))
+    removes = any(change.outcome == "deleted" for change in changes if disturbs(change))
+    refuse_if_occupied(run, pools, _deed(pools), drains=run.options.wait or removes)
 
 
 def rolled_by_controller(run: Run, changes: list[Change]) -> list[Ref]:

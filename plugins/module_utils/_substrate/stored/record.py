@@ -29,6 +29,11 @@ class Move:
     def playbook(self) -> str:
         return f"substrate_{self.kind}.yml"
 
+    def undoing(self, previous: str) -> str:
+        """What a rollback does with this upgrade. One within a version only moves nodes."""
+        version = previous if self.source == self.target else self.source
+        return f"goes back to {version}" if version else "gives it up"
+
     def as_data(self, earlier: Object | None) -> Object:
         """The unknown fields of `earlier` are kept if it is this same move."""
         kept = earlier if earlier and Move.from_data(earlier) == self else {}
@@ -54,7 +59,7 @@ class Record:
     torn_down: bool = False
     # Every migration file that an API server of ours may have run.
     migrations: Mapping[str, str] = field(default_factory=dict)
-    # A digest of the external database's address, from when a teardown sets out to remove its URL.
+    # Which database it had, as `database_of` names it, from when a teardown sets out to remove its URL.
     database: str = ""
 
     @classmethod
