@@ -4,6 +4,9 @@ import json
 
 import pytest
 import yaml
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate import upgrade
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.move import census, mover
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.names import STAGES
 
 from tests.harness.cluster import ControlPlane
 from tests.harness.kube import manifest, workload
@@ -148,6 +151,28 @@ def test_a_takeover_and_a_reinstall_are_held_to_what_was_there(sources):
         assert subjects(install.converge(substrate_database={"url": f"{URL}2", "schema": "ate"})) == ["database"]
         assert subjects(install.converge(substrate_snapshots=OTHER_STORE)) == ["snapshots"]
         assert "losses" not in succeeded(install.converge())
+
+
+def test_a_rollback_is_held_to_the_store_the_providers_and_the_nodes_that_came_later(installed, monkeypatch):
+    def without_waits(move):
+        for stage in STAGES:
+            move._apply(stage)
+        return census.compare({}, {})
+
+    # No pod runs here, so only the objects and the record move.
+    monkeypatch.setattr(upgrade, "_refuse_unhealthy", lambda *_: None)
+    monkeypatch.setattr(mover, "rehearse", lambda *_: None)
+    monkeypatch.setattr(mover.Mover, "go", without_waits)
+    later = {"substrate_snapshots": OTHER_STORE, "substrate_jwt_providers": [PROVIDER]}
+    later["substrate_node_selector"] = {"role": "agents"}
+    installed.kube("label", "node", "node1", "role=agents", "--overwrite")
+    succeeded(installed.upgrade(**later, **consent_to(installed.upgrade(**later))))
+    refused = installed.rollback()
+    assert subjects(refused) == ["providers", "snapshots"]
+    assert "retire the old version" in failure(refused)
+    succeeded(installed.rollback(**consent_to(refused)))
+    assert "the install was made with it (role=agents)" in failure(installed.converge())
+    succeeded(installed.converge(substrate_node_selector={}))
 
 
 def test_an_install_that_was_never_ready_is_replaced_as_its_refusals_say(installed):
