@@ -172,7 +172,8 @@ def test_a_rollback_is_held_to_the_store_the_providers_and_the_nodes_that_came_l
     assert "retire the old version" in failure(refused)
     succeeded(installed.rollback(**consent_to(refused)))
     assert "the install was made with it (role=agents)" in failure(installed.converge())
-    succeeded(installed.converge(substrate_node_selector={}))
+    succeeded(installed.teardown())
+    succeeded(installed.converge())
 
 
 def test_an_install_that_was_never_ready_is_replaced_as_its_refusals_say(installed):
