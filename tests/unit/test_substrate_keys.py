@@ -5,13 +5,22 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import encode_data, secret_data
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import (
+    LAST_APPLIED,
+    encode_data,
+    secret_data,
+)
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live import keys
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators import trust
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render import config_digest
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.manifests import Item
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.renewal.planner import Seen, next_steps
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.renewal.planner import (
+    Refresh,
+    Seen,
+    next_steps,
+)
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.renewal.progress import RENEWAL, Renewal
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.renewal.renewer import _foreseen
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from tests.harness.kube import workload
@@ -72,6 +81,7 @@ def test_only_a_request_that_is_late_and_can_be_signed_counts_against_the_signer
     assert not trust.is_owed(late, None, [])
     assert not trust.is_owed(serving, pod, [{"spec": {}}, {"spec": {"selector": {"app": "b"}}}])
     assert trust.is_owed(serving, pod, [{"spec": {"selector": {"app": "a"}}}])
+    assert not trust.is_owed(serving, pod, [{"spec": {"type": "ExternalName", "selector": {"app": "a"}}}])
 
 
 class World:
@@ -189,12 +199,30 @@ def test_the_warning_stays_until_the_new_root_signs():
     world.pods = []
     world.settle()
     assert warning() == ""
+    world.now += timedelta(days=330)  # No run has dropped the old root.
+    assert "Set substrate_key_rotation" in warning()
+
+
+def test_the_dropped_key_leaves_kubectls_copy_of_the_secret_too():
+    (old,) = content(KEYS[POOL])["CAs"]
+    world = World(copy.deepcopy(KEYS[POOL]))
+    world.pool["metadata"]["annotations"] = {LAST_APPLIED: json.dumps(old)}
+    world.settle()
+    world.now += timedelta(hours=26)
+    world.settle()
+    assert (world.step, old["SigningKeyPKCS8"] in json.dumps(world.pool)) == (None, False)
 
 
 def test_a_replaced_pool_rolls_the_database_that_only_trusts_it():
     replaced = keys.complete({**KEYS, POOL: None}, NOW)
     pairs = zip(rendered().items, rendered(secrets=replaced).items, strict=True)
-    assert {new.stage for old, new in pairs if old != new} == {"signer", "database", "api", "controller", "atelet"}
+    rolled = {new.stage for old, new in pairs if old != new}
+    assert rolled == {"signer", "database", "api", "controller", "atelet", "router", "egress"}
+
+
+def test_a_plan_shows_the_database_as_reloaded():
+    reasons = [_foreseen(Refresh(stage, workload("StatefulSet", "s"))).reason for stage in ("database", "api")]
+    assert ["reloads" in reason for reason in reasons] == [True, False]
 
 
 def test_aliases_hide_a_renewal_and_no_other_change():
@@ -202,7 +230,7 @@ def test_aliases_hide_a_renewal_and_no_other_change():
     for ref in (*keys.CA_POOLS, POOL):
         after = {**renewed, ref: copy.deepcopy(keys.with_new_root(renewed[ref], NOW))}
         after[keys.ACTOR_CA_CERTS] = keys.actor_ca_certs(after[keys.ACTOR_CA_POOL])
-        aliases = config_digest.aliases_across(items, renewed, after)
+        aliases = config_digest.aliases_across([items], renewed, after)
         after[ref]["metadata"]["annotations"] = {config_digest.ALIASES: aliases}
         renewed = after
         assert rendered(secrets=renewed).items == items

@@ -24,6 +24,7 @@ from .live.nodes import name_of
 from .names import COMPONENTS, MOVING, NAMESPACE, POOL_LABEL, STAGES, VERSION_LABEL
 from .render.manifests import Item
 from .renewal.renewer import renew_keys
+from .renewal.replacement import plan_marks, write_marks
 from .steps.nodes import NodePlan, plan_nodes, release_nodes, write_labels
 from .steps.pools import await_rollouts, drained_pods, generations, replace_drained
 from .steps.run import Run, open_run
@@ -64,6 +65,7 @@ class _InstallPlan(Plan):
     nodes: NodePlan
     rolled_by_controller: list[Ref]
     drained: list[Change]
+    key_marks: list[Change]
 
     @property
     def stages(self) -> set[str]:
@@ -114,9 +116,9 @@ class _Install:
         run.task.result.update(version=release.version, node_label=f"{VERSION_LABEL}={release.version}")
         if nodes.joining:
             run.task.note(f"Node-pool templates should carry the label {run.task.result['node_label']}.")
-        next_record = record.converging(release)
+        next_record, key_marks = record.converging(release), plan_marks(key_items, changes)
         return _InstallPlan(
-            changes=[*changes, *nodes.changes, *drained, *plan_accounts(run, self._in_use(release))],
+            changes=[*changes, *key_marks, *nodes.changes, *drained, *plan_accounts(run, self._in_use(release))],
             removals=removals,
             losses=found,
             other_work=next_record.is_unsaved or record.inventory.lacks(changes) or _any_goes(removals),
@@ -126,6 +128,7 @@ class _Install:
             nodes=nodes,
             rolled_by_controller=rolled,
             drained=drained,
+            key_marks=key_marks,
         )
 
     def _in_use(self, release: Release) -> list[Release]:
@@ -150,6 +153,7 @@ class _Install:
             run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
         run.adopt(plan.record)
         run.writer.write([change for change in plan.changes if not change.writes], run.record.inventory)
+        write_marks(run, plan.key_marks)
         write_accounts(run, self._in_use(plan.release))
         for index, stage in enumerate(STAGES):
             if stage == "pools" and {"atelet", "pools"} <= plan.stages:  # A worker is of no use without it.

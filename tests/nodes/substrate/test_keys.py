@@ -80,7 +80,8 @@ def test_a_client_never_loses_trust_and_no_actor_is_crashed_while_the_keys_are_r
     both = key_pools.all_roots(site)
     assert {name for name in old if both[name][:1] != old[name]} == {"actor-id-ca-pool"}
     restarted = {app for app, uid in pod_uids(site).items() if uid != pods[app]}
-    assert restarted == {"podcertificate-controller", "ate-api-server", "ate-controller", "atelet", "atenet-egress"}
+    gateways = {"atenet-router", "atenet-egress"}
+    assert restarted == {"podcertificate-controller", "ate-api-server", "ate-controller", "atelet", *gateways}
     assert (site.worker_pods(), site.actors()) == (workers, {"busy": "RUNNING"})
     with no_writes():
         assert held in succeeded(site.converge(**ROTATION))["warnings"]

@@ -23,6 +23,7 @@ from ..names import API_PROGRAM, MANIFESTS
 from ..render.authentication import IN_CLUSTER_ISSUER
 from ..render.install import Facts, render
 from ..render.manifests import Item, is_manifest
+from ..renewal.replacement import with_marks
 from ..steps.run import Run
 from ..stored.release import Release
 from .omissions import forgotten, unset_variables
@@ -75,6 +76,8 @@ class InstallRequest:
         pools = keys.complete(live_keys, now, settings.key_rotation)
         # An unfinished upgrade has its target on record already.
         recorded = run.record.releases.get(settings.version) or run.record.releases.get(run.record.installed)
+        if writes_keys:
+            pools = with_marks(cluster, recorded, live_keys, pools)
         facts = Facts(
             issuer=settings.token_issuer or _issuer(run),
             on_gke="-gke." in cluster.version().get("gitVersion", ""),

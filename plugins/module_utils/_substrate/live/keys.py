@@ -36,7 +36,7 @@ KEYS = (*POOLS, ACTOR_CA_CERTS)
 ROOT_LIFETIME = timedelta(days=365)
 # On a CA pool: the last `substrate_key_rotation`.
 ROTATION = f"{DOMAIN}/rotation"
-# On a CA pool that was made while other pools existed, so that pods may still trust its predecessor.
+# On a CA pool whose predecessor pods may still trust: it was made while other pools existed, or was changed by hand.
 REPLACEMENT = f"{DOMAIN}/replacement"
 
 _UNREADABLE = (LookupError, TypeError, ValueError, AttributeError, UnsupportedAlgorithm, x509.InvalidVersion)

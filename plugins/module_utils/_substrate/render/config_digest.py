@@ -10,10 +10,10 @@ import contextlib
 import hashlib
 import hmac
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig
-from ..live.keys import CA_POOLS, JWT_POOL, REPLACEMENT, SIGNER_POOLS
+from ..live.keys import ACTOR_CA_CERTS, ACTOR_CA_POOL, CA_POOLS, JWT_POOL, REPLACEMENT, SIGNER_POOLS
 from ..live.trust_bundles import certifying_signers, trusted_signers
 from ..live.workloads import Need, needs
 from ..names import CONFIG_DIGEST
@@ -37,25 +37,40 @@ def tie_to_configuration(items: list[Item], keys: Mapping[Ref, Object]) -> list[
     ]
 
 
-def aliases_across(items: list[Item], before: Mapping[Ref, Object], after: Mapping[Ref, Object]) -> str:
-    """The value of `ALIASES` with which this change of the keys changes no template."""
+def aliases_across(releases: Iterable[list[Item]], before: Mapping[Ref, Object], after: Mapping[Ref, Object]) -> str:
+    """The value of `ALIASES` with which this change of the keys changes no template of these releases."""
     known = _aliases(before)
-    stamped = {item.ref: known.get(digest, digest) for item, digest in _digests(items, before)}
-    kept = {digest: stamped.get(item.ref, digest) for item, digest in _digests(items, after)}
+    kept: dict[str, str] = {}
+    for items in releases:
+        stamped = {item.ref: known.get(digest, digest) for item, digest in _digests(items, before)}
+        kept |= {digest: stamped.get(item.ref, digest) for item, digest in _digests(items, after)}
     return json.dumps({new: old for new, old in kept.items() if new != old}, sort_keys=True)
+
+
+def has_other_keys(workload: Object, keys: Mapping[Ref, Object]) -> bool:
+    """Whether its digest was made from other keys. That cannot be told if it reads anything else too."""
+    stamped = annotations_of(workload["spec"]["template"]).get(CONFIG_DIGEST)
+    if not stamped or any(need.ref not in keys for need in needs(workload)):
+        return False
+    return any(_aliases(keys).get(digest, digest) != stamped for _, digest in _digests([Item("", workload)], keys))
 
 
 def _digests(items: list[Item], keys: Mapping[Ref, Object]) -> Iterator[tuple[Item, str]]:
     provided = _provided(items, keys)
     # A plain hash would let anyone who can read a Deployment guess a weak password.
     salt = json.dumps(dig(keys.get(JWT_POOL), "data", "pool")).encode()
+    marks = {pool: mark for pool in CA_POOLS if (mark := annotations_of(keys.get(pool)).get(REPLACEMENT))}
     # Trust in a signer counts only once its pool has been replaced, since earlier releases left it out.
-    replaced = {name for name, pool in SIGNER_POOLS.items() if REPLACEMENT in annotations_of(keys.get(pool))}
+    replaced = {name for name, pool in SIGNER_POOLS.items() if pool in marks}
     for item in items:
         # A certificate from a replaced CA is of no use, and the kubelet would keep it for hours.
         signers = certifying_signers(item.body) | (trusted_signers(item.body) & replaced)
         read = {name: dig(keys.get(pool), "data") for name, pool in SIGNER_POOLS.items() if name in signers}
         read |= {str(need.ref): data for need in needs(item.body) if (data := _data(need, provided)) is not None}
+        # A pool from before a renewal has the very data that the digest stands for, so its mark counts too.
+        pools = {SIGNER_POOLS[name] for name in signers}
+        pools |= {ACTOR_CA_POOL if need.ref == ACTOR_CA_CERTS else need.ref for need in needs(item.body)}
+        read |= {f"{pool} replaced": marks[pool] for pool in pools & marks.keys()}
         if read and item.ref.is_a("Deployment", "StatefulSet", "DaemonSet"):
             yield item, hmac.new(salt, json.dumps(read, sort_keys=True).encode(), hashlib.sha256).hexdigest()[:16]
 

@@ -2,7 +2,7 @@
 
 Upstream's programs reload their own certificates, but read the roots that they trust only when they start. So a root
 counts as trusted only once every pod that mounts it has started since it was published. Older signers also read their
-pools only when they start.
+pools only when they start. An older database never reloads its certificate, but that too has expired before the drop.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from cryptography import x509
 
 from ..._core.errors import some
 from ..._core.losses import Loss, occurrence
-from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of, secret_data
+from ..._kube.objects import DOMAIN, LAST_APPLIED, Object, Ref, annotations_of, dig, labels_of, secret_data
 from ..._readiness.verdict import condition, epoch
 from ..live import keys
 from ..live.trust_bundles import published_roots, trusted_signers
@@ -84,6 +84,16 @@ def is_asked(pool: Object, rotation: str) -> bool:
     return bool(rotation) and rotation != annotations_of(pool).get(keys.ROTATION)
 
 
+def published(pool: Ref, bundles: list[Object], actor_ca_certs: Object | None) -> set[str]:
+    """The fingerprints of the roots that a pod would trust for this pool, if it started now."""
+    if signer := _SIGNER_OF.get(pool):
+        return set(map(keys.fingerprint, published_roots(bundles, signer)))
+    try:
+        return set(map(keys.fingerprint, x509.load_pem_x509_certificates(secret_data(actor_ca_certs)["ca.crt"])))
+    except (KeyError, ValueError):
+        return set()
+
+
 def next_steps(seen: Seen, rotation: str) -> Steps:
     steps = Steps()
     for ref in keys.CA_POOLS:
@@ -128,7 +138,7 @@ class _Pool:
         return ""
 
     def _add(self, rotation: str) -> None:
-        after = _annotated(keys.with_new_root(self._pool, self._seen.now), {keys.ROTATION: rotation})
+        after = annotated(keys.with_new_root(self._pool, self._seen.now), {keys.ROTATION: rotation})
         old, *_, new = map(keys.fingerprint, keys.roots(after))
         self._advance(Renewal("added", self._seen.now, old, new), "added", "a new root is added", after)
 
@@ -175,22 +185,18 @@ class _Pool:
 
     def _end(self, renewal: Renewal) -> None:
         if not self._signer_lags(renewal):
-            self._steps.rewrites[self._ref] = Rewrite(_annotated(self._pool, {RENEWAL: None}), "its renewal has ended")
+            self._steps.rewrites[self._ref] = Rewrite(annotated(self._pool, {RENEWAL: None}), "its renewal has ended")
 
     def _advance(
         self, renewal: Renewal, step: str, reason: str, after: Object | None = None, loss: Loss | None = None
     ) -> None:
         text = replace(renewal, step=step, since=self._seen.now).as_text()
-        self._steps.rewrites[self._ref] = Rewrite(_annotated(after or self._pool, {RENEWAL: text}), reason, loss)
+        # kubectl's copy of the Secret would keep the old key.
+        changes = {RENEWAL: text, LAST_APPLIED: None} if step == "dropped" else {RENEWAL: text}
+        self._steps.rewrites[self._ref] = Rewrite(annotated(after or self._pool, changes), reason, loss)
 
     def _published(self) -> set[str]:
-        if signer := _SIGNER_OF.get(self._ref):
-            return set(map(keys.fingerprint, published_roots(self._seen.bundles, signer)))
-        try:
-            pem = secret_data(self._seen.keys.get(keys.ACTOR_CA_CERTS))["ca.crt"]
-            return set(map(keys.fingerprint, x509.load_pem_x509_certificates(pem)))
-        except (KeyError, ValueError):
-            return set()
+        return published(self._ref, self._seen.bundles, self._seen.keys.get(keys.ACTOR_CA_CERTS))
 
     def _trusts(self, pod: Object) -> bool:
         if signer := _SIGNER_OF.get(self._ref):
@@ -241,6 +247,6 @@ def _runs(workload: Object, pod: Object) -> bool:
     return bool(wanted) and same_namespace and wanted.items() <= labels_of(pod).items()
 
 
-def _annotated(pool: Object, changes: Mapping[str, str | None]) -> Object:
+def annotated(pool: Object, changes: Mapping[str, str | None]) -> Object:
     annotations = {name: text for name, text in {**annotations_of(pool), **changes}.items() if text is not None}
     return {**pool, "metadata": {**pool["metadata"], "annotations": annotations}}

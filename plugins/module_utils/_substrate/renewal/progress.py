@@ -16,7 +16,7 @@ LEAF_LIFETIME = timedelta(hours=25)
 # In order: the new root is in the pool; it is in the bundle; the pool signs with it; no program signs with the old
 # one; the old one has left the pool.
 STEPS = ("added", "published", "switched", "signing", "dropped")
-_BEFORE_SWITCH = STEPS[:2]
+BEFORE_SWITCH = STEPS[:2]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Renewal:
 
     @property
     def has_switched(self) -> bool:
-        return self.step not in _BEFORE_SWITCH
+        return self.step not in BEFORE_SWITCH
 
     @property
     def mark(self) -> str:
@@ -57,3 +57,8 @@ class Renewal:
     def as_text(self) -> str:
         known = {"step": self.step, "since": int(self.since.timestamp()), "old": self.old, "new": self.new}
         return json.dumps({**self.earlier, **known}, sort_keys=True)
+
+
+def root_in_mark(mark: str) -> str:
+    """How the new root's fingerprint begins, or "" if this is no `Renewal.mark`."""
+    return mark.partition("-")[2].partition("-")[0]

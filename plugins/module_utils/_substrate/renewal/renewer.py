@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -20,6 +20,7 @@ from ..render.manifests import Item
 from ..steps.run import Run
 from ..stored.release import Release
 from . import database
+from .actors import CARRIERS, awaited_actors
 from .planner import Refresh, Seen, Steps, is_asked, mark_name, next_steps
 from .progress import Renewal
 
@@ -107,7 +108,7 @@ class _Renewer:
             for ref, rewrite in steps.rewrites.items()
         ]
         return _RenewalPlan(
-            changes=[*rewritten, *map(_marking, due)],
+            changes=[*rewritten, *map(_foreseen, due)],
             losses=[rewrite.loss for rewrite in steps.rewrites.values() if rewrite.loss],
             steps=steps,
             keys=dict(seen.keys),
@@ -144,6 +145,10 @@ class _Renewer:
             if change.ref in plan.steps.rewrites:
                 self._rewrite(change, plan.keys)
         for refresh in plan.due:
+            # Only now, since the restarts before it can have taken minutes.
+            if refresh.stage in CARRIERS and (actors := awaited_actors(self._run)):
+                plan.steps.awaited.append(actors)
+                return
             if refresh.stage != "database" or not self._reload_database(refresh):
                 self._restart(refresh)
 
@@ -154,12 +159,23 @@ class _Renewer:
         annotations: dict[str, str | None] = {**dict.fromkeys(annotations_of(live)), **annotations_of(after)}
         derived = {keys.ACTOR_CA_CERTS: keys.actor_ca_certs(after)} if ref == keys.ACTOR_CA_POOL else {}
         if after["data"] != live["data"]:
-            annotations[ALIASES] = aliases_across(self._release.items, live_keys, {**live_keys, ref: after, **derived})
+            annotations[ALIASES] = aliases_across(self._in_use(), live_keys, {**live_keys, ref: after, **derived})
         stored = run.writer.store(ref, live, {"metadata": {"annotations": annotations}, "data": after["data"]})
         live_keys |= {ref: stored, **derived}
         self._report(change)
         if derived:
             run.write(run.plan(Item("keys", body) for body in derived.values()))
+
+    def _in_use(self) -> list[list[Item]]:
+        """The objects of the release that a rollback would bring back, and of this one."""
+        record, items = self._run.record, self._release.items
+        if not record.previous:
+            return [items]
+        # The record has no Secret's data, and a rollback leaves the Secrets as they are.
+        older = record.releases[record.previous].items
+        secrets = self._run.cluster.get_many(item.ref for item in older if item.ref.is_a("Secret"))
+        secrets |= {item.ref: item.body for item in items if item.ref in secrets}
+        return [[Item(item.stage, secrets.get(item.ref) or item.body) for item in older], items]
 
     def _restart(self, refresh: Refresh) -> None:
         run, change = self._run, _marking(refresh)
@@ -195,6 +211,11 @@ class _Renewer:
         inspector = run.inspector(self._release)
         inspector.unblock = partial(run.reconciler.unblock, layer="database")
         inspector.wait(components, run.timeout, run.reconciler.check)
+
+
+def _foreseen(refresh: Refresh) -> Change:
+    reload = "it reloads its roots, and is restarted only if that fails"
+    return replace(_marking(refresh), reason=reload) if refresh.stage == "database" else _marking(refresh)
 
 
 def _marking(refresh: Refresh) -> Change:

@@ -11,7 +11,7 @@ from ...._readiness.verdict import Verdict, epoch
 from ...live.keys import JWT_POOL, damage, roots
 from ...live.trust_bundles import published_roots
 from ...names import SIGNERS
-from ...renewal.progress import VARIABLE, Renewal
+from ...renewal.progress import BEFORE_SWITCH, VARIABLE, Renewal
 from .common import Symptom
 
 WARN_BEFORE = timedelta(days=45)
@@ -47,7 +47,7 @@ def expiry_warning(ref: Ref, verdict: Verdict) -> str:
     if verdict.state != "ready" or not verdict.evidence.get("expiresSoon"):
         return ""
     advice = f"Set {VARIABLE} to a new value and run site.yml to renew it"
-    if verdict.evidence["renewal"]:
+    if verdict.evidence["renewal"] in BEFORE_SWITCH:
         advice = f"Run site.yml, which goes on with the renewal that {VARIABLE} began, or says what holds it up"
     return f"{ref}: {verdict.reason}. {advice}. See {_RUNBOOK}, Renewing the keys."
 
@@ -63,9 +63,13 @@ def is_owed(request: Object, pod: Object | None, services: Sequence[Object]) -> 
     """By design, the signer leaves a request for a serving certificate open until a Service selects the pod."""
     if not pod or pod["metadata"]["uid"] != request["spec"]["podUID"]:
         return False
-    selectors = (dig(service, "spec", "selector") for service in services)
+    selectors = (dig(service, "spec", "selector") for service in services if _selects_pods(service))
     is_selected = any(wanted and wanted.items() <= labels_of(pod).items() for wanted in selectors)
     return is_selected or not request["spec"]["signerName"].startswith("servicedns.")
+
+
+def _selects_pods(service: Object) -> bool:
+    return bool(dig(service, "spec", "type") != "ExternalName")
 
 
 def signer_verdict(
@@ -82,7 +86,8 @@ def signer_verdict(
         if not trusted:
             return Verdict("pending", f"it has not published a ClusterTrustBundle for {signer}")
         if any(root not in trusted for root in roots(pool)[:1]):
-            return Symptom("failed", f"the ClusterTrustBundle for {signer} lacks the root of its key pool")
+            advice = f"After a change by hand, site.yml restarts the signer. See {_RUNBOOK}, Replacing a key pool"
+            return Symptom("failed", f"the ClusterTrustBundle for {signer} lacks the root of its key pool. {advice}")
     if unsigned:  # It may only be slow, as when many pods start at once.
         pods = some((f"{pod.namespace}/{pod.name}" for pod in unsigned), 5)
         return Verdict("pending", f"it is Ready, but has left the certificate requests of the pods {pods} unsigned")

@@ -61,7 +61,8 @@ def names_for(request):
     return [
         x509.DNSName(f"{service['metadata']['name']}.{namespace}.svc")
         for service in kubernetes.call(f"/api/v1/namespaces/{namespace}/services")["items"]
-        if service["spec"].get("selector", {"": ""}).items() <= labels.items()
+        if service["spec"]["type"] != "ExternalName"
+        and service["spec"].get("selector", {"": ""}).items() <= labels.items()
     ]
 
 

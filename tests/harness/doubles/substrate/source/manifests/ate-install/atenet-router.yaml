@@ -17,6 +17,24 @@ spec:
           args: [router]
           ports: [{name: status, containerPort: 4040}]
           readinessProbe: {tcpSocket: {port: 4040}, periodSeconds: 1}
+          volumeMounts:
+            - {name: servicedns, mountPath: /run/servicedns}
+            - {name: podidentity, mountPath: /run/podidentity}
+      volumes:
+        - name: servicedns
+          projected:
+            sources:
+              - clusterTrustBundle:
+                  signerName: servicedns.podcert.ate.dev/identity
+                  labelSelector: {matchLabels: {podcert.ate.dev/canarying: live}}
+                  path: trust-bundle.pem
+        - name: podidentity
+          projected:
+            sources:
+              - clusterTrustBundle:
+                  signerName: podidentity.podcert.ate.dev/identity
+                  labelSelector: {matchLabels: {podcert.ate.dev/canarying: live}}
+                  path: trust-bundle.pem
 ---
 apiVersion: v1
 kind: Service
