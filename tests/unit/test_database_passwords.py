@@ -70,3 +70,24 @@ def test_the_rest_of_the_line_stays():
 def test_a_secret_that_holds_a_password_is_masked_whole():
     secret = "token-QQ password=ZZ"
     assert knowing(secret).scrub_log(f"got {secret}") == f"got {MASK}"
+
+
+def test_a_jwt_is_masked_even_if_its_end_was_cut_off():
+    token = "eyJhbGciOiJFUzI1NiJ9.eyJzdWIiOiJhIn0.QQ-ZZ_QQ"
+    for text in (token, token[:30]):
+        for line in lines(text):
+            assert knowing().scrub_log(line) == line.replace(text, MASK)
+    assert knowing().scrub_log("keyJsonWebTokenValidator.parse") == "keyJsonWebTokenValidator.parse"
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [
+        *(("", text) for text in ("postgres://a:", 'invalid port ":', "eyJ", "[]byte{")),
+        *((text, "\\") for text in ('invalid port ":', 'invalid URL escape "')),
+    ],
+)
+def test_the_longest_line_that_a_log_can_have_is_not_searched_again_from_each_start(start, repeated):
+    """That would take many minutes."""
+    line = start + repeated * ((1 << 20) // len(repeated))
+    assert knowing().scrub_log(f"{line}\npostgres://a:QQ@db") == f"{line}\npostgres://a:{MASK}@db"

@@ -184,9 +184,18 @@ def deployment(replicas):
     ],
 )
 def test_a_pool(changes, expected):
-    behind = ControllerView(ROLLED, "", 0)
+    behind = ControllerView("controller", ROLLED, "", 0)
     view = PoolView(LIVE, deployment(1), ROLLED, [pod("a")], {"a": "v1"}, [WORKER], lambda: behind)
     assert_says(pool_verdict(replace(view, **changes), "v1", "worker"), expected)
+
+
+def test_a_pool_whose_image_admission_sends_to_a_mirror_is_ready():
+    image, made = "origin/worker@sha256:1", deployment(1)
+    made["spec"]["template"]["spec"]["containers"][0]["image"] = mirrored = "mirror/worker@sha256:1"
+    live, behind = {**LIVE, "spec": {**SPEC, "workerImage": image}}, ControllerView("controller", ROLLED, "", 600)
+    view = PoolView(live, made, ROLLED, [pod("a", image=mirrored)], {"a": "v1"}, [WORKER], lambda: behind)
+    assert_says(pool_verdict(view, "v1", image), "ready")
+    assert_says(pool_verdict(replace(view, pods=[pod("a", image=f"{mirrored}2")]), "v1", image), "skewed")
 
 
 GOOD, BAD = {"runsc": "1", "gvisor-bin/x": "2"}, {"runsc": "9", "gvisor-bin/x": "2"}

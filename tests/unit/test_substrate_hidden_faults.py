@@ -11,6 +11,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._kube.run_options 
 from ansible_collections.agentinfra.kube.plugins.module_utils._readiness.verdict import Observed, Verdict, epoch
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.names import COMPONENTS
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.asset_check import SCRIPT
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.common import Symptom
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.evaluators.pool_deployment import (
     ControllerView,
     last_change,
@@ -57,7 +58,7 @@ DEPLOYMENT = {"spec": {"replicas": 2, "template": {"metadata": {"labels": LABELS
 
 
 def test_what_the_controller_and_the_server_add_is_no_difference():
-    assert unapplied(POOL, DEPLOYMENT) == []
+    assert unapplied(POOL, DEPLOYMENT) == {}
 
 
 @pytest.mark.parametrize(
@@ -78,10 +79,11 @@ def test_what_the_controller_and_the_server_add_is_no_difference():
 def test_each_field_of_a_pool_is_compared(field, value):
     pool = copy.deepcopy(POOL)
     (pool["spec"] if field in pool["spec"] else pool["spec"]["template"])[field] = value
-    assert unapplied(pool, DEPLOYMENT) == [field]
+    assert list(unapplied(pool, DEPLOYMENT)) == [field]
 
 
-def logged(error, name="general", namespace="workers"):
+def logged(error, name="general", namespace="workers", deed="apply Deployment"):
+    error = f"failed to {deed}: {error}"
     return f'{{"msg":"Reconciler error","WorkerPool":{{"name":"{name}","namespace":"{namespace}"}},"err":"{error}"}}'
 
 
@@ -94,7 +96,8 @@ def logged(error, name="general", namespace="workers"):
         ("resources", (ROLLED, logged("the object has been modified"), 3), "pending"),
         ("resources", (ROLLED, logged("it is invalid", name="general-v2"), 3), "pending"),
         ("resources", (ROLLED, logged("it is invalid", namespace="others"), 3), "pending"),
-        ("resources", (ROLLED, "", 60), "failed: in 60 s"),
+        ("resources", (ROLLED, "", 60), "failed: after 60 s"),
+        ("resources", (ROLLED, logged("workerpools/status is forbidden", deed="update status"), 3), "pending"),
         ("resources", (ROLLING, "", 600), "pending"),
         ("replicas", (ROLLED, "", 600), "pending"),
         ("Deployment", (ROLLED, "", 600), "pending"),
@@ -102,7 +105,25 @@ def logged(error, name="general", namespace="workers"):
     ],
 )
 def test_a_controller_that_is_only_behind_has_not_failed(field, controller, expected):
-    assert_says(unapplied_verdict(POOL, [field], ControllerView(*controller)), expected)
+    verdict = unapplied_verdict(POOL, {field: (1, 2)}, ControllerView("ours", *controller))
+    assert_says(verdict, expected)
+    way_out = "within 17 minutes, or at once after `kubectl -n ate-system rollout restart deployment/ours`"
+    assert (way_out in verdict.reason) == (verdict.state == "failed")
+
+
+@pytest.mark.parametrize(("fields", "may_pass"), [(["replicas"], True), (["replicas", "resources"], False)])
+def test_a_refusal_may_be_older_than_a_scaling(fields, may_pass):
+    controller = ControllerView("ours", ROLLED, logged("it is forbidden"), 3)
+    verdict = unapplied_verdict(POOL, dict.fromkeys(fields, (1, 2)), controller)
+    assert (verdict.state, isinstance(verdict, Symptom)) == ("failed", may_pass)
+
+
+def test_a_value_that_admission_may_have_raised_is_shown_beside_the_pools():
+    pool = copy.deepcopy(POOL)
+    pool["spec"]["template"]["resources"] = {"requests": {"cpu": "10m"}}
+    reason = unapplied_verdict(pool, unapplied(pool, DEPLOYMENT), ControllerView("ours", ROLLED, "", 60)).reason
+    for words in ('"cpu": "10m"', '"cpu": "500m"', "admission", "add substrate_pools to agentinfra_skip_checks"):
+        assert words in reason
 
 
 def test_a_status_write_is_no_change():

@@ -10,6 +10,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.inputs.
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live import keys
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.names import version_suffix
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.install import Facts, render
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.patches import Installed
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.pools import live_name
 
 from tests.harness.doubles.substrate import IMAGE_NAMES, MANIFESTS, source_files
@@ -26,10 +27,10 @@ def read(**variables):
     return Settings.read(source, "1234567890123"), source.problems
 
 
-def rendered(files=None, on_gke=False, secrets=KEYS, recorded=None, **variables):
+def rendered(files=None, on_gke=False, secrets=KEYS, installed=None, **variables):
     settings, problems = read(**variables)
     assert problems == []
-    facts = Facts("https://issuer", on_gke, lambda _: on_gke, secrets, recorded=recorded or {})
+    facts = Facts("https://issuer", on_gke, lambda _: on_gke, secrets, installed=installed or Installed())
     return render({**FILES, **(files or {})}, settings, facts)
 
 

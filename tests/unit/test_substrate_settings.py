@@ -1,6 +1,7 @@
 """Pull secrets, telemetry, login providers, the snapshot store and patches, from the variables to the objects."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -8,6 +9,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs impor
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.inputs.settings import Settings
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live.workloads import pod_spec
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.authentication import own_issuer
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.render.patches import Installed
 
 from tests.unit.test_substrate_render import container, find, read, rendered
 
@@ -27,6 +29,11 @@ def pod_patch(name="atelet", **pod):
 
 def container_patch(name="atelet", **fields):
     return pod_patch(name, containers=[{"name": name, **fields}])
+
+
+def on_record(result, merged_by_keys=False):
+    items = [replace(item, body=json.loads(json.dumps(item.body, sort_keys=True))) for item in result.items]
+    return Installed(items, "123456789012", merged_by_keys)
 
 
 def changed_stages(before, after):
@@ -140,6 +147,7 @@ def test_doubtful_values_draw_warnings():
     assert source.problems == []
     for warning, words in zip(warnings, ("plain text", "port 4317", "the API server's own token"), strict=True):
         assert words in warning
+    assert "Envoy's tracing off, and atelet's relay does not start" in warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -226,13 +234,35 @@ def test_the_other_lists_merge_by_kubernetes_keys_or_as_before():
 )
 def test_what_an_earlier_release_made_of_a_patch_stays_until_the_patch_says_what_it_means(field, given, installed):
     def with_entries(entries, recorded=None):
-        return rendered(on_gke=True, patches=[container_patch(**{field: entries})], recorded=recorded)
+        return rendered(on_gke=True, patches=[container_patch(**{field: entries})], installed=recorded)
 
     earlier = with_entries([*installed, {"$patch": "replace"}])
-    recorded = {item.ref: json.loads(json.dumps(item.body, sort_keys=True)) for item in earlier.items}
+    recorded = on_record(earlier)
     kept = with_entries(given, recorded)
     assert kept.items == earlier.items != with_entries(given).items
     assert f"keeps its {field} as they are installed" in kept.warnings[0]
     explicit = with_entries([*given, {"$patch": "replace"}], recorded)
     assert container(explicit, "DaemonSet", "atelet")[field] == given
     assert "keeps its" not in str(explicit.warnings)
+    assert explicit.merged_by_keys and not kept.merged_by_keys
+
+
+MOVED = {"name": "state", "mountPath": "/moved"}
+
+
+@pytest.mark.parametrize("change", [{"version": "next"}, {"snapshots": {"secretName": "mine"}}])
+def test_a_released_patch_keeps_its_meaning_when_something_else_changes(change):
+    earlier = rendered(patches=[container_patch(volumeMounts=[PLUGINS, MOVED, {"$patch": "replace"}])])
+    result = rendered(patches=[container_patch(volumeMounts=[MOVED])], installed=on_record(earlier), **change)
+    mounts = container(result, "DaemonSet", "atelet")["volumeMounts"]
+    assert MOVED in mounts and STATE not in mounts
+    assert "keeps its volumeMounts" in str(result.warnings)
+
+
+def test_a_patch_that_was_never_installed_by_name_merges_by_keys_and_says_so_once():
+    patches = [container_patch(volumeMounts=[MOVED])]
+    for installed in (None, on_record(rendered())):
+        result = rendered(on_gke=True, patches=patches, installed=installed)
+        assert container(result, "DaemonSet", "atelet")["volumeMounts"] == [PLUGINS, STATE, MOVED]
+        assert "Earlier releases merged them by name" in result.warnings[0]
+    assert "Earlier releases" not in str(rendered(patches=patches, installed=on_record(result)).warnings)

@@ -9,14 +9,15 @@ from urllib.parse import quote, unquote, unquote_plus
 # A password can hold anything, so it is taken to reach as far as it could: to the last `@`, or to the end of the
 # line, of the JSON field, or of the string as pgx quotes it.
 _END = r"""(?=(?<!\\)"(?:, ?"[\w.-]+":|\}\s*$)|`: |$)"""
+# Where a line lacks the closing text, `|.*` takes the rest of it, so that no later start searches it again.
 _PLACES = tuple(
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
-        r"postgres(?:ql)?:(?:\\*/){2}[^:\s]*:(.+)@",
+        r"postgres(?:ql)?:(?:\\*/){2}[^:\s]*:(?:(.+)@|.*)",
         rf"password[ \t]*=[ \t]*(.+?){_END}",
         # Go quotes the part of a URL that it cannot parse, and an unescaped password is the usual cause.
-        r'invalid port \\*":(.+?)\\*" after host',
-        r'invalid URL escape \\*"(.+?)\\*"',
+        r'invalid port \\*":(?:(.+?)\\{0,15}" after host|.*)',
+        r'invalid URL escape \\*"(.+?)\\{0,15}"',
     )
 )
 _URL = re.compile(r"postgres(?:ql)?://(?:[^:]*:(.*)@)?", re.DOTALL)
@@ -25,7 +26,7 @@ _KEYWORD = re.compile(r"(?:^|\s)\w*password\s*=\s*(?:'((?:\\.|[^'\\])*)'|((?:\\.
 
 
 def password_spans(log: str) -> Iterator[tuple[int, int]]:
-    return (found.span(1) for place in _PLACES for found in place.finditer(log))
+    return (found.span(1) for place in _PLACES for found in place.finditer(log) if found[1])
 
 
 def passwords_of(secret: str) -> set[str]:

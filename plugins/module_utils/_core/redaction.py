@@ -13,7 +13,9 @@ from .database_passwords import password_spans, passwords_of
 MASK = "********"
 # Anything shorter would match ordinary words, and the mask's places would give it away.
 _SHORTEST = 4
-_GO_BYTES = re.compile(r"\[\](?:byte|uint8)\{[^}]*\}")
+_GO_BYTES = re.compile(r"\[\](?:byte|uint8)\{[^{}]*\}")
+# Only with its claims is it a JWT. They are optional here so that a long word is read once.
+_JWT = re.compile(r"eyJ[\w-]{16,}(\.ey[\w-]*(?:\.[\w-]+)?)?")
 # The API server hides a registry login that is not JSON, and then quotes a character of it.
 _GO_CHARACTER = re.compile("(?<=redacted>\": invalid character )'.{1,10}?'")
 
@@ -35,11 +37,15 @@ class Redactor:
         return _without_go_values(text)
 
     def scrub_log(self, text: str) -> str:
-        """Also masks database passwords. All is found before any is masked, as one mask could hide another's start."""
+        """Also masks JWTs and database passwords. It is for quoted text: a mask in our own words would spell one out.
+
+        All is found before any is masked, as one mask could hide another's start.
+        """
         forms = self._forms(with_passwords=True)
         known = (found.span() for form in forms if form in text for found in re.finditer(re.escape(form), text))
+        tokens = (found.span() for found in _JWT.finditer(text) if found[1])
         parts, masked_to = list[str](), 0
-        for start, end in sorted([*known, *password_spans(text)]):
+        for start, end in sorted([*known, *tokens, *password_spans(text)]):
             if start > masked_to or not parts:
                 parts += [text[masked_to:start], MASK]
             masked_to = max(masked_to, end)

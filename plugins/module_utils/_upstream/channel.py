@@ -47,9 +47,11 @@ class NotInstalled(Unreachable):
 
 
 class RpcError(Failure):
-    def __init__(self, message: str, code: str) -> None:
+    def __init__(self, message: str, code: str, details: str = "") -> None:
         super().__init__(message)
         self.code = code
+        # The server's own words in the message.
+        self.details = details
         self.refused = code in _REFUSALS
 
 
@@ -126,11 +128,11 @@ class Channel:
             attempt += 1
             untrusted = any(trouble in details for trouble in _TLS_TROUBLES)
             if code not in retry_on or untrusted or attempt == _ATTEMPTS or time.monotonic() > give_up:
-                raise RpcError(self._explain(path.rpartition("/")[2], code, hide(details), untrusted), code)
+                details = self._redactor.scrub(hide(details))[:2000]
+                raise RpcError(self._explain(path.rpartition("/")[2], code, details, untrusted), code, details)
             time.sleep(0.05 * 2**attempt * random.uniform(1, 1.3))
 
     def _explain(self, rpc: str, code: str, details: str, untrusted: bool) -> str:
-        details = self._redactor.scrub(details)[:2000]
         if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED") and self._tunnel and self._tunnel.failure:
             return f"{self.title} cannot be reached for {rpc}: {self._tunnel.failure}"
         if code == "DEADLINE_EXCEEDED":

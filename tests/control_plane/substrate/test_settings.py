@@ -1,5 +1,6 @@
 """The workers' pull secrets, and the variables that must not be forgotten."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ import yaml
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate import upgrade
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.readiness.asset_check import AssetCheck
-from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.release import Release, unpack
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.release import Release, pack, unpack
 
 from tests.harness.cluster.processes import wait_for
 from tests.harness.kube import Kube, manifest
@@ -53,7 +54,36 @@ def install(installed):
 def test_a_store_that_cannot_work_is_refused_before_any_write(install, no_writes):
     with no_writes():
         for verb in (install.converge, install.upgrade):
-            assert "region: is required for s3" in failure(verb(substrate_snapshots={"backend": "s3"}))
+            assert "region: is required for s3. Set region" in failure(verb(substrate_snapshots={"backend": "s3"}))
+
+
+def test_only_an_earlier_releases_install_can_keep_its_merge_and_the_mark_alone_is_not_written(install, no_writes):
+    def converge(*addresses):
+        target = {"kind": "DaemonSet", "name": "atelet"}
+        pods = ({"hostAliases": [{"ip": address, "hostnames": ["a"]}]} for address in addresses)
+        patches = [{"target": target, "patch": {"spec": {"template": {"spec": pod}}}} for pod in pods]
+        result = succeeded(install.converge(substrate_patches=patches))
+        return "keeps its hostAliases" in str(result.get("warnings"))
+
+    def outdate_mark():
+        """As a release leaves it that renders by the earlier rule."""
+        inventory = json.loads(install.kube.get("configmap", "agentinfra.substrate")["data"]["inventory.json"])
+        stored = unpack(inventory["notes"]["releases"])
+        stored["releases"][0]["merged_by_keys"] = "of other items"
+        inventory["notes"]["releases"] = pack(stored)
+        install.kube.patch("configmap", "agentinfra.substrate", {"data": {"inventory.json": json.dumps(inventory)}})
+
+    first, second = "192.0.2.1", "192.0.2.2"
+    converge(first)
+    assert not converge(second, first)
+    assert len(recorded(install).atelet["spec"]["template"]["spec"]["hostAliases"]) == 2
+    converge(first)
+    outdate_mark()
+    with no_writes():
+        assert not converge(first)
+        assert converge(second, first)
+    converge()
+    assert recorded(install).merged_by_keys
 
 
 def test_a_new_namespaces_account_has_the_secrets_before_its_pool_and_loses_them_with_it(install, no_writes):

@@ -164,5 +164,5 @@ def test_a_pod_that_waits_for_its_certificate_shows_the_signers_log_and_no_log_s
     message = report_on(site, "api")
     site.api.issuer(url="https://kubernetes.default.svc")
     assert "canary%2Fpassword" in site.kube("logs", server)
-    assert "Final flag values" in message and "canary" not in message
+    assert "Final flag values" in message and "actor_jwt" in message and "canary" not in message
     wait_for("the install to recover", lambda: site.call("status_info", {})["ready"])

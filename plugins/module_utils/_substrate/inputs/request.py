@@ -6,7 +6,7 @@ import base64
 import json
 import posixpath
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from ..._core.errors import Failure, refuse
@@ -19,10 +19,11 @@ from ..._upstream.source import Pin, open_source, read_substrate_pin
 from ..guards.stores import Intent
 from ..live import keys
 from ..live.workloads import Need, pod_spec
-from ..names import API_PROGRAM, MANIFESTS
+from ..names import API_PROGRAM, MANIFESTS, version_suffix
 from ..render.authentication import IN_CLUSTER_ISSUER
 from ..render.install import Facts, render
 from ..render.manifests import Item, is_manifest
+from ..render.patches import Installed
 from ..steps.run import Run
 from ..stored.release import Release
 from .omissions import forgotten, unset_variables
@@ -81,7 +82,7 @@ class InstallRequest:
             serves=lambda ref: cluster.resource(ref.api_version, ref.kind) is not None,
             keys=pools,
             pool_suffix=pool_suffix,
-            recorded={item.ref: item.body for item in recorded.items} if recorded else {},
+            installed=_installed(recorded),
         )
         rendered = render(self.manifests, settings, facts)
         problems = [*rendered.problems, *_unmet(cluster, rendered.unmet), *self._forgotten(run, recorded)]
@@ -110,7 +111,10 @@ class InstallRequest:
             pool_suffix=pool_suffix,
             given=list(settings.given),
             pull_secrets=settings.pull_secrets,
+            merged_by_keys=rendered.merged_by_keys,
         )
+        if recorded and recorded.items_digest == release.items_digest:  # The mark alone is no reason to write.
+            release = replace(release, merged_by_keys=recorded.merged_by_keys)
         return release, [Item("keys", body) for body in pools.values()]
 
     def _forgotten(self, run: Run, recorded: Release | None) -> Iterable[str]:
@@ -121,6 +125,12 @@ class InstallRequest:
 
 def read_allowed(variables: Input) -> tuple[str, ...]:
     return tuple(item.text(required=True) for item in variables["substrate_allow_incompatible"].words())
+
+
+def _installed(recorded: Release | None) -> Installed:
+    if not recorded:
+        return Installed()
+    return Installed(recorded.items, version_suffix(recorded.version), recorded.merged_by_keys)
 
 
 def _issuer(run: Run) -> str:

@@ -126,7 +126,10 @@ def _pull_secret(source: Input) -> str:
 def _collector(source: Input) -> str:
     address = source.matching(_COLLECTOR, "the URL of an OTLP receiver for gRPC, such as http://HOST:4317")
     if address.startswith("https:"):
-        source.caution("starts with https, but Substrate's exporters are known to send plain text whatever it says")
+        source.caution(
+            "starts with https, but Substrate's exporters are known to send plain text whatever it says. "
+            "Upstream's router then also turns Envoy's tracing off, and atelet's relay does not start"
+        )
     if address.rstrip("/").endswith(":4318"):
         source.caution("has the usual port of OTLP over HTTP, and Substrate sends gRPC, usually to port 4317")
     return "" if address == UPSTREAMS_COLLECTOR else address

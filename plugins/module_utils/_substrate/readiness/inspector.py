@@ -32,7 +32,7 @@ from .certificate_requests import unsigned_pods
 from .evaluators.api_server import api_verdict
 from .evaluators.assets import assets_verdict
 from .evaluators.atelet import atelet_verdict
-from .evaluators.common import Symptom, workload_verdict, worst
+from .evaluators.common import Reconnecting, Symptom, workload_verdict, worst
 from .evaluators.controller import controller_verdict
 from .evaluators.gateways import egress_verdict, router_verdict
 from .evaluators.migration import migration_verdict
@@ -43,6 +43,8 @@ from .suspects import Suspect, logs_of, suspects
 
 DEFAULT_TIMEOUT = 600
 _SYMPTOM_SECONDS = 20
+# A gateway checks the API with one call of 500 ms, on a channel that waits up to 120 s before it dials again.
+_RECONNECT_SECONDS, _RECHECK_SECONDS = 130, 5
 _ASSET_PATIENCE_SECONDS = 60
 _NO_PREFETCH = (
     "Some builds of atelet fetch no asset until an actor needs it. "
@@ -169,7 +171,7 @@ class Inspector:
 
         def is_hopeless(finding: Finding) -> bool:
             lasted = time.monotonic() - symptom_since.get(finding.subject, 0)
-            return _is_final(finding, lasted >= (_SYMPTOM_SECONDS if self.since else 0))
+            return _is_final(finding, lasted >= _patience(finding.verdict, after_write=bool(self.since)))
 
         def explain(waiting: list[Finding], timed_out: bool) -> str:
             predicate = f"is not ready after {seconds} s" if timed_out else "will not become ready"
@@ -201,7 +203,8 @@ class Inspector:
             "sandbox": self._sandbox,
         }
         found = judges[component]() if component in judges else self._workloads(component)
-        scrub = self.cluster.client.redactor.scrub_log
+        # Passwords are masked only where text is quoted, since a mask in our own words would spell one out.
+        scrub = self.cluster.client.redactor.scrub
         self.findings[component] = [
             replace(f, verdict=replace(f.verdict, reason=scrub(f.verdict.reason))) for f in found
         ]
@@ -333,6 +336,12 @@ def _without_noise(observed: Observed) -> Observed:
         return passing and dig(event, "involvedObject", "uid") in started
 
     return replace(observed, events=[event for event in observed.events if not is_past(event)])
+
+
+def _patience(verdict: Verdict, *, after_write: bool) -> int:
+    if isinstance(verdict, Reconnecting):
+        return _RECONNECT_SECONDS if after_write else _RECHECK_SECONDS
+    return _SYMPTOM_SECONDS if after_write else 0
 
 
 def _is_final(finding: Finding, symptom_has_lasted: bool) -> bool:

@@ -53,7 +53,7 @@ def health_page(cluster: Cluster, pod: Object, port_name: str, usual_port: int, 
             try:
                 connection.request("GET", path)
                 reply = connection.getresponse()
-                return Answer(reply.status, reply.read().decode(errors="replace"))
+                return Answer(reply.status, reply.read().decode(errors="replace"), cluster.client.redactor.scrub_log)
             except (OSError, http.client.HTTPException) as error:
                 return Answer(0, f"port {port} does not answer: {tunnel.failure or error}")
 
@@ -96,7 +96,8 @@ def controller_view(cluster: Cluster, release: Release, verdict: Verdict, change
     logs = (cluster.log(pod, status["name"], lines=500, since=changed + _LOG_LAG_SECONDS) for pod, status in running)
     now = cluster.client.now()
     started = max((epoch(status["state"]["running"].get("startedAt")) for _, status in running), default=now)
-    return ControllerView(verdict, "\n".join(logs), now - max(started, changed))
+    name = next(map(name_of, release.workloads("controller")), "ate-controller")
+    return ControllerView(name, verdict, "\n".join(logs), now - max(started, changed))
 
 
 def probe_api(cluster: Cluster, api: Api, release: Release) -> ApiProbe | None:
@@ -110,7 +111,9 @@ def probe_api(cluster: Cluster, api: Api, release: Release) -> ApiProbe | None:
             differences = tuple(found.describe("the source", "the server") for found in substrate.proto_differences())
     except Failure as failure:
         cluster.learn_secrets_of(pod)  # Its answer can quote them.
-        return ApiProbe(name_of(pod), str(failure), getattr(failure, "code", ""))
+        said = getattr(failure, "details", "")
+        text = str(failure).replace(said, cluster.client.redactor.scrub_log(said))
+        return ApiProbe(name_of(pod), text, getattr(failure, "code", ""))
     container = _api_container(pod, release)
     program = (container.get("command") or ["ateapi"])[0]
     version = run_in_pod(cluster, Ref.of(pod), container["name"], [program, "--version"])

@@ -21,7 +21,7 @@ from .authentication import authentication
 from .config_digest import tie_to_configuration
 from .database import connection_objects, network_policy, postgres_container, size_bundled
 from .manifests import Item, load
-from .patches import apply_patches
+from .patches import Installed, apply_patches
 from .placeholders import Images, fill_images, fill_version, image_names, unfilled
 from .pools import worker_pool
 from .storage import check_storage, configure_storage
@@ -40,8 +40,7 @@ class Facts:
     # The key pools, which are made and kept apart from everything else.
     keys: Mapping[Ref, Object]
     pool_suffix: str = ""
-    # The objects as they were last rendered.
-    recorded: Mapping[Ref, Object] = field(default_factory=dict)
+    installed: Installed = field(default_factory=Installed)
 
 
 @dataclass
@@ -49,6 +48,7 @@ class Rendered:
     items: list[Item] = field(default_factory=list)
     built_images: dict[str, str] = field(default_factory=dict)
     asset_image: str = ""
+    merged_by_keys: bool = True
     # What pods need and no object here provides, each with the workload that needs it.
     unmet: list[tuple[Ref, Need]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -74,7 +74,9 @@ def render(files: Mapping[str, str], settings: Settings, facts: Facts) -> Render
     set_collector(items, settings.telemetry_endpoint, result.problems)
     _add_pull_secrets(items, settings.pull_secrets)
     suffix = version_suffix(settings.version)
-    apply_patches(items, settings.patches, suffix, facts.recorded, result.problems, result.warnings)
+    result.merged_by_keys = apply_patches(
+        items, settings.patches, suffix, facts.installed, result.problems, result.warnings
+    )
     # Only now, since a patch can give what the variables do not.
     check_storage(items, result.problems, result.warnings, on_gke=facts.on_gke)
     result.notes += collector_notes(items, on_gke=facts.on_gke)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._core.inputs import Input, suggestion
@@ -13,34 +15,67 @@ from ..inputs.settings import Patch
 from .manifests import Item
 from .merging import KUBERNETES, MergeKeys, keyed_lists, merged
 
+_SAY_WHICH = "List every entry that you want there, and add the entry {$patch: replace}"
+
+
+@dataclass(frozen=True)
+class Installed:
+    """The objects as they were last rendered. A new install has none."""
+
+    items: Sequence[Item] = ()
+    suffix: str = ""
+    # Whether none of their lists can be of the earlier rule.
+    merged_by_keys: bool = False
+
+    def body_of(self, ref: Ref, suffix: str) -> Object | None:
+        """Whatever the version in its name."""
+        wanted = (ref.kind, ref.namespace, ref.name.removesuffix(f"-{suffix}"))
+        for item in self.items:
+            if (item.ref.kind, item.ref.namespace, item.ref.name.removesuffix(f"-{self.suffix}")) == wanted:
+                return item.body
+        return None
+
 
 def apply_patches(
     items: list[Item],
     patches: Sequence[Patch],
     suffix: str,
-    recorded: Mapping[Ref, Object],
+    installed: Installed,
     problems: list[str],
     warnings: list[str],
-) -> None:
+) -> bool:
+    """False if an object keeps a list of the earlier rule, which knew no key but the name."""
     for patch in patches:
         if not any(_targets(patch, item.ref, suffix) for item in items):
             names = [item.ref.name for item in items if item.ref.kind == patch.kind]
             hint = suggestion(patch.name, names) if names else suggestion(patch.kind, {i.ref.kind for i in items})
             problems.append(f"{patch.path}: matches no object; {hint}")
+    all_by_keys = True
     for item in items:
         if not (own := [patch for patch in patches if _targets(patch, item.ref, suffix)]):
             continue
-        by_name = _patched(item.body, [replace(patch, warn=None) for patch in own], {}, [])
-        item.body = _patched(item.body, own, {} if item.ref.is_custom else KUBERNETES, problems)
-        # Earlier releases knew no key but the name. A new release must not change what they installed.
+        base = item.body
+        item.body = _patched(base, own, {} if item.ref.is_custom else KUBERNETES, problems)
+        if installed.merged_by_keys:
+            continue
+        by_name = _patched(base, [replace(patch, warn=None) for patch in own], {}, [])
         was, now = list(keyed_lists(by_name)), list(keyed_lists(item.body))
-        if was != now and _is_as_recorded(by_name, recorded.get(item.ref)):
-            item.body, fields = by_name, sorted({name for name, entries in now if (name, entries) not in was})
+        fields = " and ".join(sorted({each[0] for each in (*was, *now) if each not in was or each not in now}))
+        recorded = installed.body_of(item.ref, suffix)
+        if not fields or (recorded and list(keyed_lists(recorded)) == now):
+            continue
+        if recorded and _comes_from(recorded, by_name, base, item.body):
+            item.body, all_by_keys = by_name, False
             warnings.append(
-                f"{own[0].path}: {item.ref} keeps its {' and '.join(fields)} as they are installed, though merging by "
-                "Kubernetes' keys would give others. List every entry that you want there, and add the entry "
-                "{$patch: replace}."
+                f"{own[0].path}: {item.ref} keeps its {fields} as they are installed, though merging by "
+                f"Kubernetes' keys would give others. {_SAY_WHICH}."
             )
+        else:
+            warnings.append(
+                f"{own[0].path}: the {fields} of {item.ref} are merged by Kubernetes' keys. Earlier releases merged "
+                f"them by name or replaced them, with another result. Was the patch written for one? {_SAY_WHICH}."
+            )
+    return all_by_keys
 
 
 def _targets(patch: Patch, ref: Ref, suffix: str) -> bool:
@@ -49,8 +84,16 @@ def _targets(patch: Patch, ref: Ref, suffix: str) -> bool:
     return ref.kind == patch.kind and ref.name in names and patch.namespace in ("", ref.namespace)
 
 
-def _is_as_recorded(body: Object, recorded: Object | None) -> bool:
-    return recorded is not None and list(keyed_lists(body)) == list(keyed_lists(recorded))
+def _comes_from(recorded: Object, by_name: Object, base: Object, by_keys: Object) -> bool:
+    """Only entries that the patches touch count, since a variable or a new version can change the others."""
+    found, old, unpatched, new = map(_entries, (recorded, by_name, base, by_keys))
+    touched = (entry for entry in old + unpatched + new if not old[entry] == unpatched[entry] == new[entry])
+    return all(found[entry] == old[entry] for entry in touched)
+
+
+def _entries(body: Object) -> Counter[tuple[str, str]]:
+    lists = ((name, entries) for name, entries in keyed_lists(body) if isinstance(entries, list))
+    return Counter((name, json.dumps(each, sort_keys=True, default=str)) for name, entries in lists for each in entries)
 
 
 def _patched(body: Object, patches: list[Patch], keys: MergeKeys, problems: list[str]) -> Object:

@@ -57,7 +57,10 @@ def check_storage(items: list[Item], problems: list[str], warnings: list[str], *
         elif _has_region(container, variables, objects.get(account)):
             continue
         elif program == "atelet":
-            problems.append("substrate_snapshots.region: is required for s3. A store with none often takes us-east-1")
+            problems.append(
+                "substrate_snapshots.region: is required for s3. Set region to the bucket's, "
+                "or try us-east-1 for a store that has no regions"
+            )
         else:  # Not every build of it uses the store.
             warnings.append(f"{ref} has no region for S3. Set substrate_snapshots.region.")
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import json
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._kube.objects import Object, Ref, dig, skeleton
@@ -34,6 +35,12 @@ class Release:
     given: list[str]
     # What its workers need on their namespaces' default accounts.
     pull_secrets: tuple[str, ...] = ()
+    # Whether its patches are known to have been merged by Kubernetes' keys, and not by the earlier rule.
+    merged_by_keys: bool = False
+
+    @property
+    def items_digest(self) -> str:
+        return hashlib.sha256(json.dumps(list(map(_stored, self.items)), sort_keys=True).encode()).hexdigest()[:16]
 
     @property
     def refs(self) -> set[Ref]:
@@ -64,10 +71,7 @@ class Release:
     def as_data(self, earlier: Object) -> Object:
         """Keeps the unknown fields of `earlier`, this version as it was stored. Of a Secret, only its name is kept."""
         unknown = {Ref.of(body): rest for _stage, body, *rest in earlier.get("items", [])}
-        items = [
-            [item.stage, skeleton(item.ref) if item.ref.is_a("Secret") else item.body, *unknown.get(item.ref, [])]
-            for item in self.items
-        ]
+        items = [[*_stored(item), *unknown.get(item.ref, [])] for item in self.items]
         return {
             **earlier,
             "version": self.version,
@@ -83,11 +87,13 @@ class Release:
             "pool_suffix": self.pool_suffix,
             "given": self.given,
             **({"pull_secrets": list(self.pull_secrets)} if self.pull_secrets or "pull_secrets" in earlier else {}),
+            # A digest, since an earlier release would keep the mark while it renders by its own rule.
+            **({"merged_by_keys": self.items_digest} if self.merged_by_keys else {}),
         }
 
     @classmethod
     def from_data(cls, data: Object) -> Release:
-        return cls(
+        release = cls(
             version=data["version"],
             commit=data["commit"],
             tree=data["tree"],
@@ -102,6 +108,11 @@ class Release:
             given=data["given"],
             pull_secrets=tuple(data.get("pull_secrets", ())),
         )
+        return replace(release, merged_by_keys=data.get("merged_by_keys") == release.items_digest)
+
+
+def _stored(item: Item) -> tuple[str, Object]:
+    return item.stage, skeleton(item.ref) if item.ref.is_a("Secret") else item.body
 
 
 def pack(value: Any) -> str:

@@ -17,6 +17,11 @@ class Symptom(Verdict):
     """A bad answer that also occurs for a moment after a rollout, so a wait gives it time to clear."""
 
 
+@dataclass(frozen=True)
+class Reconnecting(Symptom):
+    """It only cannot reach the API, which it may not have dialled again since that was last down."""
+
+
 def is_forbidden(failure: str) -> bool:
     """This account may not look, which says nothing of the component."""
     return "API server answered 403" in failure

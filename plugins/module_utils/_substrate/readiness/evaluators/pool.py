@@ -12,7 +12,7 @@ from ...live.nodes import name_of
 from ...live.workloads import has_ended, images, node_of
 from ...names import VERSION_LABEL
 from .common import Symptom, worst
-from .pool_deployment import ControllerView, unapplied, unapplied_verdict
+from .pool_deployment import ControllerView, is_same_image, unapplied, unapplied_verdict
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def pool_verdict(view: PoolView, version: str, image: str) -> Verdict:
     troubles = [*_spec_troubles(spec, version, image), *(() if fields else _pod_troubles(view, version, image))]
     if fields:
         troubles.append(unapplied_verdict(view.live, fields, view.controller()))
-        evidence["unapplied"] = fields
+        evidence["unapplied"] = list(fields)
     elif view.rollout.state != "ready":
         troubles.append(view.rollout)
     elif ready != wanted:
@@ -74,7 +74,7 @@ def _pod_troubles(view: PoolView, version: str, image: str) -> Iterator[Verdict]
                 yield Symptom("draining", f"worker {worker.name} (pod {name} on node {node}) is shutting down")
         elif worker and worker.state == "DRAINING":
             yield Verdict("draining", f"worker {worker.name} (pod {name} on node {node}) is draining")
-        elif image not in images(pod).values():
+        elif not any(is_same_image(image, each) for each in images(pod).values()):
             running = ", ".join(images(pod).values())
             rolling = view.rollout.state == "pending"
             yield Verdict("pending" if rolling else "skewed", f"pod {name} runs {running}, and not {image}")

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ...._kube.comparison import quantity
 from ...._kube.objects import Object, dig
 from ...._readiness.verdict import Verdict, epoch
+from ...names import NAMESPACE
 from .common import Symptom
 
 # Longer than a controller takes to restart, win its lease and read everything again.
 PATIENCE_SECONDS = 60
 _REFUSAL = re.compile(r"is invalid|is forbidden|denied (the )?request")
+_DEPLOYMENT = re.compile(r"(?<![\w-])deployments?(?![\w-])", re.IGNORECASE)
+_ADMISSION = (
+    "If an admission rule rewrites the Deployment, give the pool the values that the rule sets, "
+    "or add substrate_pools to agentinfra_skip_checks"
+)
 
 
 @dataclass(frozen=True)
 class ControllerView:
     """What is known of the controller, for a pool that it has not applied."""
 
+    name: str
     verdict: Verdict
     # Its log since the pool or its Deployment last changed.
     log: str
@@ -28,14 +37,17 @@ class ControllerView:
     seconds: float
 
 
-def unapplied(pool: Object, deployment: Object | None) -> list[str]:
-    """The pool's fields that its Deployment does not have. The controller and admission may add what they like."""
+def unapplied(pool: Object, deployment: Object | None) -> dict[str, tuple[Any, Any]]:
+    """The pool's fields that its Deployment does not have, each with the value of both.
+
+    The controller and admission may add what they like, so a field that was removed from the pool is not compared.
+    """
     if not deployment:
-        return ["Deployment"]
+        return {"Deployment": (None, None)}
     spec, wanted = pool["spec"], dig(pool, "spec", "template") or {}
     metadata, pod = (dig(deployment, "spec", "template", part) or {} for part in ("metadata", "spec"))
     listed = pod.get("containers") or [{}]
-    worker = next((each for each in listed if each.get("image") == spec.get("workerImage")), None)
+    worker = next((each for each in listed if is_same_image(spec.get("workerImage"), each.get("image"))), None)
     worker = worker or next((each for each in listed if each.get("name") == "ateom"), listed[0])
     pairs = {
         "replicas": (spec["replicas"], dig(deployment, "spec", "replicas")),
@@ -43,9 +55,16 @@ def unapplied(pool: Object, deployment: Object | None) -> list[str]:
         **{key: (wanted.get(key), metadata.get(key)) for key in ("labels", "annotations")},
         **{key: (wanted.get(key), pod.get(key)) for key in ("nodeSelector", "tolerations", "priorityClassName")},
         "nodeAffinity": (wanted.get("nodeAffinity"), dig(pod, "affinity", "nodeAffinity")),
+        "resources": (wanted.get("resources"), worker.get("resources")),
     }
-    missing = [name for name, pair in pairs.items() if not _holds(*pair)]
-    return missing if _has_resources(wanted.get("resources"), worker.get("resources")) else [*missing, "resources"]
+    tests: dict[str, Callable[[Any, Any], bool]] = {"workerImage": is_same_image, "resources": _has_resources}
+    return {name: pair for name, pair in pairs.items() if not tests.get(name, _holds)(*pair)}
+
+
+def is_same_image(wanted: str | None, found: str | None) -> bool:
+    """Admission may send it to a mirror, and its digest is then still the same."""
+    digest = (wanted or "").partition("@")[2]
+    return not wanted or wanted == found or (bool(digest) and (found or "").endswith(f"@{digest}"))
 
 
 def last_change(*bodies: Object | None) -> float:
@@ -55,23 +74,35 @@ def last_change(*bodies: Object | None) -> float:
     return max(map(epoch, [*times, *(dig(body, "metadata", "creationTimestamp") for body in bodies)]))
 
 
-def unapplied_verdict(pool: Object, fields: list[str], controller: ControllerView) -> Verdict:
+def unapplied_verdict(pool: Object, fields: Mapping[str, tuple[Any, Any]], controller: ControllerView) -> Verdict:
     """It has failed only on evidence, since a healthy controller is a moment behind every edit."""
-    what = "made its Deployment" if fields == ["Deployment"] else f"applied its {', '.join(fields)} to its Deployment"
+    what = "made its Deployment" if "Deployment" in fields else f"applied its {', '.join(fields)} to its Deployment"
+    # Upstream's backs off for up to 1000 s, and nothing tells it that a cause outside the pool is gone.
+    way_out = (
+        "Once the cause is mended, the controller retries within 17 minutes, or at once after "
+        f"`kubectl -n {NAMESPACE} rollout restart deployment/{controller.name}`"
+    )
     if refusal := _refusal(pool, controller.log):
-        return Verdict("failed", f"the controller has not {what}, and logs: {refusal[:1000]}")
+        # A scaling leaves no time behind, so the line may be older than it.
+        kind = Symptom if set(fields) == {"replicas"} else Verdict
+        return kind("failed", f"the controller has not {what}, and logs: {refusal[:1000]}. {way_out}")
     if controller.verdict.state == "failed":
-        return Symptom("failed", f"the controller has not {what}: {controller.verdict.reason}")
+        return Symptom("failed", f"the controller has not {what}: {controller.verdict.reason}. {way_out}")
     # Neither a scaling nor a deletion leaves its time behind.
     dated = set(fields) - {"replicas", "Deployment"}
     if dated and controller.verdict.state == "ready" and controller.seconds >= PATIENCE_SECONDS:
-        return Verdict("failed", f"the controller has not {what} in {PATIENCE_SECONDS} s")
+        values = "; ".join(
+            f"the pool has {name} {json.dumps(wanted)[:300]}, and the Deployment {json.dumps(found)[:300]}"
+            for name, (wanted, found) in fields.items()
+        )
+        differs = f"its Deployment still differs from it after {PATIENCE_SECONDS} s: {values}"
+        return Verdict("failed", f"{differs}. {_ADMISSION}. Otherwise the controller has not applied it. {way_out}")
     return Verdict("pending", f"the controller has not {what} yet")
 
 
 def _refusal(pool: Object, log: str) -> str:
     names = {pool["metadata"]["name"], pool["metadata"]["namespace"]}
-    lines = (line for line in reversed(log.splitlines()) if _REFUSAL.search(line))
+    lines = (line for line in reversed(log.splitlines()) if _REFUSAL.search(line) and _DEPLOYMENT.search(line))
     return next((line for line in lines if names <= set(re.findall(r"[\w.-]+", line))), "")
 
 

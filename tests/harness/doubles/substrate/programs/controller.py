@@ -2,13 +2,18 @@
 
 Each build renders workers differently, so a new controller rolls every pool whose Deployment is left to follow it.
 Like upstream's, it does not spread workers, and it tells only its log of a pool that it cannot apply.
+It then backs off, until the pool or its Deployment changes.
 It never gets round to a pool with the annotation `double/behind`.
 """
+
+import time
 
 from in_cluster import BUILD, Kubernetes, forever
 from serving import log
 
 kubernetes = Kubernetes()
+# By a pool's UID: its failures in a row, when to try again, and the versions that failed.
+backoffs = {}
 
 
 def bundle_of(signer):
@@ -43,7 +48,10 @@ def own(pool, api_version, kind, plural, name, spec):
     body = {"apiVersion": api_version, "kind": kind, "spec": spec}
     body["metadata"] = {"name": name, "ownerReferences": [{**owner, "controller": True}]}
     path = f"/apis/{api_version}/namespaces/{metadata['namespace']}/{plural}/{name}"
-    return kubernetes.apply(path, body, "workerpool-controller")
+    try:
+        return kubernetes.apply(path, body, "workerpool-controller")
+    except OSError as error:
+        raise OSError(f"failed to apply {kind}: {error}") from None
 
 
 def reconcile(pool):
@@ -62,16 +70,30 @@ def reconcile(pool):
         kubernetes.call(path, "PATCH", {"status": status}, "application/merge-patch+json")
 
 
+def versions_of(pool):
+    metadata = pool["metadata"]
+    path = (
+        f"/apis/apps/v1/namespaces/{metadata['namespace']}/deployments?fieldSelector=metadata.name={metadata['name']}"
+    )
+    return [each["metadata"]["resourceVersion"] for each in (pool, *kubernetes.call(path)["items"])]
+
+
 def reconcile_all():
     if BUILD["name"] == "new":  # Only the new version's role allows this.
         kubernetes.call("/apis/ate.dev/v1alpha1/sandboxconfigs")
     for pool in kubernetes.call("/apis/ate.dev/v1alpha1/workerpools")["items"]:
+        uid = pool["metadata"]["uid"]
+        failures, due, versions = backoffs.get(uid, (0, 0, None))
+        if time.monotonic() < due and versions == versions_of(pool):
+            continue
         try:
             if "double/behind" not in pool["metadata"].get("annotations", {}):
                 reconcile(pool)
+            backoffs.pop(uid, None)
         except OSError as error:
             subject = {key: pool["metadata"][key] for key in ("name", "namespace")}
             log(level="ERROR", msg="Reconciler error", WorkerPool=subject, err=str(error))
+            backoffs[uid] = failures + 1, time.monotonic() + min(0.005 * 2**failures, 1000), versions_of(pool)
 
 
 forever(reconcile_all)
