@@ -261,3 +261,13 @@ def test_a_config_that_must_stay_is_nothing_to_undo(monkeypatch):
     ended = succeeded(fleet.move(ROLLBACK))
     assert "nothing left to undo" in str(ended["warnings"])
     assert ended["kept"] == [{"what": "SandboxConfig newer", "reason": "in use"}]
+
+
+def test_a_taint_releases_a_node_on_its_way_and_none_that_has_settled():
+    fleet = Fleet(2)
+    succeeded(fleet.move())
+    for node in fleet.nodes.values():
+        node["spec"] = {"taints": [{"key": "repair", "effect": "NoSchedule"}]}
+    fleet.nodes["n0001"]["metadata"]["annotations"] = {"agentinfra.kube/moving": ""}
+    steps = succeeded(fleet.move(check_mode=True))["plan"]
+    assert [step["subject"] for step in steps if step["action"] == "relabel"] == ["n0001"]

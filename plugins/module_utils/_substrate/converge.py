@@ -179,7 +179,7 @@ class _Install:
             # One that is down would roll the workers later, when they have actors again.
             self._wait(plan.release, ("controller",))
         # Someone else's workers are only checked, since no later run would replace those that are left drained.
-        ours = [pool for pool in rolled if pool in _pools(plan.release)]
+        ours = [pool for pool in rolled if pool in self._run.record.inventory.entries]
         refuse_if_occupied(self._run, [pool for pool in rolled if pool not in ours], _CONTROLLER_DEED, drains=False)
         with disturbing(self._run, ours, _CONTROLLER_DEED):
             write_stage(self._run, [item for item in plan.items if item.stage == stage])

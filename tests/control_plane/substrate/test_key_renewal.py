@@ -161,6 +161,16 @@ def test_a_pool_that_is_replaced_by_hand_restarts_the_database_once(installed, p
         succeeded(installed.converge())
 
 
+def test_a_pool_that_is_replaced_after_a_teardown_restarts_the_retained_database(installed, pods):
+    ref, before = keys.SIGNER_POOLS[SIGNERS["pod-identity-ca-pool"]], key_pools.config_digests(installed)
+    succeeded(installed.teardown())
+    own = {"data": keys.ca_pool(ref, datetime.now(UTC))["data"], "metadata": {"annotations": None}}
+    key_pools.patch(installed, ref.name, own)
+    succeeded(installed.converge())
+    assert key_pools.config_digests(installed)["postgres"] != before["postgres"]
+    pods.roll()
+
+
 def stored_notes(install, **changes):
     inventory = json.loads(install.kube.get("configmap", "agentinfra.substrate")["data"]["inventory.json"])
     if changes:

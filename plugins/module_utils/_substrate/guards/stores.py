@@ -98,7 +98,8 @@ class _Comparison:
             (stores.snapshot_store(self._old), stores.snapshot_store(self._new)): None
         }
         # Where both change, the name is atelet's. It changes last, so a run that was killed is not asked anew.
-        if atelet := self._live(Ref.of((self._recorded or self._release).atelet)):
+        read = self._before if self._run.record.torn_down else self._live
+        if atelet := read(Ref.of((self._recorded or self._release).atelet)):
             planned = self._after(Ref.of(self._release.atelet))
             before, after = stores.environment(atelet, self._before), stores.environment(planned, self._after)
             moves[stores.snapshot_store(before), stores.snapshot_store(after)] = atelet

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from ..._kube.checks import has_labels, repelling_taints
-from ..._kube.objects import Object, dig, is_terminating, labels_of
+from ..._kube.objects import Object, annotations_of, dig, is_terminating, labels_of
 from ..._readiness.verdict import condition
-from ..names import VERSION_LABEL
+from ..names import MOVING, VERSION_LABEL
 
 # These say how a node is just now, and not what it is for.
 _PASSING_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
@@ -36,8 +36,9 @@ def eligible(nodes: Iterable[Object], selector: Mapping[str, str], atelet: Objec
 
 
 def wanted_at(version: str, nodes: Collection[Object], selector: Mapping[str, str], atelet: Object) -> set[str]:
-    """The names of the eligible nodes, and of those that have this version and are only tainted."""
-    staying = (node for node in nodes if version_of(node) == version and is_selected(node, selector, atelet))
+    """The names of the eligible nodes, and of those that have settled at this version and are only tainted."""
+    settled = (node for node in nodes if version_of(node) == version and MOVING not in annotations_of(node))
+    staying = (node for node in settled if is_selected(node, selector, atelet))
     return set(map(name_of, (*eligible(nodes, selector, atelet), *staying)))
 
 

@@ -26,4 +26,5 @@ def awaited_actors(run: Run) -> str:
     except Failure as failure:
         return f"the API to say whether an actor is suspending ({failure})"
     moving = [f"{actor.name} ({actor.state})" for actor in actors if actor.state in _IN_FLIGHT]
-    return f"the actors {some(moving)} to settle" if moving else ""
+    advice = "if one is stuck, have the application finish or delete it"
+    return f"the actors {some(moving)} to settle ({advice})" if moving else ""

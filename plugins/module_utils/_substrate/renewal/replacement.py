@@ -28,6 +28,8 @@ def with_marks(
     """`pools` are the key Secrets as the run leaves them."""
     signers = cluster.get_many(map(Ref.of, recorded.workloads("signer") if recorded else ()))
     signer, bundles = next(filter(None, signers.values()), None), trust_bundles(cluster, LIVE_BUNDLES)
+    if not (signer or bundles) and recorded:  # As after a teardown, which keeps the database and what it trusts.
+        signer = next(iter(recorded.workloads("signer")), None)
     # A signer that reloads its pools publishes a root at once. Then only its pod template tells, and not which pool.
     are_all_kept = all(pools[ref] == live_keys.get(ref) for ref in keys.POOLS)
     suspects = list(keys.SIGNER_POOLS.values()) if signer and are_all_kept and has_other_keys(signer, pools) else []

@@ -79,7 +79,8 @@ def unapplied_verdict(pool: Object, fields: Mapping[str, tuple[Any, Any]], contr
     what = "made its Deployment" if "Deployment" in fields else f"applied its {', '.join(fields)} to its Deployment"
     # Upstream's backs off for up to 1000 s, and nothing tells it that a cause outside the pool is gone.
     way_out = (
-        "Once the cause is mended, the controller retries within 17 minutes, or at once after "
+        "Suspend the pool's actors before you mend a cause outside the pool, since its workers are then replaced. "
+        "The controller retries within 17 minutes, or at once after "
         f"`kubectl -n {NAMESPACE} rollout restart deployment/{controller.name}`"
     )
     if refusal := _refusal(pool, controller.log):
