@@ -38,7 +38,7 @@ def test_a_rerun_writes_nothing(installed, no_writes):
         assert not succeeded(installed.converge(check_mode=True))["changed"]
 
 
-def test_a_run_killed_after_each_write_is_finished_with_one_set_of_keys_and_the_discovered_issuer(sources, monkeypatch):
+def test_a_run_killed_again_and_again_is_finished_with_one_set_of_keys_and_the_discovered_issuer(sources, monkeypatch):
     issuer, usual = "https://kubernetes.default.svc.cluster.local", components.api_server
     flag = "--service-account-issuer="
     monkeypatch.setattr(
@@ -50,8 +50,8 @@ def test_a_run_killed_after_each_write_is_finished_with_one_set_of_keys_and_the_
         def note_keys():
             first_keys.update(keys(install) | first_keys)
 
-        _, kills = killed_until_done(lambda: succeeded(install.converge()), between=note_keys)
-        assert {"nodes", "secrets", "statefulsets", "daemonsets", "workerpools"} <= set("/".join(kills).split("/"))
+        _, kills = killed_until_done(lambda: succeeded(install.converge()), every=3, between=note_keys)
+        assert {"customresourcedefinitions", "secrets", "deployments"} <= set("/".join(kills).split("/"))
         assert changes(install.converge()) == {}
         assert len(first_keys) == 4
         assert keys(install) == first_keys

@@ -83,7 +83,10 @@ def test_only_an_earlier_releases_install_can_keep_its_merge_and_the_mark_alone_
         assert not converge(first)
         assert converge(second, first)
     converge()
+    assert not recorded(install).merged_by_keys
+    converge(first)
     assert recorded(install).merged_by_keys
+    converge()
 
 
 def test_a_new_namespaces_account_has_the_secrets_before_its_pool_and_loses_them_with_it(install, no_writes):

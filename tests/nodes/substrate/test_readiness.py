@@ -141,12 +141,14 @@ def test_a_root_near_its_end_warns_and_an_expired_one_fails(site):
         return site.call("status_info", {}, components=["keys"])
 
     soon, expired = status_with(10), status_with(-1)
-    planned = outcomes(site.converge(check_mode=True))
+    planned = succeeded(site.converge(check_mode=True))
     site.kube.patch("secret", name, {"data": original})
     assert soon["ready"]
     assert f"its root expires on {now + timedelta(days=10):%Y-%m-%d}" in soon["warnings"][0]
     assert f"its root expired on {now - timedelta(days=1):%Y-%m-%d}" in expired["msg"]
-    assert planned[f"Secret/{name}"] == "unchanged"
+    (pool,) = (each for each in planned["objects"] if each["name"] == name)
+    assert "changed by hand" in pool["reason"]  # It is marked, and no new root takes its place.
+    assert not planned.get("losses")
 
 
 def test_a_pool_that_hosts_an_actor_can_only_grow(site, no_writes):
