@@ -21,6 +21,7 @@ action_groups:
     - substrate_converge
     - substrate_status_info
     - substrate_move
+    - substrate_restore
     - substrate_teardown
   # Helm's modules are left out: they take only some of the options, and to helm_repository a password is a chart's.
   all:

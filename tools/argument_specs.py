@@ -123,6 +123,9 @@ ENTRY_POINTS = {
         "status": EntryPoint("substrate status", "Judge Substrate's components", _outcome("substrate_status")),
         "upgrade": EntryPoint("substrate upgrade", "Upgrade Substrate node by node", _outcome("substrate_move")),
         "rollback": EntryPoint("substrate rollback", "Undo an upgrade of Substrate", _outcome("substrate_move")),
+        "restore": EntryPoint(
+            "substrate restore", "Restore Substrate from a backup", _outcome("substrate_restore_result")
+        ),
         "teardown": EntryPoint(
             "substrate teardown", "Remove Substrate and keep its data", _outcome("substrate_teardown_result")
         ),

@@ -1,5 +1,5 @@
 ---
-# Mounts the bundled database's volume read-only, so that its files can be copied out while the database is stopped.
+# Mounts the bundled database's volume read-only, to copy out its files when it cannot start. While it runs, use backup.yml.
 apiVersion: v1
 kind: Pod
 metadata:

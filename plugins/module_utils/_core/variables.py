@@ -15,6 +15,7 @@ Verb = Literal[
     "substrate upgrade",
     "substrate rollback",
     "substrate teardown",
+    "substrate restore",
     "registration converge",
     "registration status",
     "registration teardown",
@@ -47,7 +48,7 @@ class Variable(NamedTuple):
 _JR2: Verbs = ("jr2 converge",)
 _INSTANCE: Verbs = (*_JR2, "jr2 status", "jr2 teardown")
 _BUILD: Verbs = (*_JR2, "jr2 pack")
-_INSTALL: Verbs = ("substrate converge", "substrate upgrade")
+_INSTALL: Verbs = ("substrate converge", "substrate upgrade", "substrate restore")
 _MOVE: Verbs = ("substrate upgrade", "substrate rollback")
 _LISTED: Verbs = ("registration converge", "registration status")
 _RECORDS: Verbs = (*_LISTED, "registration teardown")
@@ -554,6 +555,7 @@ OUTPUTS = {
     "substrate_status",
     "substrate_teardown_result",
     "substrate_move",
+    "substrate_restore_result",
     "substrate_blockers",
     "substrate_drain_node",
     "substrate_drain_actors",

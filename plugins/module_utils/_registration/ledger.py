@@ -9,12 +9,10 @@ from .._core.errors import Failure
 from .._kube.apply.writer import Writer
 from .._kube.client.cluster import Cluster
 from .._kube.client.http import Conflict
-from .._kube.objects import DOMAIN, Object, Ref, dig
+from .._kube.objects import Object, annotations_of, dig
+from .._upstream.ledger_place import FORMAT, KEY, LABELS, LEDGER, RESTORING, rows_of
 from .records import Key
 
-LEDGER = Ref("v1", "ConfigMap", "ledger", "agentinfra-registration")
-FORMAT = "1"
-_KEY = "ledger.json"
 # About 1 MiB, a ConfigMap's limit.
 _LARGEST = 1_040_000
 # What an entry can gain between its intent and its confirmation.
@@ -44,6 +42,13 @@ class Ledger:
         live = cluster.get(LEDGER)
         return cls(_parse(live.get("data") or {}) if live else {}, live)
 
+    def refuse_during_restore(self) -> None:
+        if backup := annotations_of(self._live).get(RESTORING):
+            raise Failure(
+                f"The restore of the backup {backup} is unfinished, so no record was changed. Run restore.yml to finish "
+                f"it. If that Substrate is gone for good, remove the annotation {RESTORING} from {LEDGER}."
+            )
+
     def keys_of(self, owner: str) -> list[Key]:
         return [key for key, entry in self.entries.items() if entry.owner == owner]
 
@@ -66,7 +71,7 @@ class Ledger:
         if not (data := self.unsaved()):
             return
         try:
-            self._live = writer.store(LEDGER, self._live, {"data": data}, {f"{DOMAIN}/ledger": "true"}, by_update=True)
+            self._live = writer.store(LEDGER, self._live, {"data": data}, LABELS, by_update=True)
         except Conflict:
             raise Failure(f"Someone else changed the ledger ({LEDGER}) meanwhile. It is safe to run again.") from None
 
@@ -78,7 +83,7 @@ class Ledger:
         if stored and rows == before:
             return stored
         lines = (json.dumps(row, separators=(",", ":")) for row in rows.values())
-        return {**stored, "format": FORMAT, _KEY: "[\n" + ",\n".join(lines) + "\n]\n"}
+        return {**stored, "format": FORMAT, KEY: "[\n" + ",\n".join(lines) + "\n]\n"}
 
 
 def _parse(data: dict[str, str]) -> dict[Key, Entry]:
@@ -97,7 +102,7 @@ def _parse(data: dict[str, str]) -> dict[Key, Entry]:
 
 
 def _rows(data: dict[str, str]) -> dict[Key, Object]:
-    return {Key(row["kind"], row["atespace"], row["name"]): row for row in json.loads(data[_KEY])}
+    return {Key(*names): row for names, row in rows_of(data).items()}
 
 
 def _entry(row: Object) -> Entry:

@@ -10,17 +10,16 @@ from .._core.inputs import Input
 from .._core.task import Task
 from .._kube.apply.plan import Change, refuse_problems
 from .._kube.apply.reconciler import Plan
-from .._kube.checks import POD_SECURITY
 from .._kube.objects import Ref, labels_of
 from .._kube.run_options import RunOptions
 from .guards.busy_pools import disturbs, refuse_if_occupied
-from .guards.cluster import check_cluster, privileged_namespaces
+from .guards.cluster import check_cluster
 from .guards.losses import of_key_pools
+from .guards.restoring import refuse_during_restore
 from .guards.stores import store_losses
 from .guards.versions import NEVER_READY, refuse_new_images, refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
-from .live.nodes import name_of
 from .names import COMPONENTS, MOVING, NAMESPACE, POOL_LABEL, STAGES, VERSION_LABEL
 from .render.manifests import Item
 from .renewal.renewer import renew_keys
@@ -29,7 +28,9 @@ from .steps.nodes import NodePlan, plan_nodes, release_nodes, write_labels
 from .steps.pools import await_rollouts, drained_pods, generations, replace_drained
 from .steps.run import Run, open_run
 from .steps.stages import (
+    GATES,
     disturbing,
+    ensure_namespaces,
     guard_pools,
     note_kept,
     plan_removals,
@@ -41,8 +42,6 @@ from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.record import Record
 from .stored.release import Release
 
-# No later pod can start until these work.
-_GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api", "migration")}
 _CONTROLLER_DEED = "Changing the controller's settings, which can roll every pool,"
 
 
@@ -90,6 +89,7 @@ class _Install:
 
     def _plan(self) -> _InstallPlan:
         run, record, request = self._run, self._run.record, self._request
+        refuse_during_restore(record)
         self._refuse_other_version()
         release, key_items = request.render(run, record.current.pool_suffix if record.current else "", writes_keys=True)
         run.proposed = release
@@ -147,10 +147,7 @@ class _Install:
 
     def _write(self, plan: _InstallPlan) -> None:
         run = self._run
-        privileged = privileged_namespaces(plan.release)
-        for namespace in map(name_of, plan.release.of_kind("Namespace")):
-            level = "privileged" if namespace in privileged else "baseline"
-            run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
+        ensure_namespaces(run, plan.release)
         run.adopt(plan.record)
         run.writer.write([change for change in plan.changes if not change.writes], run.record.inventory)
         write_marks(run, plan.key_marks)
@@ -167,8 +164,8 @@ class _Install:
                     run.plan(Item(c.layer, c.wanted.body) for c in plan.changes if c.unvalidated and c.wanted)
                 )
                 write_labels(run, [*plan.nodes.joining, *plan.nodes.tidying], {MOVING: None})
-            if stage in _GATES and plan.stages & set(STAGES[index + 1 :]):
-                self._wait(plan.release, _GATES[stage])
+            if stage in GATES and plan.stages & set(STAGES[index + 1 :]):
+                self._wait(plan.release, GATES[stage])
         release_nodes(run, plan.nodes.leaving)
         if plan.drained:
             self._replace_drained(plan)

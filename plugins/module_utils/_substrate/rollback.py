@@ -13,6 +13,7 @@ from .._kube.run_options import RunOptions
 from .._upstream.source import AX, read_pin
 from .guards.busy_pools import foreign_pools
 from .guards.compatibility import migration_changes, proto_changes, refuse_incompatible
+from .guards.restoring import refuse_during_restore
 from .guards.stores import Intent, plan_stores, store_losses
 from .guards.versions import applied_migrations
 from .inputs.request import read_allowed
@@ -76,6 +77,7 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
 
 
 def _way_back(record: Record) -> Move | None:
+    refuse_during_restore(record)
     move = record.move
     if record.current is None:
         raise Failure("There is no install of Substrate on record to roll back.")

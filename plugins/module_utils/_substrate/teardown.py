@@ -27,6 +27,7 @@ from .move.census import CENSUS
 from .names import MOVING, NAMESPACE, SIGNERS
 from .readiness import asset_check
 from .readiness.inspector import trust_bundles
+from .saved import ledger
 from .steps.nodes import is_marked, unlabel, write_labels
 from .steps.pools import deployment_of, emptied
 from .steps.revocation import await_pods_gone, verify_revoked
@@ -38,7 +39,7 @@ _DEED = "The teardown"
 _DATABASE = "the database is the only record of actors, templates and tags"
 _CANNOT_RESTART = (
     ". With the signer gone its pod gets no certificate, so once that stops it cannot start until site.yml runs again. "
-    "Its volume can be backed up either way; see docs/substrate-runbooks.md"
+    "While it runs, backup.yml can save it; see docs/substrate-runbooks.md"
 )
 
 
@@ -77,6 +78,8 @@ def _refuse_if_in_use(run: Run) -> list[Ref]:
 class _TeardownPlan(Plan):
     def __init__(self, run: Run) -> None:
         super().__init__(other_work=not run.record.torn_down)
+        if run.record.restoring:
+            run.task.warn(f"The teardown gives up the unfinished restore of the backup {run.record.restoring}.")
         self._run = run
         cluster, entries = run.cluster, run.record.inventory.entries
         self._pools = _refuse_if_in_use(run)
@@ -109,6 +112,8 @@ class _TeardownPlan(Plan):
         write_accounts(run, ())
         write_labels(run, self._labels, {MOVING: None})
         run.reconciler.report.add(change for change in self.removals if change.outcome == "kept")
+        if run.record.restoring:
+            ledger.release(run)
         run.save(run.record.after_teardown())
 
     def _sparing(self, removals: list[Change]) -> list[Change]:

@@ -15,6 +15,7 @@ from .._kube.run_options import RunOptions
 from .guards.busy_pools import foreign_pools
 from .guards.cluster import check_cluster
 from .guards.protos import refuse_unguarded
+from .guards.restoring import refuse_during_restore
 from .guards.stores import plan_stores, store_losses
 from .guards.versions import NEVER_READY, refuse_unfit_successor
 from .inputs.request import InstallRequest
@@ -29,6 +30,11 @@ from .steps.stages import guard_pools, note_kept, plan_removals, remove_objects
 from .steps.worker_accounts import plan_accounts, write_accounts
 from .stored.record import Move, Record
 from .stored.release import Release
+
+_TAKE_A_BACKUP = (
+    "The new API server migrates the database, and no rollback undoes that. Take a backup with backup.yml before the "
+    "upgrade begins, and one of an external database with its own tools."
+)
 
 
 def upgrade(task: Task) -> None:
@@ -114,6 +120,8 @@ def _prepare(run: Run, request: InstallRequest, *, checked: bool) -> tuple[Move 
     found = _store_losses(run, target, request)
     if not checked and not record.move:
         _refuse_unhealthy(run, source)
+        # A note is shown only when the task ends, which in a real run would be too late.
+        (run.task.note if run.task.check_mode else run.task.progress)(_TAKE_A_BACKUP)
     return Move("upgrade", source.version, version), found
 
 
@@ -151,6 +159,7 @@ def _source(record: Record, current: Release, version: str) -> Release | None:
 
 
 def _installed(run: Run, request: InstallRequest) -> Release:
+    refuse_during_restore(run.record)
     current = run.record.current
     if current is None:
         raise Failure("There is no install of Substrate on record to upgrade. Run site.yml with the installed version.")

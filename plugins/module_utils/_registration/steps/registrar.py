@@ -8,13 +8,14 @@ from functools import partial
 
 from ..._core.errors import Failure, refuse
 from ..._core.task import Task
-from ..._kube.apply.reconciler import Home, Plan, Reconciler
+from ..._kube.apply.reconciler import Plan, Reconciler
 from ..._kube.apply.report import Report
 from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import Cluster
 from ..._upstream.channel import NotInstalled, RpcError, Unreachable
+from ..._upstream.ledger_place import HOME
 from ..inputs.request import RecordsRequest
-from ..ledger import LEDGER, Ledger
+from ..ledger import Ledger
 from ..records import Key, Side
 from ..servers.backend import Backend
 from ..servers.server import Server, caveats
@@ -47,12 +48,13 @@ class Registrar:
 
     def run(self, ledger: Ledger, tearing_down: bool = False) -> list[Decision]:
         task = self._task
+        ledger.refuse_during_restore()
         with contextlib.ExitStack() as connections:
             for backend in self._backends.values():
                 self._connect(connections, backend, ledger, tearing_down)
             # One writer at a time among all owners, and none waits for readiness while it holds the lock.
             # Records are reported below, so the reconciler's report of objects is not.
-            home, unused = Home(LEDGER, "registration"), Report(Task({}))
+            home, unused = HOME, Report(Task({}))
             with Reconciler(task, self._cluster, home, self._request.timeout, report=unused) as reconciler:
                 done = reconciler.reconcile(
                     lambda: self._plan(Ledger.read(self._cluster)),
@@ -138,6 +140,7 @@ class Registrar:
         return self._plan(ledger)
 
     def _plan(self, ledger: Ledger) -> _RecordsPlan:
+        ledger.refuse_during_restore()
         decisions: list[Decision] = []
         problems, planned = [], self._request.atespaces if self._task.check_mode else ()
         for side, server in self._servers.items():

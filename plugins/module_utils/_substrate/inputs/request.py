@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -69,12 +69,14 @@ class InstallRequest:
         emptied = not self.settings.jwt_providers and "substrate_jwt_providers" not in self.unset
         return Intent(self.allowed, drops_providers=emptied)
 
-    def render(self, run: Run, pool_suffix: str, *, writes_keys: bool) -> tuple[Release, list[Item]]:
-        """The release, and the key Secrets, which are no part of any."""
+    def render(
+        self, run: Run, pool_suffix: str, *, writes_keys: bool, restored: Mapping[Ref, Object] | None = None
+    ) -> tuple[Release, list[Item]]:
+        """The release, and the key Secrets, which are no part of any. `restored` pools take the live ones' place."""
         cluster, settings = run.cluster, self.settings
         now = datetime.fromtimestamp(cluster.client.now(), UTC)
         live_keys = cluster.get_many(keys.KEYS)
-        pools = keys.complete(live_keys, now, settings.key_rotation)
+        pools = keys.complete({**live_keys, **(restored or {})}, now, settings.key_rotation)
         # An unfinished upgrade has its target on record already.
         recorded = run.record.releases.get(settings.version) or run.record.releases.get(run.record.installed)
         if writes_keys:

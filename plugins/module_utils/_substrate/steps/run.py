@@ -14,7 +14,9 @@ from ..._kube.apply.plan import Change, Wanted
 from ..._kube.apply.planner import plan_objects
 from ..._kube.apply.prune import plan_removal
 from ..._kube.apply.reconciler import AnyPlan, Home, Reconciler
+from ..._kube.apply.report import Report
 from ..._kube.checks import POD_SECURITY
+from ..._kube.client.cluster import Cluster
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of
 from ..._kube.run_options import RunOptions
 from ..guards import losses
@@ -126,9 +128,15 @@ class Run:
 
 @contextlib.contextmanager
 def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
+    with options.connect(task) as cluster, run_on(task, cluster, options) as run:
+        yield run
+
+
+@contextlib.contextmanager
+def run_on(task: Task, cluster: Cluster, options: RunOptions, report: Report | None = None) -> Iterator[Run]:
     home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions")
     pools = dict.fromkeys(keys.POOLS, ("pool",))
-    with options.connect(task) as cluster, options.reconciler(task, cluster, home, pools) as reconciler:
+    with options.reconciler(task, cluster, home, pools, report=report) as reconciler:
         run = Run(reconciler, options)
         try:
             yield run

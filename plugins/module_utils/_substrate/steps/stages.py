@@ -9,14 +9,28 @@ from ..._core.errors import some
 from ..._core.results import Kept
 from ..._kube.apply.plan import Change, refuse_problems
 from ..._kube.apply.reconciler import despite_races
+from ..._kube.checks import POD_SECURITY
 from ..._kube.objects import Object, Ref, dig
 from ..guards.busy_pools import disturbs, refuse_if_occupied
+from ..guards.cluster import privileged_namespaces
 from ..guards.in_use import sparing_configs
+from ..live.nodes import name_of
 from ..live.workloads import containers
 from ..names import API_VERSION, CONFIG_DIGEST
 from ..render.manifests import Item
+from ..stored.release import Release
 from .pools import emptied, rolling
 from .run import Run
+
+# No later pod can start until these work.
+GATES = {"signer": ("keys", "signer"), "database": ("database",), "api": ("api", "migration")}
+
+
+def ensure_namespaces(run: Run, release: Release) -> None:
+    privileged = privileged_namespaces(release)
+    for namespace in map(name_of, release.of_kind("Namespace")):
+        level = "privileged" if namespace in privileged else "baseline"
+        run.reconciler.ensure_namespace(namespace, {POD_SECURITY: level})
 
 
 def write_stage(run: Run, items: list[Item]) -> None:

@@ -61,6 +61,8 @@ class Record:
     migrations: Mapping[str, str] = field(default_factory=dict)
     # Which database it had, as `database_of` names it, from when a teardown sets out to remove its URL.
     database: str = ""
+    # The ID of the backup whose restore is unfinished.
+    restoring: str = ""
 
     @classmethod
     def read(cls, cluster: Cluster) -> Record:
@@ -79,6 +81,7 @@ class Record:
                 torn_down=state["tornDown"],
                 migrations=stored["migrations"],
                 database=state.get("database", ""),
+                restoring=state.get("restoring", ""),
             )
         except (KeyError, TypeError, ValueError, zlib.error):
             raise Failure(
@@ -122,11 +125,18 @@ class Record:
     def retired(self) -> Record:
         return replace(self, previous="")
 
+    def restore_begun(self, release: Release, backup: str, migrations: Mapping[str, str]) -> Record:
+        """`migrations` are those that the saved database may have had."""
+        return replace(self, migrations={**self.migrations, **migrations}, restoring=backup).converging(release)
+
+    def restore_ended(self) -> Record:
+        return replace(self, restoring="")
+
     def tearing_down(self, database: str) -> Record:
         return replace(self, database=database or self.database)
 
     def after_teardown(self) -> Record:
-        return replace(self, torn_down=True, move=None, previous="")
+        return replace(self, torn_down=True, move=None, previous="", restoring="")
 
     def as_notes(self) -> dict[str, str]:
         notes = dict(self.inventory.notes)
@@ -145,7 +155,8 @@ class Record:
     def _state(self, earlier: Object) -> Object:
         """Written over `earlier`, so that the fields of a later release are kept."""
         return {
-            **{key: value for key, value in earlier.items() if key != "database"},
+            **{key: value for key, value in earlier.items() if key not in ("database", "restoring")},
+            **({"restoring": self.restoring} if self.restoring else {}),
             **({"database": self.database} if self.database else {}),
             "installed": self.installed,
             "previous": self.previous,

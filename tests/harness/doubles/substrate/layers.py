@@ -12,7 +12,7 @@ from tests.harness.doubles.runtime_layers import _add_libraries
 
 def postgres_layer():
     layer, prefix = Layer(), program("postgres").parent.parent
-    programs = [prefix / "bin" / name for name in ("postgres", "initdb", "psql")]
+    programs = [prefix / "bin" / name for name in ("postgres", "initdb", "psql", "pg_dump")]
     modules = [prefix / "lib" / name for name in ("plpgsql.so", "dict_snowball.so")]
     share = next(prefix.glob("share/**/postgres.bki")).parent
     data = [

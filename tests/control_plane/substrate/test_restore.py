@@ -1,0 +1,170 @@
+"""Backup and restore where no pod runs: the keys and the owners of an install with an external database."""
+
+import json
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.saved.database import Database, Survey
+
+from tests.harness.cluster import ControlPlane
+from tests.harness.kube import manifest
+from tests.harness.operations import call, consent_to, failure, succeeded
+from tests.harness.registration.documents import template
+from tests.harness.substrate import backups, key_pools
+from tests.harness.substrate.install import without_pods
+from tests.harness.substrate.kills import killed_until_done
+
+EXTERNAL = {"substrate_database": {"url": "postgresql://app:canary-password@db.example.org/ate"}}
+RENEWING = {**EXTERNAL, "substrate_key_rotation": "spring"}
+OWNER = {"registration_owner": "team-a", "registration_actor_templates": [template()]}
+
+
+def set_ledger(install, *names):
+    rows = [{"kind": "ActorTemplate", "atespace": "billing", "name": name, "owner": "a", "proto": "p"} for name in names]
+    backups.registration(install)("delete", "configmap", "ledger", "--ignore-not-found")
+    backups.registration(install).create(
+        manifest("ConfigMap", "ledger", data={"format": "1", "ledger.json": json.dumps(rows)})
+    )
+
+
+def restore(install, saved, check_mode=False, **changes):
+    return install.call("restore", {**install.old, **EXTERNAL, **saved, **changes}, check_mode=check_mode)
+
+
+@pytest.fixture(scope="module")
+def source(sources):
+    """In the middle of a key renewal."""
+    with ControlPlane() as cluster:
+        install = without_pods(cluster, sources)
+        succeeded(install.converge(**EXTERNAL))
+        succeeded(install.converge(**RENEWING))
+        backups.grant_backup_rights(install)
+        set_ledger(install, "bot", "helper")
+        yield install
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return backups.Backups(tmp_path_factory.mktemp("backups"))
+
+
+@pytest.fixture(scope="module")
+def saved(source, store):
+    return store.take(source, impersonate_user=backups.ACCOUNT)
+
+
+def test_a_backup_says_what_it_lacks_and_only_takes_the_locks(source, store):
+    mark = source.cluster.audit.mark()
+    result = succeeded(store.attempt(source))
+    written = {(e["objectRef"]["resource"], e["objectRef"]["namespace"]) for e in source.cluster.audit.writes(since=mark)}
+    assert written == {("leases", "ate-system"), ("leases", "agentinfra-registration")}
+    assert set(result["substrate"]["key_pools"]) == backups.POOLS
+    assert result["substrate"]["database_bytes"] is None
+    for words in ("external database is not in the backup", "Buckets are not in the backup"):
+        assert words in " ".join(result["notes"])
+
+
+def test_a_backup_is_refused_with_no_install_no_database_or_half_an_upgrade(bare, installed, store, no_writes):
+    assert "not installed here" in failure(store.attempt(bare))
+    with no_writes():
+        assert "StatefulSet ate-system/postgres has no ready pod" in failure(store.attempt(installed, check_mode=True))
+    data = installed.kube.get("configmap", "agentinfra.substrate")["data"]
+    inventory = json.loads(data["inventory.json"])
+    move = {"kind": "upgrade", "source": "v1", "target": "v2"}
+    inventory["notes"]["state"] = json.dumps({**json.loads(inventory["notes"]["state"]), "move": move})
+    installed.kube.patch("configmap", "agentinfra.substrate", {"data": {"inventory.json": json.dumps(inventory)}})
+    refused = store.attempt(installed)
+    installed.kube.patch("configmap", "agentinfra.substrate", {"data": data})
+    assert "in the middle of the upgrade from v1 to v2" in failure(refused)
+
+
+def test_a_backup_that_does_not_fit_the_variables_is_refused(bare, saved, no_writes):
+    with no_writes():
+        assert "It is of version v1" in failure(bare.call("restore", {**bare.new, **EXTERNAL, **saved}))
+        assert "its database was external" in failure(bare.call("restore", {**bare.old, **saved}))
+        other_schema = {**EXTERNAL["substrate_database"], "schema": "other"}
+        assert "Set schema: public" in failure(restore(bare, saved, substrate_database=other_schema))
+        elsewhere = {**bare.old["substrate_snapshots"], "endpoint": "https://s3.example.org"}
+        checked = succeeded(restore(bare, saved, check_mode=True, substrate_snapshots=elsewhere))
+    assert checked["changed"]
+    assert any("snapshots were in s3, and the variables name s3 at" in line for line in checked["warnings"])
+
+
+def test_a_truncated_backup_is_refused_before_any_write(bare, saved, no_writes, tmp_path):
+    cut = tmp_path / "cut.age"
+    cut.write_bytes(Path(saved["agentinfra_backup_path"]).read_bytes()[:-1])
+    with no_writes():
+        assert str(cut) in failure(restore(bare, saved, agentinfra_backup_path=str(cut)))
+
+
+def test_a_killed_restore_holds_off_every_other_verb_and_a_renewal_goes_on_after_it(source, saved, store, sources):
+    with ControlPlane() as cluster:
+        target = without_pods(cluster, sources)
+        target.kill("restore", {**target.old, **EXTERNAL, **saved}, at="Wrote the stage definitions")
+        registered = call("registration_converge", cluster, variables=OWNER)
+        for refused in (target.converge(**EXTERNAL), target.upgrade(), target.rollback(), store.attempt(target)):
+            assert "is unfinished; restore.yml goes on with it" in failure(refused)
+        assert "is unfinished, so no record was changed" in failure(registered)
+
+        _, kills = killed_until_done(lambda: succeeded(restore(target, saved)))
+        assert len(kills) > 5
+        assert backups.key_pools(target) == backups.key_pools(source)
+        assert backups.ledger(target) == backups.ledger(source)
+        assert not succeeded(restore(target, saved))["changed"]
+
+        assert "losses" not in succeeded(target.converge(**RENEWING))
+        assert key_pools.all_roots(target) == key_pools.all_roots(source)
+        assert {key_pools.renewal(pool)["step"] for pool in key_pools.pools(target).values()} <= {"added", "published"}
+        assert key_pools.config_digests(target) == key_pools.config_digests(source)
+
+
+def test_other_keys_and_owners_are_losses_and_a_teardown_gives_a_restore_up(source, saved):
+    pools, ledger = backups.key_pools(source), backups.ledger(source)
+    set_ledger(source, "bot")
+    assert "losses" not in succeeded(restore(source, saved))
+    assert backups.ledger(source) == ledger
+
+    set_ledger(source, "bot", "later")
+    source.kube("delete", "secret", "actor-id-jwt-pool")
+    succeeded(source.converge(**RENEWING))
+    mark = source.cluster.audit.mark()
+    refused = restore(source, saved)
+    assert not source.cluster.audit.writes(since=mark)
+    assert [loss["name"].rpartition("-")[0] for loss in refused["losses"]] == [
+        "restore-actor-id-jwt-pool",
+        "substrate-ledger",
+    ]
+    assert "ActorTemplate billing/later (a)" in refused["msg"]
+    killed_until_done(lambda: succeeded(restore(source, saved, **consent_to(refused))))
+    assert backups.key_pools(source)["actor-id-jwt-pool"] == pools["actor-id-jwt-pool"]
+    assert backups.ledger(source) == ledger
+
+    set_ledger(source)
+    source.kill("restore", {**source.old, **EXTERNAL, **saved}, at="Wrote the stage keys")
+    assert any("gives up the unfinished restore" in line for line in succeeded(source.teardown())["warnings"])
+    assert backups.ledger(source)[1] == {}
+    succeeded(source.converge(**RENEWING))
+
+
+def test_a_record_that_arrives_before_the_api_server_stops_ends_the_restore(installed, store, no_writes):
+    """The database's answers are scripted here. The test on nodes has the real one."""
+    with (
+        mock.patch.object(Database, "survey", return_value=Survey()),
+        mock.patch.object(Database, "dump", return_value=[b"dump"]),
+    ):
+        saved = {**installed.old, **store.take(installed)}
+    installed.kube("wait", "--for=create", "pvc/data-postgres-0")
+    with no_writes():
+        assert "cannot be asked whether it is empty" in failure(installed.call("restore", saved))
+
+    def survey(_database):
+        return Survey() if installed.kube.get("deployment", "ate-api-server") else Survey(("actors",))
+
+    # With kills, it is a later run that finds the record.
+    for attempt in (lambda verb: verb(), lambda verb: killed_until_done(verb)[0]):
+        with mock.patch.object(Database, "survey", survey):
+            message = failure(attempt(lambda: installed.call("restore", saved)))
+        assert "has records in actors" in message
+        assert "losses" not in succeeded(installed.converge())
+        assert backups.ledger(installed)[1] == {}

@@ -1,0 +1,109 @@
+"""Actors, templates and owners are backed up, purged and restored, with real PostgreSQL."""
+
+import subprocess
+
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.saved import scripts
+
+from tests.harness.cluster import NodeCluster, program
+from tests.harness.cluster.processes import wait_for
+from tests.harness.doubles.substrate import build
+from tests.harness.operations import call, consent_to, failure, succeeded
+from tests.harness.playbooks import Ansible
+from tests.harness.registration.documents import CANARY, template
+from tests.harness.substrate import backups
+from tests.harness.substrate.install import Install
+
+OWNERS = {
+    owner: {"registration_owner": owner, "registration_actor_templates": [template(f"of-{owner}")]}
+    for owner in ("team-a", "team-b")
+}
+RECORDS = "SELECT kind, key, body FROM records WHERE kind IN ('actor', 'template', 'tag') ORDER BY 1, 2"
+TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
+
+
+def register(install, owner, **changes):
+    return call("registration_converge", install.cluster, variables={**OWNERS[owner], **changes})
+
+
+def psql(install, script):
+    """As a restore runs it. A run that is killed just ends the input."""
+    command = [program("kubectl"), f"--kubeconfig={install.cluster.kubeconfig}", "--namespace=ate-system"]
+    return subprocess.run([*command, "exec", "-i", "postgres-0", "--", *scripts.PSQL], input=script, capture_output=True)
+
+
+def assert_a_cut_off_dump_is_never_committed(install, dump):
+    script = b"".join(scripts.load([dump], "cut", lambda: None))
+    row = script.index(b"billing/asleep")
+    for end in (row, script.index(b"\n", row) + 1, script.rindex(b"COMMIT;")):
+        psql(install, script[:end])
+        assert install.sql(TABLES) == "0"
+
+
+def restore_on_a_second_cluster(site, saved, dump, ansible):
+    """It is killed before the load, and again just after the commit."""
+    variables = {**site.old, **saved}
+    site.kill("restore", variables, at="Loading Substrate's database")
+    assert_a_cut_off_dump_is_never_committed(site, dump)
+    site.kill("restore", variables, at="Loaded Substrate's database")
+    assert "restore.yml goes on with it" in failure(site.converge())
+    site.sql("INSERT INTO records VALUES ('journal', 'witness', '{}')")
+    played = ansible.run("restore.yml", variables, "--diff", "-vvv")
+    assert "snapshots may have moved on" in played.text
+    assert CANARY not in played.output
+    assert site.sql("SELECT key FROM worker_outbox") == "witness", "it was loaded twice, or with the old outbox"
+    assert site.kube.names("deployments") == set()
+
+
+def test_records_keys_and_owners_come_back_on_a_second_cluster_and_on_the_first(site, ansible, no_writes, tmp_path):
+    site.add_actors(asleep=("SUSPENDED", ""), busy=("RUNNING", "node1"))
+    for owner in OWNERS:
+        succeeded(register(site, owner))
+    wait_for("the golden snapshots", lambda: len(site.api.records(kind="tag")) == len(site.api.records(kind="template")))
+    backups.grant_backup_rights(site)
+    saved = backups.Backups(tmp_path).take(site, impersonate_user=backups.ACCOUNT)
+    records, pools, ledger = site.sql(RECORDS), backups.key_pools(site), backups.ledger(site)
+    dump = site.kube("exec", "postgres-0", "--", *scripts.DUMP).encode()
+
+    with no_writes():
+        assert "has records in actor_templates, actors, tags" in failure(site.call("restore", {**site.old, **saved}))
+    assert b"the database is not empty" in psql(site, b"".join(scripts.load([dump], "late", lambda: None))).stderr
+    assert site.sql(RECORDS) == records
+
+    site.suspend("busy")
+    succeeded(site.teardown())
+    site.kube("delete", "statefulset/postgres", "pvc/data-postgres-0")
+    backups.delete_key_pools(site)
+    backups.registration(site)("delete", "configmap", "ledger")
+
+    doubles = build()
+    with NodeCluster(nodes=1) as cluster:
+        cluster.load_images(doubles.archive)
+        second, folder = Install(cluster, doubles), tmp_path / "second"
+        folder.mkdir()
+        restore_on_a_second_cluster(second, saved, dump, Ansible(folder, cluster.kubeconfig))
+        assert second.sql(RECORDS) == records
+        assert not succeeded(second.call("restore", {**second.old, **saved}))["changed"]
+
+        played = Ansible(folder, cluster.kubeconfig).run("site.yml", {**second.old, **OWNERS["team-a"]})
+        assert not any(result.get("losses") for result in played.results)
+        assert [record["outcome"] for record in played.last["records"]] == ["unchanged"]
+        assert not succeeded(register(second, "team-b"))["changed"]
+        assert "belongs to the owner team-b" in failure(register(second, "team-b", registration_owner="team-a"))
+        assert (backups.key_pools(second), backups.ledger(second)) == (pools, ledger)
+        # Substrate itself finds that the worker of the awake one is gone.
+        assert second.actors() == {"asleep": "SUSPENDED", "busy": "CRASHED"}
+        assert not succeeded(second.converge())["changed"]
+
+    # Someone installs first, so that there are other keys, and a database that is migrated and in use.
+    succeeded(site.converge(**consent_to(site.converge(check_mode=True))))
+    consent = consent_to(site.call("restore", {**site.old, **saved}))
+    assert len(consent["agentinfra_accept_loss"]) == len(pools)
+    restored = succeeded(site.call("restore", {**site.old, **saved, **consent}))
+    assert any("These workers trust only the keys that are replaced" in line for line in restored["warnings"])
+    assert site.sql(RECORDS) == records
+    assert "losses" not in succeeded(site.converge())
+    assert {name: pool[1] for name, pool in backups.key_pools(site).items()} == {n: p[1] for n, p in pools.items()}
+    assert not succeeded(register(site, "team-a"))["changed"]
+
+    site.sql("DELETE FROM records WHERE kind IN ('template', 'tag')")
+    backups.registration(site)("delete", "configmap", "ledger")
