@@ -29,7 +29,9 @@ build_ignore:
   - molecule
   - pyproject.toml
   - execution-environment.yml
+  - backup.yml
   - jr2_*.yml
+  - restore.yml
   - site.yml
   - status.yml
   - substrate_*.yml

@@ -127,6 +127,14 @@ ENTRY_POINTS = {
             "substrate teardown", "Remove Substrate and keep its data", _outcome("substrate_teardown_result")
         ),
     },
+    "backup": {
+        "main": EntryPoint(
+            "backup",
+            "Back up a jr2 Instance and Substrate",
+            f"Writes one encrypted archive. {_MAY_READ_ENV} {_outcome('agentinfra_backup_result')}",
+            JR2_CONFIG,
+        ),
+    },
     "registration": {
         "main": EntryPoint(
             "registration converge",

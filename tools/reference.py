@@ -82,9 +82,10 @@ def _variables() -> Iterator[str]:
 
 def _readers(variable: Variable) -> str:
     verbs: dict[str, list[str]] = {}
-    for platform, verb in sorted(map(str.split, variable.read_by)):
-        verbs.setdefault(platform, []).append(verb)
-    return "; ".join(f"{platform}: {', '.join(each)}" for platform, each in verbs.items()) or "the playbooks"
+    for platform, *verb in sorted(map(str.split, variable.read_by)):
+        verbs.setdefault(platform, []).extend(verb)
+    groups = (f"{platform}: {', '.join(each)}" if each else platform for platform, each in verbs.items())
+    return "; ".join(groups) or "the playbooks"
 
 
 def _roles() -> str:

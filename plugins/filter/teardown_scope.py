@@ -28,20 +28,11 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..module_utils._core.errors import Failure
-from ..module_utils._core.inputs import Input
-from ..module_utils._core.teardown_scope import read_parts
-from ..plugin_utils._plain import plain
+from ..plugin_utils._scope import scope
 
 
 def teardown_scope(value: Any) -> dict[str, Any]:
-    try:
-        variables = Input({"agentinfra_teardown": plain(value, "agentinfra_teardown")})
-        parts = read_parts(variables)
-        variables.finish()
-    except Failure as failure:
-        return {"parts": [], "problem": str(failure)}
-    return {"parts": parts, "problem": ""}
+    return scope("agentinfra_teardown", value)
 
 
 class FilterModule:

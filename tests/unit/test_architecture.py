@@ -11,10 +11,11 @@ SOURCE = ROOT / "plugins" / "module_utils"
 # Each may import those in the rows above its own, and none in its own row.
 ROWS = (
     ("_core",),
-    ("_readiness", "_pki"),
+    ("_readiness", "_pki", "_archive"),
     ("_kube",),
     ("_upstream",),
     ("_sets", "_jr2", "_substrate", "_registration"),
+    ("_backup",),
 )
 TREES = {str(path.relative_to(SOURCE)): ast.parse(path.read_text()) for path in SOURCE.rglob("*.py")}
 

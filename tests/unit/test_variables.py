@@ -87,6 +87,7 @@ def test_the_choices_are_those_of_the_readers():
     assert {name: variable.choices for name, variable in VARIABLES.items() if variable.choices} == {
         "agentinfra_skip_checks": CHECKS,
         "agentinfra_teardown": ("jr2", "operator", "registration", "substrate"),
+        "agentinfra_backup": ("jr2", "substrate"),
         "jr2_version": (VERSION,),
         "jr2_platforms": PLATFORMS,
         "jr2_builder": BUILDERS,

@@ -24,6 +24,7 @@ CONNECTION_OPTIONS: Spec = {
 # In place of a kubeconfig's paths the action can pass `{"paths": paths, DECRYPTED: {path: content as base64}}`.
 DECRYPTED = "decrypted by the action"
 VAULT_HEADER = b"$ANSIBLE_VAULT;"
+PRIVATE_AGE_KEY = re.compile(r"AGE-SECRET-KEY-\w*", re.IGNORECASE)
 
 CLUSTER_OPTIONS: Spec = {**CONNECTION_OPTIONS, "cluster_uid": {"type": "str"}, "timeout": {"type": "raw"}}
 

@@ -18,6 +18,9 @@ Verb = Literal[
     "registration converge",
     "registration status",
     "registration teardown",
+    "backup",
+    "jr2 restore",
+    "substrate restore",
 ]
 Verbs = tuple[Verb, ...]
 # `words` is a list that may also be written `a,b`.
@@ -53,7 +56,8 @@ _LISTED: Verbs = ("registration converge", "registration status")
 _RECORDS: Verbs = (*_LISTED, "registration teardown")
 _AX: Verbs = (*_RECORDS, "substrate rollback")
 _SUBSTRATE: Verbs = (*_INSTALL, "substrate status", "substrate rollback", "substrate teardown")
-_CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS)
+_RESTORE: Verbs = ("jr2 restore", "substrate restore")
+_CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS, "backup", *_RESTORE)
 
 _COMPONENTS = (
     *("definitions", "keys", "signer", "database", "api", "migration", "controller"),
@@ -102,7 +106,7 @@ VARIABLES = {
     ),
     "agentinfra_accept_loss": Variable(
         "words",
-        (*_JR2, "jr2 teardown", *_INSTALL, "substrate rollback", "substrate teardown"),
+        (*_JR2, "jr2 teardown", *_INSTALL, "substrate rollback", "substrate teardown", *_RESTORE),
         "The names of the losses that this run may cause, copied from the last line of a refusal. "
         "A name covers one occurrence.",
         "`[]`",
@@ -119,6 +123,21 @@ VARIABLES = {
         "Also delete jr2's volumes and keys, and its namespace if this collection made it. "
         "Substrate's data is always kept.",
         "`false`",
+    ),
+    "agentinfra_backup": Variable(
+        "words",
+        ("backup",),
+        "The parts to back up or to restore. Both playbooks require it.",
+        choices=("jr2", "substrate"),
+    ),
+    "agentinfra_backup_path": Variable(
+        "text", ("backup", *_RESTORE), "The archive to write or to read. A backup never overwrites a file."
+    ),
+    "agentinfra_backup_recipients": Variable(
+        "words", ("backup",), "The age public keys to encrypt a backup to. Each one's private key can open it."
+    ),
+    "agentinfra_backup_identity": Variable(
+        "text", _RESTORE, "The age private key to restore with, or the path of a file that holds it."
     ),
     "jr2_name": Variable(
         "text",
@@ -545,6 +564,7 @@ VARIABLES = {
 # What our own tasks register, set or publish. A test derives the same set from the YAML.
 OUTPUTS = {
     "agentinfra_results",
+    "agentinfra_backup_result",
     "jr2_result",
     "jr2_status",
     "jr2_teardown_result",

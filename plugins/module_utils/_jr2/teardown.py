@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from .._core.errors import Failure, refuse
 from .._core.poll import poll
 from .._core.results import Kept
+from .._core.scope import read_parts
 from .._core.task import Task
-from .._core.teardown_scope import read_parts
 from .._kube.apply.inventory import Inventory
 from .._kube.apply.ownership import CREATED_BY
 from .._kube.apply.plan import Change, Wanted
@@ -41,7 +41,7 @@ _SHARED_HOME = Home(Ref("v1", "ConfigMap", "agentinfra.jr2-operator", "default")
 
 def teardown(task: Task) -> None:
     variables, controller = read_identity(task), task.params["controller"]
-    options, parts = RunOptions.read(variables), read_parts(variables)
+    options, parts = RunOptions.read(variables), read_parts(variables, "agentinfra_teardown")
     instance = read_instance(variables) if "jr2" in parts else None
     if instance is None:
         read_version(variables)

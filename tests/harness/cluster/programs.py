@@ -33,7 +33,7 @@ def program(name):
             return _node_root() / "launchers" / name
         case "busybox":
             return next(path for path in _node_root().rglob("bin/busybox") if path.is_file())
-        case "docker-registry":
+        case "docker-registry" | "age":
             return debian_root(name, name) / "launchers" / name
         case "docker" | "dockerd":
             return debian_root("docker", "docker.io") / "launchers" / name

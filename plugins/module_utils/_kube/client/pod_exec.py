@@ -1,36 +1,140 @@
-"""Runs a command in a container."""
+"""Runs a command in a container, and streams what goes in or comes out."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-from collections import defaultdict
+import select
+import struct
+from collections.abc import Iterable, Iterator
 from urllib.parse import urlencode
 
 import websocket
 
+from ..._core.errors import Failure
 from ..objects import Ref
 from .cluster import Cluster
+from .sockets import has_unread
 from .streams import STREAM_ERRORS, open_stream
 
-_OUTPUT, _OUTCOME = 1, 3
+_INPUT, _OUTPUT, _ERRORS, _OUTCOME, _CLOSE = 0, 1, 2, 3, 255
+# The first that can close a command's input.
+_WITH_INPUT = "v5.channel.k8s.io"
+_LARGE_FRAME = 1 << 16
+_ERRORS_KEPT = 2000
+# How long a command may leave its input unread, as a database does while it builds an index.
+_STALL_SECONDS = 600
 
 
 def run_in_pod(cluster: Cluster, pod: Ref, container: str, command: list[str]) -> str | None:
-    """Its output, or None if it could not be run or did not exit with 0."""
-    query = urlencode({"container": container, "command": command, "stdout": "true"}, doseq=True)
-    channels: dict[int, bytes] = defaultdict(bytes)
-    with contextlib.suppress(*STREAM_ERRORS, ValueError):
-        stream = open_stream(cluster, pod, f"exec?{query}")
-        try:
-            while not channels[_OUTCOME]:
-                opcode, frame = stream.recv_data()
-                if opcode == websocket.ABNF.OPCODE_CLOSE:
-                    break
-                if frame:
-                    channels[frame[0]] += frame[1:]
-        finally:
-            stream.shutdown()
-        if json.loads(channels[_OUTCOME]).get("status") == "Success":
-            return cluster.client.redactor.scrub(channels[_OUTPUT].decode(errors="replace"))
+    """For a probe: its output, or None if it could not be run, fell silent or did not exit with 0."""
+    with contextlib.suppress(Failure), _Command(cluster, pod, container, command) as running:
+        return running.text(running.output(patient=False))
     return None
+
+
+def read_from_pod(cluster: Cluster, pod: Ref, container: str, command: list[str]) -> Iterator[bytes]:
+    """Fails at its end unless the command exits with 0."""
+    with _Command(cluster, pod, container, command) as running:
+        yield from running.output()
+
+
+def write_to_pod(cluster: Cluster, pod: Ref, container: str, command: list[str], chunks: Iterable[bytes]) -> str:
+    """Returns the output. If this run is killed, the command sees no more than the end of its input."""
+    with _Command(cluster, pod, container, command, with_input=True) as running:
+        early = running.feed(chunks)
+        return running.text([*early, *running.output()])
+
+
+class _Command:
+    def __init__(
+        self, cluster: Cluster, pod: Ref, container: str, command: list[str], with_input: bool = False
+    ) -> None:
+        self._redactor, self._what = cluster.client.redactor, f"{command[0]} in {pod}"
+        self._errors = self._outcome = b""
+        self._ended = False
+        channels = dict.fromkeys(["stdout", "stderr", *(["stdin"] if with_input else [])], "true")
+        path = f"exec?{urlencode({'container': container, 'command': command, **channels}, doseq=True)}"
+        with self._naming_the_command():
+            self._stream = open_stream(cluster, pod, path, *([_WITH_INPUT] if with_input else []))
+
+    def __enter__(self) -> _Command:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stream.shutdown()
+
+    def text(self, chunks: Iterable[bytes]) -> str:
+        return self._redactor.scrub(b"".join(chunks).decode(errors="replace"))
+
+    def output(self, patient: bool = True) -> Iterator[bytes]:
+        """A `patient` reader waits for as long as the server answers pings."""
+        may_ping = patient
+        with self._naming_the_command():
+            while not self._ended:
+                try:
+                    data, may_ping = self._receive(), patient
+                except websocket.WebSocketTimeoutException:
+                    if not may_ping:
+                        raise
+                    self._stream.ping()
+                    data, may_ping = b"", False
+                if data:
+                    yield data
+            outcome = json.loads(self._outcome or b'{"message": "the connection closed before it had ended"}')
+        if outcome.get("status") != "Success":
+            said = self._redactor.scrub_log(f"{outcome.get('message')}\n{self._errors.decode(errors='replace')}")
+            raise Failure(f"{self._what} failed: {said.strip()}")
+
+    def feed(self, chunks: Iterable[bytes]) -> list[bytes]:
+        """Returns the output so far, which is read so that the command never waits to write it."""
+        early: list[bytes] = []
+        usual_seconds = self._stream.gettimeout()
+        self._stream.settimeout(_STALL_SECONDS)
+        for chunk in chunks:
+            with self._naming_the_command():
+                while not self._ended and self._has_news():
+                    early.append(self._receive())
+            if self._ended or not self._send(bytes([_INPUT]) + chunk):
+                break
+        else:
+            if self._send(bytes([_CLOSE, _INPUT])):
+                return early
+        self._stream.settimeout(usual_seconds)
+        list(self.output(patient=False))
+        raise Failure(f"{self._what} ended before it had read all of its input.")
+
+    def _send(self, data: bytes) -> bool:
+        """False if the other end has gone. It has then usually said why."""
+        try:
+            if len(data) < _LARGE_FRAME or not self._stream.sock:
+                self._stream.send_binary(data)
+            else:
+                # The library masks in Python, at a third of the line's speed. A key of zeros leaves the data as it is.
+                self._stream.sock.sendall(struct.pack("!BBQ4x", 0x82, 0xFF, len(data)) + data)
+        except STREAM_ERRORS:
+            return False
+        return True
+
+    def _has_news(self) -> bool:
+        sock = self._stream.sock
+        return sock is not None and (has_unread(sock) or bool(select.select([sock], [], [], 0)[0]))
+
+    def _receive(self) -> bytes:
+        opcode, frame = self._stream.recv_data(control_frame=True)
+        self._ended = opcode == websocket.ABNF.OPCODE_CLOSE
+        if opcode != websocket.ABNF.OPCODE_BINARY or len(frame) < 2:
+            return b""
+        channel, data = frame[0], bytes(frame[1:])
+        if channel == _ERRORS:
+            self._errors = (self._errors + data)[-_ERRORS_KEPT:]
+        elif channel == _OUTCOME:
+            self._outcome, self._ended = data, True
+        return data if channel == _OUTPUT else b""
+
+    @contextlib.contextmanager
+    def _naming_the_command(self) -> Iterator[None]:
+        try:
+            yield
+        except (*STREAM_ERRORS, ValueError) as error:
+            raise Failure(self._redactor.scrub(f"The connection to {self._what} failed: {error}")) from None

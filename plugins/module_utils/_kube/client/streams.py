@@ -13,7 +13,9 @@ from .cluster import Cluster
 STREAM_ERRORS = (Failure, OSError, http.client.HTTPException, websocket.WebSocketException)
 
 
-def open_stream(cluster: Cluster, pod: Ref, subresource: str) -> websocket.WebSocket:
+def open_stream(
+    cluster: Cluster, pod: Ref, subresource: str, protocol: str = "v4.channel.k8s.io"
+) -> websocket.WebSocket:
     client = cluster.client
     server = f"ws{client.access.server.removeprefix('http')}"
     url = f"{server}{cluster.path(pod)}/{subresource}"
@@ -26,7 +28,7 @@ def open_stream(cluster: Cluster, pod: Ref, subresource: str) -> websocket.WebSo
                 url,
                 socket=client.dial_for_a_stream(),
                 header=[f"{name}: {value}" for name, value in client.headers(credential)],
-                subprotocols=["v4.channel.k8s.io"],
+                subprotocols=[protocol],
                 redirect_limit=0,
             )
         except websocket.WebSocketBadStatusException as error:

@@ -1,0 +1,10 @@
+---
+- name: Back up the parts in agentinfra_backup
+  hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Back up
+      ansible.builtin.import_role:
+        name: agentinfra.kube.backup
+        rolespec_validate: false

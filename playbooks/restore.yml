@@ -1,0 +1,12 @@
+---
+- name: Restore the parts in agentinfra_backup
+  hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
+  connection: local
+  gather_facts: false
+  vars:
+    restore_scope: "{{ agentinfra_backup | default(none) | agentinfra.kube.backup_scope }}"
+  tasks:
+    - name: Refuse a mistake in agentinfra_backup
+      ansible.builtin.fail:
+        msg: "{{ restore_scope.problem }}"
+      when: restore_scope.problem != ''

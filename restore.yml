@@ -1,0 +1,3 @@
+---
+- name: Restore
+  ansible.builtin.import_playbook: playbooks/restore.yml

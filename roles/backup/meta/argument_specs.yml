@@ -1,0 +1,60 @@
+---
+# Written by `make docs` from plugins/module_utils/_core/variables.py and tools/argument_specs.py. Do not edit it.
+# Only text has a strict type. Ansible's other types refuse forms that the modules take, such as "" for unset.
+argument_specs:
+  main:
+    short_description: Back up a jr2 Instance and Substrate
+    description: >-
+      Writes one encrypted archive. To find the Instance's name in its config, it also reads what it can of C(jr2_env).
+      The outcome is registered as C(agentinfra_backup_result).
+    options:
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      agentinfra_backup:
+        description: >-
+          The parts to back up or to restore. Both playbooks require it. It is a list, which can also be written C(a,b).
+          Each must be C(jr2) or C(substrate).
+        type: raw
+      agentinfra_backup_path:
+        description: >-
+          The archive to write or to read. A backup never overwrites a file.
+        type: str
+      agentinfra_backup_recipients:
+        description: >-
+          The age public keys to encrypt a backup to. Each one's private key can open it. It is a list, which can also
+          be written C(a,b).
+        type: raw
+      jr2_instance_path:
+        description: >-
+          An Instance folder with its dependencies installed. Its C(jr2.config.ts), the config, gives the settings. Its
+          images are built, and its Workflows are published.
+        type: str
+      jr2_assembly:
+        description: >-
+          An archive from C(jr2_pack.yml), to publish in place of a folder.
+        type: str
+      jr2_assembly_config:
+        description: >-
+          What a pack knows of its C(jr2.config.ts) and its images. C(jr2_pack.yml) writes it. It is a map.
+        type: raw
+      jr2_env_file:
+        description: >-
+          A C(.env) file with more environment variables. Where both have one, C(jr2_env) wins. Default: no file is
+          read, not even the folder's own.
+        type: str
