@@ -10,3 +10,16 @@
       ansible.builtin.fail:
         msg: "{{ restore_scope.problem }}"
       when: restore_scope.problem != ''
+
+    # jr2 comes first and refuses before its own first write, so only Substrate is asked here.
+    - name: Check Substrate's restore before anything is written
+      agentinfra.kube.substrate_restore:
+        refuse_only: true
+      when: "'substrate' in restore_scope.parts and 'jr2' in restore_scope.parts"
+
+    - name: Restore Substrate
+      ansible.builtin.import_role:
+        name: agentinfra.kube.substrate
+        tasks_from: restore
+        rolespec_validate: false
+      when: "'substrate' in restore_scope.parts"

@@ -1,10 +1,10 @@
 from __future__ import annotations
 
 from ..modules.substrate_restore import OPERATION
-from ..plugin_utils._role_action import RoleAction
+from ..plugin_utils._archive_action import ArchiveAction
 
 
-class ActionModule(RoleAction):
+class ActionModule(ArchiveAction):
     operation = OPERATION
     own_process = True
     verb = "substrate restore"

@@ -56,7 +56,7 @@ jr2:
   type: dict
   returned: when jr2 was saved
 substrate:
-  description: What was saved of Substrate.
+  description: Its C(version), C(commit), C(database_bytes) and C(key_pools), and whether it had a C(ledger).
   type: dict
   returned: when Substrate was saved
 """

@@ -15,7 +15,6 @@ Verb = Literal[
     "substrate upgrade",
     "substrate rollback",
     "substrate teardown",
-    "substrate restore",
     "registration converge",
     "registration status",
     "registration teardown",

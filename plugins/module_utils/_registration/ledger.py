@@ -45,8 +45,8 @@ class Ledger:
     def refuse_during_restore(self) -> None:
         if backup := annotations_of(self._live).get(RESTORING):
             raise Failure(
-                f"The restore of the backup {backup} is unfinished, so no record was changed. Run restore.yml to finish "
-                f"it. If that Substrate is gone for good, remove the annotation {RESTORING} from {LEDGER}."
+                f"The restore of the backup {backup} is unfinished, so no record was changed. Run restore.yml to "
+                f"finish it. If that Substrate is gone for good, remove the annotation {RESTORING} from {LEDGER}."
             )
 
     def keys_of(self, owner: str) -> list[Key]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .._archive.writer import ArchiveWriter
 from .._core.errors import Failure, refuse
 from .._core.inputs import Input
 from .._core.task import Task
@@ -25,9 +26,6 @@ from .saved.contents import DUMP, MOVED_ON, NO_DATABASE, RECORD, Contents, Ident
 from .saved.database import Database
 from .steps.run import Run, run_on
 from .stored.release import Release
-
-if TYPE_CHECKING:
-    from .._archive.writer import ArchiveWriter
 
 
 @contextlib.contextmanager

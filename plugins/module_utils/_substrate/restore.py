@@ -87,7 +87,9 @@ class _Restore:
         plan = self._run.reconcile(self._plan, self._write)
         backup = f"the backup {archive.id} of {archive.created}"
         if plan.obstacle:
-            verb = "can be given up, by restore.yml with agentinfra_backup=substrate" if task.check_mode else "is given up"
+            verb = (
+                "can be given up, by restore.yml with agentinfra_backup=substrate" if task.check_mode else "is given up"
+            )
             raise Failure(f"{plan.obstacle} The restore {verb}. Then run site.yml to start the API server again.")
         if not plan.differs:
             task.result["msg"] = f"Substrate was already restored from {backup}, and is left as it is."

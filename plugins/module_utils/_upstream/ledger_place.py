@@ -13,7 +13,7 @@ HOME = Home(LEDGER, "registration")
 LABELS = {f"{DOMAIN}/ledger": "true"}
 FORMAT = "1"
 KEY = "ledger.json"
-# The ID of a backup whose restore is unfinished. It is here too, since an owner may have no right to Substrate's record.
+# The ID of a backup whose restore is unfinished. It is here too, since an owner may not read Substrate's record.
 RESTORING = f"{DOMAIN}/restoring"
 
 

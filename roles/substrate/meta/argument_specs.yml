@@ -413,6 +413,153 @@ argument_specs:
         description: >-
           The git tree of that commit. Default: only the commit is checked.
         type: str
+  restore:
+    short_description: Restore Substrate from a backup
+    description: >-
+      The outcome is registered as C(substrate_restore_result).
+    options:
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      agentinfra_wait:
+        description: >-
+          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
+          false. Default: C(true).
+        type: raw
+      agentinfra_adopt:
+        description: >-
+          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
+          false. Default: C(false).
+        type: raw
+      agentinfra_skip_checks:
+        description: >-
+          The checks of the cluster to skip, and the components of Substrate not to wait for. Each draws a warning. It
+          is a list, which can also be written C(a,b). Each must be C(kubernetes_version), C(pod_resources),
+          C(certificate_apis), C(substrate_definitions), C(substrate_keys), C(substrate_signer), C(substrate_database),
+          C(substrate_api), C(substrate_migration), C(substrate_controller), C(substrate_atelet), C(substrate_router),
+          C(substrate_egress), C(substrate_others), C(substrate_pools) or C(substrate_sandbox). Default: C([]).
+        type: raw
+      agentinfra_accept_loss:
+        description: >-
+          The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
+          occurrence. It is a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      agentinfra_backup_path:
+        description: >-
+          The archive to write or to read. A backup never overwrites a file.
+        type: str
+      agentinfra_backup_identity:
+        description: >-
+          The age private key to restore with, or the path of a file that holds it.
+        type: str
+      substrate_source:
+        description: >-
+          Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
+          upstream's GitHub repository.
+        type: str
+      substrate_commit:
+        description: >-
+          The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
+          collection pins.
+        type: str
+      substrate_tree:
+        description: >-
+          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+        type: str
+      substrate_version:
+        description: >-
+          The value of the nodes' label. Default: the commit's first 12 digits.
+        type: str
+      substrate_images:
+        description: >-
+          The images, each as a reference with a digest. A key is upstream's name for an image, such as C(ateapi), or a
+          third party's, such as C(postgres). An install requires it. It is a map.
+        type: raw
+      substrate_image_pull_secrets:
+        description: >-
+          The names of pull Secrets, for every pod of the install and the default ServiceAccount of each pool's
+          namespace. A missing one draws a warning. It is a list, which can also be written C(a,b). Each entry can have
+          C(name). Default: C([]).
+        type: raw
+      substrate_database:
+        description: >-
+          Substrate's PostgreSQL. It is external if C(url) is given. It is a map. It can have C(url), C(serverCa),
+          C(schema), C(size), C(storageClass) and C(resources). Default: the bundled one.
+        type: raw
+      substrate_snapshots:
+        description: >-
+          The object storage that holds snapshots. It is a map. It can have C(backend), C(credentialsJson), C(region),
+          C(endpoint), C(pathStyle), C(accessKeyId), C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations).
+        type: raw
+      substrate_node_selector:
+        description: >-
+          The labels of the eligible nodes. It is a map. Default: all Linux nodes.
+        type: raw
+      substrate_worker_pools:
+        description: >-
+          The pools of workers, which actors run in. It is a list. Each entry can have C(name), C(namespace), C(labels),
+          C(replicas), C(sandboxClass) and C(template).
+        type: raw
+      substrate_sandbox_configs:
+        description: >-
+          SandboxConfigs to make beside upstream's default one. It is a list. Each entry can have C(name) and C(spec).
+        type: raw
+      substrate_exclude:
+        description: >-
+          The names of upstream's manifest files to leave out. It is a list, which can also be written C(a,b). Default:
+          C([]).
+        type: raw
+      substrate_patches:
+        description: >-
+          Changes to make to the objects of the install. It is a list. Each entry can have C(target) and C(patch).
+        type: raw
+      substrate_atespaces:
+        description: >-
+          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
+          a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      substrate_token_issuer:
+        description: >-
+          The issuer of the cluster's tokens. Default: it is discovered.
+        type: str
+      substrate_jwt_providers:
+        description: >-
+          Login providers beside the cluster's own. Whoever has a token of one can use all of Substrate's API. It is a
+          list. Each entry can have C(name), C(issuer), C(audiences), C(certificateAuthorityFile) and
+          C(discoveryTokenFile). Default: C([]).
+        type: raw
+      substrate_telemetry_endpoint:
+        description: >-
+          The OTLP collector for traces and metrics, such as C(http://HOST:4317). The word C(default) goes back to
+          upstream's. A change replaces every worker. Default: upstream's, which is GKE's managed collector.
+        type: str
+      substrate_network_policy:
+        description: >-
+          Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
+        type: raw
+      substrate_key_rotation:
+        description: >-
+          Any text, such as a date. On each new value, C(site.yml) renews the three roots by overlap.
+        type: str
+      substrate_verify_assets:
+        description: >-
+          Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
+        type: raw
   teardown:
     short_description: Remove Substrate and keep its data
     description: >-

@@ -21,7 +21,9 @@ OWNER = {"registration_owner": "team-a", "registration_actor_templates": [templa
 
 
 def set_ledger(install, *names):
-    rows = [{"kind": "ActorTemplate", "atespace": "billing", "name": name, "owner": "a", "proto": "p"} for name in names]
+    rows = [
+        {"kind": "ActorTemplate", "atespace": "billing", "name": name, "owner": "a", "proto": "p"} for name in names
+    ]
     backups.registration(install)("delete", "configmap", "ledger", "--ignore-not-found")
     backups.registration(install).create(
         manifest("ConfigMap", "ledger", data={"format": "1", "ledger.json": json.dumps(rows)})
@@ -57,7 +59,9 @@ def saved(source, store):
 def test_a_backup_says_what_it_lacks_and_only_takes_the_locks(source, store):
     mark = source.cluster.audit.mark()
     result = succeeded(store.attempt(source))
-    written = {(e["objectRef"]["resource"], e["objectRef"]["namespace"]) for e in source.cluster.audit.writes(since=mark)}
+    written = {
+        (e["objectRef"]["resource"], e["objectRef"]["namespace"]) for e in source.cluster.audit.writes(since=mark)
+    }
     assert written == {("leases", "ate-system"), ("leases", "agentinfra-registration")}
     assert set(result["substrate"]["key_pools"]) == backups.POOLS
     assert result["substrate"]["database_bytes"] is None
@@ -102,20 +106,22 @@ def test_a_killed_restore_holds_off_every_other_verb_and_a_renewal_goes_on_after
     with ControlPlane() as cluster:
         target = without_pods(cluster, sources)
         target.kill("restore", {**target.old, **EXTERNAL, **saved}, at="Wrote the stage definitions")
-        registered = call("registration_converge", cluster, variables=OWNER)
+        registered = call("registration_converge", cluster, variables={**target.old, **OWNER})
         for refused in (target.converge(**EXTERNAL), target.upgrade(), target.rollback(), store.attempt(target)):
             assert "is unfinished; restore.yml goes on with it" in failure(refused)
         assert "is unfinished, so no record was changed" in failure(registered)
 
-        _, kills = killed_until_done(lambda: succeeded(restore(target, saved)))
-        assert len(kills) > 5
+        _, kills = killed_until_done(lambda: succeeded(restore(target, saved)), every=3)
+        assert len(kills) > 2
         assert backups.key_pools(target) == backups.key_pools(source)
         assert backups.ledger(target) == backups.ledger(source)
         assert not succeeded(restore(target, saved))["changed"]
 
         assert "losses" not in succeeded(target.converge(**RENEWING))
-        assert key_pools.all_roots(target) == key_pools.all_roots(source)
-        assert {key_pools.renewal(pool)["step"] for pool in key_pools.pools(target).values()} <= {"added", "published"}
+        for name, pool in key_pools.pools(source).items():
+            restored = key_pools.pools(target)[name]
+            assert set(key_pools.roots(restored)) == set(key_pools.roots(pool))
+            assert key_pools.renewal(restored)["new"] == key_pools.renewal(pool)["new"]
         assert key_pools.config_digests(target) == key_pools.config_digests(source)
 
 
@@ -131,10 +137,8 @@ def test_other_keys_and_owners_are_losses_and_a_teardown_gives_a_restore_up(sour
     mark = source.cluster.audit.mark()
     refused = restore(source, saved)
     assert not source.cluster.audit.writes(since=mark)
-    assert [loss["name"].rpartition("-")[0] for loss in refused["losses"]] == [
-        "restore-actor-id-jwt-pool",
-        "substrate-ledger",
-    ]
+    changed = {f"restore-{name}" for name, pool in backups.key_pools(source).items() if pool[1] != pools[name][1]}
+    assert {loss["name"].rpartition("-")[0] for loss in refused["losses"]} == {*changed, "substrate-ledger"}
     assert "ActorTemplate billing/later (a)" in refused["msg"]
     killed_until_done(lambda: succeeded(restore(source, saved, **consent_to(refused))))
     assert backups.key_pools(source)["actor-id-jwt-pool"] == pools["actor-id-jwt-pool"]

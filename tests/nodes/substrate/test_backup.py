@@ -22,20 +22,38 @@ TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
 
 
 def register(install, owner, **changes):
-    return call("registration_converge", install.cluster, variables={**OWNERS[owner], **changes})
+    return call("registration_converge", install.cluster, variables={**install.old, **OWNERS[owner], **changes})
 
 
 def psql(install, script):
-    """As a restore runs it. A run that is killed just ends the input."""
-    command = [program("kubectl"), f"--kubeconfig={install.cluster.kubeconfig}", "--namespace=ate-system"]
-    return subprocess.run([*command, "exec", "-i", "postgres-0", "--", *scripts.PSQL], input=script, capture_output=True)
+    """As a restore runs it. Its input stays open until `communicate`, and a run that is killed just ends that."""
+    kubectl = [program("kubectl"), f"--kubeconfig={install.cluster.kubeconfig}", "--namespace=ate-system"]
+    command = [*kubectl, "exec", "-i", "postgres-0", "--", *scripts.PSQL]
+    session = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    session.stdin.write(script)
+    session.stdin.flush()
+    return session
 
 
-def assert_a_cut_off_dump_is_never_committed(install, dump):
-    script = b"".join(scripts.load([dump], "cut", lambda: None))
+def await_session(install, condition):
+    wait_for(condition, lambda: install.sql(f"SELECT pid FROM pg_stat_activity WHERE {condition}"))
+
+
+def assert_a_write_under_way_is_seen(install, script):
+    install.sql("CREATE SCHEMA other; CREATE TABLE other.actors (name text)")
+    writer = psql(install, b"BEGIN; INSERT INTO other.actors VALUES ('late');\n")
+    await_session(install, "state = 'idle in transaction' AND query LIKE 'INSERT%'")
+    loader = psql(install, script)
+    await_session(install, "wait_event_type = 'Lock'")
+    writer.communicate(b"COMMIT;\n")
+    assert b"the database is not empty: other.actors has rows" in loader.communicate()[1]
+    assert install.sql("DELETE FROM other.actors") == "DELETE 1"
+
+
+def assert_a_cut_off_dump_is_never_committed(install, script):
     row = script.index(b"billing/asleep")
     for end in (row, script.index(b"\n", row) + 1, script.rindex(b"COMMIT;")):
-        psql(install, script[:end])
+        psql(install, script[:end]).communicate()
         assert install.sql(TABLES) == "0"
 
 
@@ -43,8 +61,13 @@ def restore_on_a_second_cluster(site, saved, dump, ansible):
     """It is killed before the load, and again just after the commit."""
     variables = {**site.old, **saved}
     site.kill("restore", variables, at="Loading Substrate's database")
-    assert_a_cut_off_dump_is_never_committed(site, dump)
+    script = b"".join(scripts.load([dump], "other", lambda: None))
+    assert_a_cut_off_dump_is_never_committed(site, script)
+    assert_a_write_under_way_is_seen(site, script)
+    stray = psql(site, script[: script.rindex(b"COMMIT;")])
+    await_session(site, "state = 'idle in transaction' AND query LIKE 'COMMENT%'")
     site.kill("restore", variables, at="Loaded Substrate's database")
+    assert stray.communicate(b"COMMIT;\n")[1]
     assert "restore.yml goes on with it" in failure(site.converge())
     site.sql("INSERT INTO records VALUES ('journal', 'witness', '{}')")
     played = ansible.run("restore.yml", variables, "--diff", "-vvv")
@@ -58,7 +81,9 @@ def test_records_keys_and_owners_come_back_on_a_second_cluster_and_on_the_first(
     site.add_actors(asleep=("SUSPENDED", ""), busy=("RUNNING", "node1"))
     for owner in OWNERS:
         succeeded(register(site, owner))
-    wait_for("the golden snapshots", lambda: len(site.api.records(kind="tag")) == len(site.api.records(kind="template")))
+    wait_for(
+        "the golden snapshots", lambda: len(site.api.records(kind="tag")) == len(site.api.records(kind="template"))
+    )
     backups.grant_backup_rights(site)
     saved = backups.Backups(tmp_path).take(site, impersonate_user=backups.ACCOUNT)
     records, pools, ledger = site.sql(RECORDS), backups.key_pools(site), backups.ledger(site)
@@ -66,8 +91,6 @@ def test_records_keys_and_owners_come_back_on_a_second_cluster_and_on_the_first(
 
     with no_writes():
         assert "has records in actor_templates, actors, tags" in failure(site.call("restore", {**site.old, **saved}))
-    assert b"the database is not empty" in psql(site, b"".join(scripts.load([dump], "late", lambda: None))).stderr
-    assert site.sql(RECORDS) == records
 
     site.suspend("busy")
     succeeded(site.teardown())

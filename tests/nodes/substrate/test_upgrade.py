@@ -64,6 +64,7 @@ def test_check_mode_prints_the_whole_plan(site, ansible, no_writes):
     order += [("drain", "node2"), ("await_actors", "node2"), ("relabel", "node2"), ("apply", "api"), ("finish", "")]
     assert [step for step in steps if step in order] == order
     assert "wait for the application to suspend billing/busy" in played.text
+    assert "Take a backup with backup.yml" in played.text
     assert site.api.records(kind="journal") == []
 
 
@@ -178,6 +179,7 @@ def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
         assert suspended == ["running", "waking", "paused"]
         assert site.actors() == dict.fromkeys(("running", "paused", "asleep", "waking"), "SUSPENDED")
         assert site.node_versions() == NEW
+        assert "Take a backup with backup.yml" in played.text.partition("fence node")[0]
         assert "Node 2 of 2: fence node node2" in played.text
         assert f"change the label in your node-pool templates to {LABEL}=v2" in played.text
         journal = [(entry["event"], entry["node"], entry["version"]) for entry in site.api.records(kind="journal")]

@@ -65,6 +65,8 @@ def release(run: Run, change: Change | None = None) -> None:
     live = run.cluster.get(LEDGER)
     if not live or not held_for(live):
         return
-    data = {"data": {**dict.fromkeys(live.get("data") or {}), **change.after["data"]}} if change and change.after else {}
+    data = (
+        {"data": {**dict.fromkeys(live.get("data") or {}), **change.after["data"]}} if change and change.after else {}
+    )
     run.writer.store(LEDGER, live, {"metadata": {"annotations": {RESTORING: None}}, **data})
     run.reconciler.report.add([change] if change else [])

@@ -82,4 +82,5 @@ def load(dump: Iterable[bytes], backup_id: str, check: Callable[[], None]) -> It
         yield chunk
     check()
     mark = (_MARK + backup_id).replace("'", "''")
-    yield f"\nSET standard_conforming_strings = on;\nCOMMENT ON DATABASE {DATABASE_NAME} IS '{mark}';\nCOMMIT;\n".encode()
+    yield b"\nSET standard_conforming_strings = on;\n"
+    yield f"COMMENT ON DATABASE {DATABASE_NAME} IS '{mark}';\nCOMMIT;\n".encode()
