@@ -96,8 +96,8 @@ class _Restore:
         else:
             for line in (MOVED_ON, _OLD_PLACES if self._has_dump else NO_DATABASE):
                 task.note(line)
-            verb = "would be" if task.check_mode else "is"
-            task.result["msg"] = f"Substrate {verb} restored from {backup}. Then site.yml finishes the install."
+            done = f"Substrate is restored from {backup}. Run site.yml to finish the install."
+            task.result["msg"] = f"Substrate would be restored from {backup}." if task.check_mode else done
         task.note(task.result["msg"])
 
     def _plan(self) -> _RestorePlan:
@@ -163,7 +163,8 @@ class _Restore:
         """An unfinished restore has seen the volume empty, and the load looks again."""
         claims = list(filter(None, self._run.cluster.get_many(claim for _, claim, _ in release.claims()).values()))
         refuse(
-            "The database's volume is about to go, so nothing was changed. Delete its pod, and run again:",
+            "The database's volume is about to go, so nothing was changed. Deleting its pod lets it go, with all "
+            "that it holds, so take a backup first if that matters. Run again once it is gone:",
             (f"{Ref.of(claim)} is being deleted" for claim in claims if is_terminating(claim)),
         )
         found = Database(self._run.cluster, release).survey()

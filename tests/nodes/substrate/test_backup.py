@@ -19,6 +19,12 @@ OWNERS = {
 }
 RECORDS = "SELECT kind, key, body FROM records WHERE kind IN ('actor', 'template', 'tag') ORDER BY 1, 2"
 TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
+# In upstream's shape, which the double's own is not.
+OUTBOX = """
+CREATE SCHEMA up; CREATE TABLE up.worker_outbox (n int) PARTITION BY RANGE (n); CREATE INDEX ON up.worker_outbox (n);
+CREATE UNLOGGED TABLE up.worker_outbox_default PARTITION OF up.worker_outbox DEFAULT;
+CREATE UNLOGGED TABLE up.worker_outbox_p1 PARTITION OF up.worker_outbox FOR VALUES FROM (1) TO (2);
+INSERT INTO up.worker_outbox VALUES (1), (2)"""
 
 
 def register(install, owner, **changes):
@@ -37,6 +43,13 @@ def psql(install, script):
 
 def await_session(install, condition):
     wait_for(condition, lambda: install.sql(f"SELECT pid FROM pg_stat_activity WHERE {condition}"))
+
+
+def assert_the_rows_are_dumped_with_no_lock_on_the_outbox(install):
+    maintenance = psql(install, b"BEGIN; LOCK TABLE up.worker_outbox;\n")
+    await_session(install, "state = 'idle in transaction' AND query LIKE 'LOCK%'")
+    assert "billing/asleep" in install.kube("exec", "postgres-0", "--", *scripts.DUMP_STEPS[1])
+    maintenance.communicate()
 
 
 def assert_a_write_under_way_is_seen(install, script):
@@ -74,6 +87,7 @@ def restore_on_a_second_cluster(site, saved, dump, ansible):
     assert "snapshots may have moved on" in played.text
     assert CANARY not in played.output
     assert site.sql("SELECT key FROM worker_outbox") == "witness", "it was loaded twice, or with the old outbox"
+    assert site.sql("SELECT count(*) FROM up.worker_outbox") == "0"
     assert site.kube.names("deployments") == set()
 
 
@@ -84,10 +98,12 @@ def test_records_keys_and_owners_come_back_on_a_second_cluster_and_on_the_first(
     wait_for(
         "the golden snapshots", lambda: len(site.api.records(kind="tag")) == len(site.api.records(kind="template"))
     )
+    site.sql(OUTBOX)
     backups.grant_backup_rights(site)
     saved = backups.Backups(tmp_path).take(site, impersonate_user=backups.ACCOUNT)
     records, pools, ledger = site.sql(RECORDS), backups.key_pools(site), backups.ledger(site)
-    dump = site.kube("exec", "postgres-0", "--", *scripts.DUMP).encode()
+    dump = "".join(site.kube("exec", "postgres-0", "--", *step) for step in scripts.DUMP_STEPS).encode()
+    assert_the_rows_are_dumped_with_no_lock_on_the_outbox(site)
 
     with no_writes():
         assert "has records in actor_templates, actors, tags" in failure(site.call("restore", {**site.old, **saved}))
@@ -128,5 +144,5 @@ def test_records_keys_and_owners_come_back_on_a_second_cluster_and_on_the_first(
     assert {name: pool[1] for name, pool in backups.key_pools(site).items()} == {n: p[1] for n, p in pools.items()}
     assert not succeeded(register(site, "team-a"))["changed"]
 
-    site.sql("DELETE FROM records WHERE kind IN ('template', 'tag')")
+    site.sql("DROP SCHEMA up CASCADE; DELETE FROM records WHERE kind IN ('template', 'tag')")
     backups.registration(site)("delete", "configmap", "ledger")

@@ -41,8 +41,9 @@ class Database:
         return Survey(tuple(found["occupied"]), found["backup"])
 
     def dump(self) -> Iterator[bytes]:
-        """Of one moment, while the API server goes on writing."""
-        return scripts.whole(read_from_pod(self._cluster, *self._place(), scripts.DUMP))
+        """Its rows are of one moment, while the API server goes on writing."""
+        for command in scripts.DUMP_STEPS:
+            yield from scripts.whole(read_from_pod(self._cluster, *self._place(), command))
 
     def end_stray_loads(self) -> None:
         self._ask(scripts.END_STRAY_LOADS)

@@ -10,12 +10,15 @@ from ..render.database import DATABASE_NAME
 _LOGIN = ("--username=postgres", f"--dbname={DATABASE_NAME}")
 # Its rows carry transaction numbers of this one server, and would replay old workers on another.
 _OUTBOX = "worker_outbox"
-DUMP = [
-    *("pg_dump", *_LOGIN, "--no-owner", "--no-privileges", "--lock-wait-timeout=60s"),
-    # Large objects, which Substrate does not use, would put a COMMIT in the middle of the dump.
-    "--no-blobs",
-    f"--exclude-table-data=*.{_OUTBOX}*",
-]
+# Large objects, which Substrate does not use, would put a COMMIT in the middle of the dump.
+_PG_DUMP = ("pg_dump", *_LOGIN, "--no-owner", "--no-privileges", "--no-blobs", "--lock-wait-timeout=60s")
+# The API server adds and drops the outbox's dated partitions all the time, and every write of a worker waits for that.
+# So the rows, which take long, are dumped apart and with no lock on the outbox. Only an upgrade changes other tables.
+DUMP_STEPS = (
+    [*_PG_DUMP, "--section=pre-data", f"--exclude-table=*.{_OUTBOX}_p*"],
+    [*_PG_DUMP, "--section=data", f"--exclude-table=*.{_OUTBOX}*"],
+    [*_PG_DUMP, "--section=post-data", f"--exclude-table=*.{_OUTBOX}_p*"],
+)
 # Terse, since the details of an error quote rows, and templates can hold secrets.
 PSQL = ["psql", *_LOGIN, "-AtqX", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"]
 _END, _TAIL_BYTES = b"-- PostgreSQL database dump complete", 512
