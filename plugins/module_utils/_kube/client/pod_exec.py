@@ -98,8 +98,8 @@ class _Command:
             if self._ended or not self._send(bytes([_INPUT]) + chunk):
                 break
         else:
-            if self._send(bytes([_CLOSE, _INPUT])):
-                return early
+            self._send(bytes([_CLOSE, _INPUT]))  # A command that knows its input's end may have gone already.
+            return early
         self._stream.settimeout(usual_seconds)
         list(self.output(patient=False))
         raise Failure(f"{self._what} ended before it had read all of its input.")
