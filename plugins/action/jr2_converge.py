@@ -51,6 +51,7 @@ class ActionModule(RoleAction):
             "msg",
             "server",
             "assembly",
+            "orchestrator",
             "deploy_keys",
             "skipped_steps",
             "built_images",

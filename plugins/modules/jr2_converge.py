@@ -77,6 +77,18 @@ assembly:
   description: The Assembly's C(hash), C(workflows) and C(outcome), V(published) or V(unchanged). Null if none was.
   type: dict
   returned: from the last step
+orchestrator:
+  description:
+    - How to reach the Orchestrator. It has its C(url) inside the cluster, and its C(namespace), C(service) and C(port).
+    - C(token_from) has the C(name) and C(key) of the Secret that holds the Instance token. The token is never returned.
+  type: dict
+  returned: from the last step
+  sample:
+    url: http://jr2-orchestrator.support.svc:4000
+    namespace: support
+    service: jr2-orchestrator
+    port: 4000
+    token_from: {name: jr2-instance, key: JR2_INSTANCE_TOKEN}
 built_images:
   description: The build contexts whose images this run built, or in check mode would build.
   type: list

@@ -147,7 +147,7 @@ def test_checks_group_pods_by_placement_and_by_whether_they_hold():
         "jr2_menu_models": [MODEL],
     }
     checks = check_pod.checks(context(**variables, jr2_sandbox={"nodeSelector": {"pool": "agents"}}))
-    assert [(check.pod.models, bool(check.placement)) for check in checks] == [
+    assert [(check.pod.models, bool(check.likeness)) for check in checks] == [
         ((MODEL, "anthropic/other", "openai/z", "groq/g"), True),
         (("xai/x",), True),
         ((MODEL,), False),

@@ -40,6 +40,13 @@ def changed_stages(before, after):
     return {new.stage for old, new in zip(before.items, after.items, strict=True) if old != new and pod_spec(new.body)}
 
 
+def test_a_target_with_no_name_is_every_object_of_its_kind():
+    result = rendered(patches=[{"target": {"kind": "Deployment"}, "patch": {"metadata": {"labels": {"team": "a"}}}}])
+    labelled = [item.ref for item in result.items if "team" in item.body["metadata"].get("labels", {})]
+    assert (result.problems, len(labelled) > 3) == ([], True)
+    assert labelled == [item.ref for item in result.items if item.ref.kind == "Deployment"]
+
+
 @pytest.mark.parametrize("given", [["a", "b"], "a, b,a", '["a", "b"]', [{"name": "a"}, "b"]])
 def test_every_pod_gets_the_pull_secrets_beside_a_patchs(given):
     result = rendered(image_pull_secrets=given, patches=[pod_patch(imagePullSecrets=[{"name": "b"}, {"name": "c"}])])

@@ -62,6 +62,17 @@ _COMPONENTS = (
 _WALKED = "what the Workflows of `jr2_instance_path` need"
 _KEY_REF = ("name", "key", "optional")
 _LIMITS = ("contextWindow", "maxTokens")
+_SIDES = ("requests", "limits")
+_TOLERATION = ("key", "operator", "value", "effect", "tolerationSeconds")
+_PATCH = (
+    Option(
+        "target",
+        "map",
+        "The object. With no `name`, every object of that `kind`. Its `namespace` can be left out.",
+        keys=("kind", "name", "namespace"),
+    ),
+    Option("patch", "map", "What to merge into it. It is required."),
+)
 
 VARIABLES = {
     "agentinfra_hosts": Variable("text", (), "The hosts that the playbooks run on, as a pattern.", "`localhost`"),
@@ -273,12 +284,7 @@ VARIABLES = {
         "the config's `sandbox`",
         options=(
             Option("nodeSelector", "map", "The labels of the nodes that they run on."),
-            Option(
-                "tolerations",
-                "list",
-                "Their tolerations, as in a pod.",
-                keys=("key", "operator", "value", "effect", "tolerationSeconds"),
-            ),
+            Option("tolerations", "list", "Their tolerations, as in a pod.", keys=_TOLERATION),
             Option("resources.limits", "map", "Their limits.", keys=("memory", "cpu")),
         ),
     ),
@@ -316,6 +322,17 @@ VARIABLES = {
         "A mirror of the Kit's images and the Custodian's.",
         "the config's `kitRegistry`",
     ),
+    "jr2_kit_images": Variable(
+        "map",
+        (*_JR2, "jr2 kit_push"),
+        "Whole references, such as ones with a digest, to use in place of the Kit's images.",
+        "the Kit's images, from `jr2_kit_registry` if that is set",
+        options=(
+            Option("orchestrator", "text", "The Orchestrator's image."),
+            Option("harness", "text", "The image of the Instance Harness, the Effector, check pods and new Sandboxes."),
+            Option("operator", "text", "The image of the operator and the repo cache."),
+        ),
+    ),
     "jr2_custodian_image": Variable(
         "text", (*_JR2, "jr2 kit_push"), "The Envoy image that the Custodian runs.", "the one that jr2 pins"
     ),
@@ -338,10 +355,50 @@ VARIABLES = {
         options=(Option("name", "text", "The name, where an entry is a map as in a pod."),),
     ),
     "jr2_namespace_labels": Variable("map", _JR2, "Labels for the namespace, such as its Pod Security level.", "`{}`"),
+    "jr2_resources": Variable(
+        "map",
+        _JR2,
+        "The resources of each workload's main container. They override jr2's own amount by amount.",
+        "jr2's own",
+        options=(
+            Option("orchestrator", "map", "The Orchestrator's.", keys=_SIDES),
+            Option("instance_harness", "map", "The Instance Harness's.", keys=_SIDES),
+            Option("effector", "map", "The Instance Effector's.", keys=_SIDES),
+            Option("repo_cache", "map", "The repo cache's.", keys=_SIDES),
+        ),
+    ),
+    "jr2_placement": Variable(
+        "map",
+        _JR2,
+        "Where the Orchestrator, the Instance Harness and the Instance Effector run.",
+        "any node without a taint",
+        options=(
+            Option("nodeSelector", "map", "The labels of the nodes that they run on."),
+            Option("tolerations", "list", "Their tolerations, as in a pod.", keys=_TOLERATION),
+            Option(
+                "affinity",
+                "map",
+                "Their affinity, as in a pod.",
+                keys=("nodeAffinity", "podAffinity", "podAntiAffinity"),
+            ),
+        ),
+    ),
+    "jr2_patches": Variable("list", _JR2, "Changes to make to the objects of the Instance.", "`[]`", options=_PATCH),
+    "jr2_token_rotation": Variable(
+        "text", _JR2, "Any text, such as a date. Each new value replaces the Instance token and the publish token once."
+    ),
+    "jr2_signing_key_rotation": Variable(
+        "text",
+        _JR2,
+        "Any text, such as a date. Each new value replaces the signing key once. "
+        "That cuts off running Sandboxes, which takes `agentinfra_accept_loss`.",
+    ),
     "jr2_held_ca_rotation": Variable(
         "text", _JR2, "Any text, such as a date. Each new value replaces the held CA and its leaves once."
     ),
-    "jr2_force_rotation": Variable("flag", _JR2, "Rotate even while Sandboxes that trust the old CA run.", "`false`"),
+    "jr2_force_rotation": Variable(
+        "flag", _JR2, "Rotate the held CA even while Sandboxes that trust it run.", "`false`"
+    ),
     "jr2_force_teardown": Variable(
         "flag", ("jr2 teardown",), "Tear down even while Sandboxes run, and delete them.", "`false`"
     ),
@@ -454,10 +511,7 @@ VARIABLES = {
         "list",
         _INSTALL,
         "Changes to make to the objects of the install.",
-        options=(
-            Option("target", "map", "The object. Its namespace can be left out.", keys=("kind", "name", "namespace")),
-            Option("patch", "map", "What to merge into it. It is required."),
-        ),
+        options=_PATCH,
     ),
     "substrate_atespaces": Variable(
         "words",

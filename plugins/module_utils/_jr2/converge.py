@@ -25,6 +25,7 @@ from .inputs.request import InstanceRequest
 from .inputs.settings import Instance
 from .live.belongings import record_conversations, spare_what_workloads_mount
 from .live.observation import TORN_DOWN, inventory_ref, owner_name
+from .live.orchestrator import access
 from .steps.instance_plan import InstancePlan
 from .steps.layer_run import Handover, LayerRun, Work
 from .steps.layers import FOUNDATION, LAYERS, REPLACES_OLD_TOKENS, ROLE_LAYERS
@@ -76,6 +77,7 @@ def _perform(task: Task, handover: Handover, step: str, last: bool) -> bool:
     options, instance = request.options, request.settings.instance
     handover.supplied = asdict(request.supplied)
     handover.summary.update(built_images=request.supplied.built, instance=instance.name)
+    handover.summary["orchestrator"] = access(instance.namespace)
     with (
         options.connect(task) as cluster,
         options.reconciler(task, cluster, home_of(instance), key_secrets(instance), baton=handover.baton) as reconciler,

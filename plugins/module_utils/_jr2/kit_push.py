@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from .._core.inputs import Input
 from .._core.task import Task
+from .inputs.pods import read_kit_images
 from .inputs.shapes import image_reference
 from .inputs.variables import read_version
 from .upstream.mirror import mirror_images
@@ -20,6 +21,7 @@ def kit_push(task: Task) -> None:
     custodian = image_reference(variables["jr2_custodian_image"])
     insecure = {item.text() for item in variables["jr2_kit_push_insecure_registries"].words()}
     authfile = variables["jr2_kit_push_authfile"].text()
+    chosen = read_kit_images(variables["jr2_kit_images"])
     variables.finish()
     sources = asdict(Images.at(source_registry, custodian))
     targets = asdict(Images.at(registry, custodian and f"{registry}/{custodian.rpartition('/')[2]}"))
@@ -32,6 +34,13 @@ def kit_push(task: Task) -> None:
     )
     for image in copied:
         task.note(f"{image['target']}: {image['outcome']}")
+    for part, image in zip(targets, copied, strict=True):
+        tag, digest = image["target"], image["digest"]
+        if chosen.get(part, tag) not in (tag, f"{tag}@{digest}", f"{tag.rpartition(':')[0]}@{digest}"):
+            task.warn(
+                f"jr2_kit_images.{part} is {chosen[part]}, which this does not copy, and the Instance pulls that. "
+                f"The mirror's copy of jr2's own is {tag}@{digest}."
+            )
     changed = any(image["outcome"] != "unchanged" for image in copied)
     task.result.update(changed=changed, registry=registry, version=VERSION, images=targets, copies=copied)
 

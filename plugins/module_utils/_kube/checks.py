@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from .client.cluster import Cluster
+from .comparison import quantity
 from .objects import Object, annotations_of, dig, labels_of
 
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
@@ -46,6 +47,31 @@ def is_open(node: Object, tolerations: list[Object]) -> bool:
 
 def has_labels(node: Object, selector: Mapping[str, str]) -> bool:
     return selector.items() <= labels_of(node).items()
+
+
+def takes(node: Object, pod_spec: Object) -> bool:
+    """By the pod's node selector, tolerations and required node affinity."""
+    required = dig(pod_spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+    is_chosen = has_labels(node, pod_spec.get("nodeSelector", {})) and is_selected(node, required)
+    return is_chosen and is_open(node, pod_spec.get("tolerations", []))
+
+
+def is_selected(node: Object, selector: Object | None) -> bool:
+    """`selector` has `nodeSelectorTerms`, as in a pod's or a volume's node affinity. None selects every node."""
+    facts = {"matchExpressions": labels_of(node), "matchFields": {"metadata.name": node["metadata"]["name"]}}
+    return not selector or any(
+        all(_meets(values.get(rule.get("key")), rule) for part, values in facts.items() for rule in term.get(part, []))
+        for term in dig(selector, "nodeSelectorTerms") or []
+    )
+
+
+def _meets(value: str | None, rule: Object) -> bool:
+    operator, values = rule.get("operator"), rule.get("values", [])
+    if operator in ("Gt", "Lt"):
+        has, bound = quantity(value), quantity(values[0] if values else None)
+        return has is not None and bound is not None and (has > bound if operator == "Gt" else has < bound)
+    holds = value in values if operator in ("In", "NotIn") else value is not None
+    return holds == (operator in ("In", "Exists"))
 
 
 def _major_and_minor(version: str) -> tuple[int, ...]:

@@ -165,6 +165,12 @@ argument_specs:
         description: >-
           A mirror of the Kit's images and the Custodian's. Default: the config's C(kitRegistry).
         type: str
+      jr2_kit_images:
+        description: >-
+          Whole references, such as ones with a digest, to use in place of the Kit's images. It is a map. It can have
+          C(orchestrator), C(harness) and C(operator). Default: the Kit's images, from C(jr2_kit_registry) if that is
+          set.
+        type: raw
       jr2_custodian_image:
         description: >-
           The Envoy image that the Custodian runs. Default: the one that jr2 pins.
@@ -195,11 +201,35 @@ argument_specs:
         description: >-
           Labels for the namespace, such as its Pod Security level. It is a map. Default: C({}).
         type: raw
+      jr2_resources:
+        description: >-
+          The resources of each workload's main container. They override jr2's own amount by amount. It is a map. It can
+          have C(orchestrator), C(instance_harness), C(effector) and C(repo_cache). Default: jr2's own.
+        type: raw
+      jr2_placement:
+        description: >-
+          Where the Orchestrator, the Instance Harness and the Instance Effector run. It is a map. It can have
+          C(nodeSelector), C(tolerations) and C(affinity). Default: any node without a taint.
+        type: raw
+      jr2_patches:
+        description: >-
+          Changes to make to the objects of the Instance. It is a list. Each entry can have C(target) and C(patch).
+          Default: C([]).
+        type: raw
+      jr2_token_rotation:
+        description: >-
+          Any text, such as a date. Each new value replaces the Instance token and the publish token once.
+        type: str
+      jr2_signing_key_rotation:
+        description: >-
+          Any text, such as a date. Each new value replaces the signing key once. That cuts off running Sandboxes, which
+          takes C(agentinfra_accept_loss).
+        type: str
       jr2_held_ca_rotation:
         description: >-
           Any text, such as a date. Each new value replaces the held CA and its leaves once.
         type: str
       jr2_force_rotation:
         description: >-
-          Rotate even while Sandboxes that trust the old CA run. It is true or false. Default: C(false).
+          Rotate the held CA even while Sandboxes that trust it run. It is true or false. Default: C(false).
         type: raw

@@ -50,6 +50,9 @@ def test_the_old_workflows_get_back_what_they_had_and_lose_what_was_added(instan
     instance.variables.update(
         jr2_menu_models=[], jr2_sandbox_images={"default": {"ref": "example.com/a:1", "user": ""}}
     )
+    noted = {"metadata": {"annotations": {"team": "a"}}}
+    targets = ({"kind": kind, "namespace": instance.kube.namespace} for kind in ("Secret", "ConfigMap", "Deployment"))
+    instance.variables["jr2_patches"] = [{"target": target, "patch": noted} for target in targets]
     succeeded(instance.converge())
     before = stored(instance)
     message = release(
@@ -81,6 +84,16 @@ def test_new_values_and_a_new_ca_stay(instance, kube, release):
     for name in (HARNESS, EFFECTOR):
         now = instance.templates()[name]
         assert (now["spec"], now["metadata"] != before[name]["metadata"]) == (before[name]["spec"], True)
+
+
+def test_a_new_signing_key_stays_in_the_pods_that_go_back(instance, release):
+    succeeded(instance.converge())
+    before, key = instance.templates()[HARNESS], instance.kube.secret(EFFECTOR)["key"]
+    release(jr2_effects=MOVED, jr2_menu_models=["anthropic/other"], jr2_signing_key_rotation="1")
+    after = instance.templates()[HARNESS], instance.kube.secret(EFFECTOR)
+    assert (after[0]["spec"] != before["spec"], after[1]["key"] != key) == (True, True)
+    assert succeeded(instance.converge(jr2_signing_key_rotation="1"))["losses"] == []
+    assert (instance.templates()[HARNESS]["spec"], instance.kube.secret(EFFECTOR)) == (after[0]["spec"], after[1])
 
 
 def test_after_layers_that_ran_alone_a_value_that_moved_to_a_users_secret_does_not_come_back(instance, kube, release):

@@ -7,7 +7,7 @@ from functools import partial
 
 from ..._core.errors import Unavailable, refuse
 from ..._core.task import Task
-from ..._kube.checks import POD_SECURITY, classes_if_none_fits, is_open, version_below
+from ..._kube.checks import POD_SECURITY, classes_if_none_fits, is_open, is_selected, takes, version_below
 from ..._kube.client.cluster import Cluster, concurrently
 from ..._kube.client.http import ApiError, Forbidden
 from ..._kube.client.mutations import DryRuns
@@ -35,7 +35,7 @@ def check_cluster(
                 f"The check {name} is skipped, as agentinfra_skip_checks asks. Sandboxes may not run on this cluster."
             )
     warning: list[Callable[[], Iterator[str]]] = [
-        partial(each, cluster, settings, seen) for each in (_storage, _named_objects, _sandbox_nodes)
+        partial(each, cluster, settings, seen) for each in (_storage, _named_objects, _sandbox_nodes, _own_nodes)
     ]
     found = concurrently(lambda check: list(check()), [*refusing.values(), *warning])
     for message in [
@@ -144,6 +144,34 @@ def _sandbox_nodes(cluster: Cluster, settings: Settings, _seen: Observation) -> 
         yield "No node can take a Sandbox: none is ready and fits jr2_sandbox's nodeSelector and tolerations."
     elif not any(_has_room(node, limits) for node in open_nodes):
         yield f"No node can take a Sandbox: none is large enough for {limits['memory']} and {limits['cpu']} CPU."
+
+
+def _own_nodes(cluster: Cluster, settings: Settings, seen: Observation) -> Iterator[str]:
+    """Only warnings, since a pool can grow from zero."""
+    placement = settings.own_placement
+    workloads = {release.ORCHESTRATOR: release.STATE_CLAIM}
+    workloads |= {release.HARNESS: release.HARNESS_CLAIM} if settings.needs.instance_harness else {}
+    workloads |= {release.EFFECTOR: ""} if settings.needs.effects else {}
+    nodes = cluster.find_if_allowed("v1", "Node") if placement or workloads.keys() & settings.resources.keys() else None
+    if nodes is None:
+        return
+    fitting = [node for node in nodes if condition(node, "Ready") and takes(node, placement)]
+    if not fitting:
+        yield "No node can take the Orchestrator: none is ready and fits jr2_placement."
+    for name, claim in workloads.items() if fitting else ():
+        near = _near_volume(cluster, seen.named("PersistentVolumeClaim", claim), fitting) if placement else fitting
+        requests = {key: amount for key, amount in (dig(settings.resources, name, "requests") or {}).items() if amount}
+        if not near:
+            yield f"No node that fits jr2_placement can reach the volume of {claim}, so {name} would not start there."
+        elif not any(_has_room(node, requests) for node in near):
+            yield f"No node that can take {name} is large enough for its requests in jr2_resources."
+
+
+def _near_volume(cluster: Cluster, claim: Object | None, nodes: list[Object]) -> list[Object]:
+    name = dig(claim, "spec", "volumeName")
+    volumes = cluster.find_if_allowed("v1", "PersistentVolume", fields=f"metadata.name={name}") if name else None
+    required = dig(volumes[0], "spec", "nodeAffinity", "required") if volumes else None
+    return [node for node in nodes if is_selected(node, required)]
 
 
 def _has_room(node: Object, limits: Object) -> bool:

@@ -10,6 +10,7 @@ from ..._kube.apply.plan import Change
 from ..._kube.claims import makes_claims, of_missing_claim, of_terminating_claim
 from ..._kube.objects import Object, Ref, dig, is_terminating
 from ..inputs.settings import Instance
+from ..keys.rotation import rotations
 from ..keys.tokens import KEY_NAMES, fault
 from ..live.observation import Observation, local_ref
 from ..live.sandboxes import sandbox_names
@@ -39,7 +40,8 @@ def key_secrets(instance: Instance) -> dict[Ref, tuple[str, ...]]:
 def of_keys(context: Context) -> Iterator[Loss]:
     seen, ref = context.seen, context.ref("Secret", release.INSTANCE_SECRET)
     recorded, stored = seen.inventory.uid_of(ref), seen.secret(ref.name)
-    for name in KEY_NAMES:
+    yield from _of_rotations(context, ref)
+    for name in (name for name in KEY_NAMES if name not in context.rotated_keys):
         trouble = fault(stored, name)
         existed = recorded and not (name == "JR2_PUBLISH_TOKEN" and seen.predates_0_5)
         if trouble == "damaged" or (trouble and existed):
@@ -49,6 +51,33 @@ def of_keys(context: Context) -> Iterator[Loss]:
                 "To keep the old one, restore the Secret from a backup.",
                 objects=(ref,),
             )
+
+
+def _of_rotations(context: Context, ref: Ref) -> Iterator[Loss]:
+    seen = context.seen
+    tokens, signing_key = rotations(context.settings)
+    if tokens.is_due(seen.objects.get(ref)):
+        yield Loss(
+            occurrence("tokens", *_marks(seen, ref)),
+            f"The Instance token and the publish token in {ref} are replaced. Whoever has the old ones gets 401.",
+            asked_by="jr2_token_rotation",
+            objects=(ref,),
+        )
+    if not signing_key.is_due(seen.objects.get(ref)):
+        return
+    yield Loss(
+        occurrence("signing-key", *_marks(seen, ref)),
+        f"The signing key in {ref} is replaced. A Turn or an Effect that is in flight while the pods restart fails.",
+        asked_by="jr2_signing_key_rotation",
+        objects=(ref,),
+    )
+    if running := sandbox_names(seen):
+        yield Loss(
+            # Not by the Sandboxes' names, or a busy Instance could never be given consent in time.
+            occurrence("sandboxes", *_marks(seen, ref), signing_key.asked),
+            f"A new signing key cuts off every running Sandbox for good. These run now: {some(running)}.",
+            "To keep their work, let their runs end before you set jr2_signing_key_rotation.",
+        )
 
 
 def of_ca(context: Context) -> Iterator[Loss]:

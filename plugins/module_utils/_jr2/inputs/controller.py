@@ -73,7 +73,9 @@ class Controller:
         names = token_variables(overlay(self._variables, Config.found_by(self.found))["jr2_git_credentials"])
         tokens = {name: self.environment.get(name) or os.environ.get(name) for name in names}
         self.found["environment"] = {name: token for name, token in tokens.items() if token}
-        return self.kit() if any(layer.needs_kit for layer in layers) else self.found
+        # A patch is judged against every layer's objects.
+        needs_kit = any(layer.needs_kit for layer in layers) or self._variables["jr2_patches"].parsed()
+        return self.kit() if needs_kit else self.found
 
     def for_identity(self, variables: Collection[str], unknown: Collection[str] = ()) -> Object:
         """The config's counterparts of these variables. `unknown` are entries of jr2_env whose values cannot be had."""

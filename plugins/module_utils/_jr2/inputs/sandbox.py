@@ -9,9 +9,13 @@ from .shapes import present
 
 def read_placement(sandbox: Input) -> Object:
     sandbox.fields("nodeSelector", "tolerations", "resources")
+    return read_nodes(sandbox)
+
+
+def read_nodes(source: Input) -> Object:
     return present(
-        nodeSelector=sandbox["nodeSelector"].text_map() or None,
-        tolerations=[_toleration(item) for item in sandbox["tolerations"].items()] or None,
+        nodeSelector=source["nodeSelector"].text_map() or None,
+        tolerations=[_toleration(item) for item in source["tolerations"].items()] or None,
     )
 
 

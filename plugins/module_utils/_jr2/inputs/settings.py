@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._kube.objects import Object
+from ..._kube.patches import Patch
 from ..images.catalog import ImageSettings
 from ..upstream.release import INSTANCE_LABEL, MANAGED_BY, Images, compact, short_hash
 from .hosts import Host
@@ -163,6 +164,11 @@ class Settings:
     # `nodeSelector` and `tolerations`, each only if it is set.
     sandbox_placement: Object
     sandbox_resources: Object
+    # The same and `affinity`, for the Orchestrator, the Instance Harness and the Effector.
+    own_placement: Object
+    # By a workload's name, what to merge into its main container's.
+    resources: dict[str, Object]
+    patches: tuple[Patch, ...]
     # A tier that is not named here gets jr2's own class.
     named_classes: dict[str, str]
     manage_operator: bool
@@ -171,6 +177,8 @@ class Settings:
     storage_size: str
     pull_secrets: tuple[str, ...]
     namespace_labels: dict[str, str]
+    token_rotation: str
+    signing_key_rotation: str
     ca_rotation: str
     force_rotation: bool
     # Variables that were left out, which must not be read as "remove it".

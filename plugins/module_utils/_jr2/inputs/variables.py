@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from ..._core.inputs import Input
 from ..._core.task import Task
@@ -17,6 +18,7 @@ from .harness import read_harness
 from .images import read_images
 from .needs import read_needs, walked_needs
 from .overlay import overlay
+from .pods import read_kit_images, read_own_placement, read_patches, read_resources
 from .sandbox import read_limits, read_placement
 from .secrets import read_git_credentials, read_secrets
 from .settings import Instance, Settings
@@ -68,6 +70,9 @@ def read_settings(given: Input, controller: Object) -> Settings:
     git = read_git_credentials(variables["jr2_git_credentials"], controller.get("environment") or {})
     image_settings = read_images(variables, Input(controller.get("images")), instance.name, needs, git)
     classes = variables["jr2_priority_classes"].fields("control", "sandbox")
+    images = Images.at(
+        image_reference(variables["jr2_kit_registry"]), image_reference(variables["jr2_custodian_image"])
+    )
     settings = Settings(
         instance=instance,
         needs=needs,
@@ -75,13 +80,14 @@ def read_settings(given: Input, controller: Object) -> Settings:
         harness=read_harness(variables["jr2_harness"]),
         git=git,
         ca_bundle=read_ca_text(variables["jr2_ca_bundle"]),
-        images=Images.at(
-            image_reference(variables["jr2_kit_registry"]), image_reference(variables["jr2_custodian_image"])
-        ),
+        images=replace(images, **read_kit_images(variables["jr2_kit_images"])),
         image_settings=image_settings,
         sandbox_images=image_settings.ready_made,
         sandbox_placement=read_placement(variables["jr2_sandbox"]),
         sandbox_resources=read_limits(variables["jr2_sandbox"]),
+        own_placement=read_own_placement(variables["jr2_placement"]),
+        resources=read_resources(variables["jr2_resources"]),
+        patches=read_patches(variables["jr2_patches"]),
         named_classes=present(**{tier: object_name(classes[tier]) for tier in ("control", "sandbox")}),
         manage_operator=variables["jr2_operator_manage"].flag(True),
         preflight=variables["jr2_provider_preflight"].flag(True),
@@ -89,6 +95,8 @@ def read_settings(given: Input, controller: Object) -> Settings:
         storage_size=variables["jr2_storage_size"].matching(rf"(?=.*[A-Zi]$){QUANTITY}", "a size such as 10Gi"),
         pull_secrets=tuple(dict.fromkeys(_pull_secret(item) for item in variables["jr2_image_pull_secrets"].words())),
         namespace_labels=_namespace_labels(variables["jr2_namespace_labels"]),
+        token_rotation=variables["jr2_token_rotation"].text(),
+        signing_key_rotation=variables["jr2_signing_key_rotation"].text(),
         ca_rotation=variables["jr2_held_ca_rotation"].text(),
         force_rotation=variables["jr2_force_rotation"].flag(),
         unset=frozenset(unset),

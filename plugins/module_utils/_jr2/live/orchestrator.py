@@ -44,6 +44,17 @@ class Orchestrator:
                 ) from None
 
 
+def access(namespace: str) -> Object:
+    """For a result: where callers reach the Orchestrator, and where they find its token."""
+    return {
+        "url": f"http://{release.ORCHESTRATOR}.{namespace}.svc:{release.ORCHESTRATOR_PORT}",
+        "namespace": namespace,
+        "service": release.ORCHESTRATOR,
+        "port": release.ORCHESTRATOR_PORT,
+        "token_from": {"name": release.INSTANCE_SECRET, "key": "JR2_INSTANCE_TOKEN"},
+    }
+
+
 def exchange(port: int, method: str, seconds: float, body: bytes | None, headers: Object) -> tuple[int, Object]:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=seconds)
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ..._kube.merging import merged
 from ..._kube.objects import Object, dig
 from ..inputs.settings import Secret
 from ..upstream import release
@@ -71,7 +72,12 @@ def pod_spec(context: Context, tier: str, **fields: Any) -> Object:
 
 
 def workload(context: Context, kind: str, name: str, annotations: dict[str, str], pod: Object, **spec: Any) -> Object:
-    metadata = {"labels": {**context.settings.instance.labels, "app": name}}
+    settings = context.settings
+    if resources := settings.resources.get(name):
+        pod = {**pod, "containers": [merged(main, {"resources": resources}, {}) for main in pod["containers"]]}
+    if name != release.REPO_CACHE:  # It runs where Sandboxes do.
+        pod = {**pod, **settings.own_placement}
+    metadata = {"labels": {**settings.instance.labels, "app": name}}
     template = {"metadata": {**metadata, "annotations": annotations} if annotations else metadata, "spec": pod}
     spec = {"selector": {"matchLabels": {"app": name}}, **spec, "template": template}
     return context.object(kind, name, {release.VERSION_LABEL: release.VERSION}, spec=spec)

@@ -8,16 +8,15 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, encode_data, skeleton
+from ..._kube.objects import Object, Ref, encode_data, skeleton
 from ..inputs.placement import Placement, literals
 from ..inputs.settings import Secret, Settings
 from ..keys.held_pki import HeldPki
+from ..keys.rotation import ca_rotation, rotations
 from ..keys.tokens import Keys
 from ..live.observation import HARNESS_BY_FLAG, Observation, local_ref
 from ..upstream import release
 from ..upstream.kit import Kit
-
-ROTATION_ANNOTATION = f"{DOMAIN}/rotation"
 
 
 @dataclass
@@ -33,10 +32,19 @@ class Context:
     notes: list[str] = field(default_factory=list)
     # The marks of the tools that were found in the Sandbox images.
     image_tools: list[str] = field(default_factory=list)
+    # What is wrong with jr2_patches, as rendering finds it.
+    problems: list[str] = field(default_factory=list)
 
     @cached_property
     def keys(self) -> Keys:
-        return Keys.kept_or_new(self.seen.secret(release.INSTANCE_SECRET))
+        stored = self.seen.secret(release.INSTANCE_SECRET)
+        return Keys.kept_or_new({name: value for name, value in stored.items() if name not in self.rotated_keys})
+
+    @property
+    def rotated_keys(self) -> set[str]:
+        """The entries of `jr2-instance` that this plan replaces because it is asked to."""
+        stored = self.seen.named("Secret", release.INSTANCE_SECRET)
+        return {name for each in rotations(self.settings) if each.is_due(stored) for name in each.keys}
 
     @property
     def now(self) -> datetime:
@@ -44,10 +52,8 @@ class Context:
 
     @property
     def rotates_ca(self) -> bool:
-        stored, asked = self.seen.named("Secret", release.HELD_CA_SECRET), self.settings.ca_rotation
-        return bool(
-            self.placement.held and stored and asked and asked != annotations_of(stored).get(ROTATION_ANNOTATION)
-        )
+        stored = self.seen.named("Secret", release.HELD_CA_SECRET)
+        return bool(self.placement.held) and ca_rotation(self.settings).is_due(stored)
 
     @property
     def conversations_dropped_by(self) -> str:

@@ -7,6 +7,7 @@ from ..._kube.apply.ownership import CREATED_BY
 from ..._kube.apply.plan import Wanted
 from ..._kube.default_account import with_pull_secrets
 from ..._kube.objects import DOMAIN, annotations_of, labels_of, namespace_ref, skeleton
+from ..keys.rotation import marked, rotations
 from ..live.observation import Observation
 from ..upstream import release
 from .context import Context
@@ -29,9 +30,11 @@ def render(context: Context) -> list[Wanted]:
     # An administrator's namespace, which the Instance's owner may have no right to patch.
     prepared = never_ours and labels.items() <= labels_of(live).items() and CREATED_BY not in annotations_of(live)
     namespace = skeleton(namespace_ref(instance.namespace), labels=labels)
+    keys = context.secret(release.INSTANCE_SECRET, context.keys.data)
+    stored = context.seen.named("Secret", release.INSTANCE_SECRET)
     return [
         Wanted(namespace, shared=True, partial_manager=MANAGER, satisfied=prepared),
-        Wanted(context.secret(release.INSTANCE_SECRET, context.keys.data), is_key=True),
+        Wanted(marked(keys, stored, *rotations(context.settings)), is_key=True),
         *default_account(context.seen, context.settings.pull_secrets),
     ]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ..._core.errors import Failure
 from ..._kube.apply.plan import Wanted
-from ..._kube.objects import annotations_of
 from ..keys.held_pki import trust_bundles
+from ..keys.rotation import ca_rotation, marked
 from ..live.sandboxes import users_of
 from ..upstream import release
-from .context import ROTATION_ANNOTATION, Context
+from .context import Context
 
 
 def render(context: Context) -> list[Wanted]:
@@ -18,10 +18,8 @@ def render(context: Context) -> list[Wanted]:
         return wanted
     if context.rotates_ca:
         _guard_rotation(context)
-    ca = context.secret(release.HELD_CA_SECRET, pki.ca_data)
-    stored = annotations_of(context.seen.named("Secret", release.HELD_CA_SECRET))
-    if rotation := context.settings.ca_rotation or stored.get(ROTATION_ANNOTATION):
-        ca["metadata"]["annotations"] = {ROTATION_ANNOTATION: rotation}
+    stored = context.seen.named("Secret", release.HELD_CA_SECRET)
+    ca = marked(context.secret(release.HELD_CA_SECRET, pki.ca_data), stored, ca_rotation(context.settings))
     leaves = context.secret(release.HELD_TLS_SECRET, pki.leaf_data)
     return [*wanted, Wanted(ca, is_key=True), Wanted(leaves, is_key=True)]
 

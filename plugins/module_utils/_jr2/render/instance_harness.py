@@ -52,6 +52,11 @@ def render(context: Context) -> list[Wanted]:
     return [Wanted(body) for body in bodies]
 
 
+def outline(context: Context, pod: HarnessPod) -> Object:
+    """The StatefulSet, with no more than what decides how its pod runs."""
+    return blocks.workload(context, "StatefulSet", release.HARNESS, {}, _pod(context, pod))
+
+
 def harness_inputs(context: Context, pod: HarnessPod) -> Iterator[str]:
     """What decides how a pod reaches its models. jr2's own digest leaves out the last three, and its pod goes stale."""
     settings = context.settings

@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ..._core.errors import Failure, refuse
-from ..._kube.apply.plan import refuse_problems
+from ..._kube.apply.plan import Wanted, refuse_problems
 from ..._kube.apply.planner import plan_objects
 from ..._kube.client.cluster import Cluster
 from ..._kube.manifests import size_problem
 from ..._kube.objects import Ref, namespace_ref
+from ..._kube.patches import unmatched
 from ..guards.foreign_keys import foreign_keys
 from ..guards.forgotten_variables import forgotten_variables
 from ..guards.version_and_size import misfits
@@ -22,7 +23,9 @@ from ..live.belongings import plan_unwanted
 from ..live.observation import CLASSES, OPERATOR, local_ref, observe, owner_of
 from ..live.orchestrator import Orchestrator, runs_by_version
 from ..live.sandboxes import sandbox_names
+from ..render import check_pod
 from ..render.context import Context
+from ..render.patching import with_patches
 from ..upstream import release
 from .instance_plan import InstancePlan
 from .layers import LAYERS
@@ -35,6 +38,8 @@ def make_plan(cluster: Cluster, request: InstanceRequest, layers: Collection[str
     has_orchestrator = any(LAYERS[name].needs_images for name in layers)
     if has_orchestrator:
         images = choose_images(cluster, settings, seen, request.supplied, request.options.wait)
+    elif seen.named("Secret", release.INSTANCE_SECRET):  # The old keys would go on working, with no sign of it.
+        settings = replace(settings, token_rotation="", signing_key_rotation="")
     settings = replace(settings, sandbox_images=images.images)
     problems = [
         *misfits(settings, seen, request.assembly),
@@ -51,11 +56,9 @@ def make_plan(cluster: Cluster, request: InstanceRequest, layers: Collection[str
     )
     if has_orchestrator and seen.older_version:
         _count_runs(cluster, context)
-    wanted = []
-    for name in (name for name in LAYERS if name in layers):
-        for item in LAYERS[name].render(context):
-            item.layer, item.predecessor = name, release.FIELD_MANAGER
-            wanted.append(item)
+    wanted = _render(context, layers)
+    if settings.patches:
+        _judge_patches(context, wanted, layers)
     refuse_problems([], (f"{item.ref}: {problem}" for item in wanted if (problem := size_problem(item.body))))
     seen.read_also(cluster, (item.ref for item in wanted))
     owner = owner_of(settings.instance, request.options.adopt)
@@ -67,6 +70,28 @@ def make_plan(cluster: Cluster, request: InstanceRequest, layers: Collection[str
     losses = {name: list(LAYERS[name].losses(context)) for name in layers}
     notes = {name: LAYERS[name].notes(context) for name in layers}
     return InstancePlan(context, changes, unwanted, images, losses, notes)
+
+
+def _render(context: Context, layers: Collection[str]) -> list[Wanted]:
+    wanted = []
+    for name in (name for name in LAYERS if name in layers):
+        for item in LAYERS[name].render(context):
+            item.layer, item.predecessor = name, release.FIELD_MANAGER
+            item.body = item.body if item.shared else with_patches(context, item.body)
+            wanted.append(item)
+    return wanted
+
+
+def _judge_patches(context: Context, wanted: list[Wanted], layers: Collection[str]) -> None:
+    """Over the whole Instance, so the layers that are not planned are rendered too, with their remarks unheard."""
+    settings = context.settings
+    aside = replace(context, settings=replace(settings, ca_rotation=""), warnings=[], notes=[])
+    refs = [item.ref for item in (*wanted, *_render(aside, LAYERS.keys() - set(layers))) if not item.shared]
+    refs += [Ref.of(check_pod.outline(context, check)) for check in check_pod.checks(context)]
+    if settings.manage_operator:
+        refs += map(Ref.of, context.kit.operator_objects())
+    problems = [*unmatched(settings.patches, refs), *context.problems]
+    refuse("jr2_patches does not fit the Instance, so nothing was changed:", dict.fromkeys(problems))
 
 
 def _count_runs(cluster: Cluster, context: Context) -> None:

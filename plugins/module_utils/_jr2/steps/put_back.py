@@ -18,7 +18,7 @@ from ..._kube.apply.planner import plan_objects
 from ..._kube.apply.prune import plan_removal
 from ..._kube.apply.reconciler import Plan
 from ..._kube.client.cluster import Cluster
-from ..._kube.objects import Object, dig, encode_data
+from ..._kube.objects import Object, annotations_of, dig, encode_data
 from ..inputs.hosts import Host
 from ..keys.held_pki import HeldPki, trust_bundles
 from ..live.before_publish import BeforePublish, key_of
@@ -27,6 +27,7 @@ from ..live.observation import BEFORE_PUBLISH, local_ref, owner_of
 from ..live.orchestrator import Orchestrator, current_if_same
 from ..live.sandboxes import mounts
 from ..render.context import Context
+from ..render.patching import with_patches
 from ..upstream import release
 from . import rollout
 from .instance_plan import InstancePlan
@@ -202,15 +203,18 @@ def _following(wanted: list[Wanted], rendered: list[Wanted], context: Context) -
     data = {item.ref.name: item.body.get("data", {}) for item in wanted if item.ref.is_a("ConfigMap")}
     if images := dig(data, release.IMAGES_CONFIG, "images.json"):
         item = next(each for each in rendered if each.ref == context.ref("Deployment", release.ORCHESTRATOR))
-        metadata = {**item.body["metadata"], "annotations": {release.IMAGES_ANNOTATION: images}}
+        annotations = {**annotations_of(item.body), release.IMAGES_ANNOTATION: images}
+        metadata = {**item.body["metadata"], "annotations": annotations}
         yield Wanted({**item.body, "metadata": metadata}, item.layer)
     if hosts := list(dict.fromkeys(_held_hosts(data.get(release.HELD_CONFIG, {})))):
         seen, settings = context.seen, context.settings
         stored_ca, leaves = seen.secret(release.HELD_CA_SECRET), seen.secret(release.HELD_TLS_SECRET)
         pki = HeldPki.kept_or_new(settings.instance.name, hosts, context.now, stored_ca, leaves)
         if stored_ca and not pki.replaced_because:
-            yield Wanted(context.secret(release.HELD_TLS_SECRET, pki.leaf_data), "held_pki", is_key=True)
-            yield Wanted(context.config_map(release.TRUST_CONFIG, trust_bundles(settings.ca_bundle, pki)), "held_pki")
+            tls = context.secret(release.HELD_TLS_SECRET, pki.leaf_data)
+            trust = context.config_map(release.TRUST_CONFIG, trust_bundles(settings.ca_bundle, pki))
+            yield Wanted(with_patches(context, tls), "held_pki", is_key=True)
+            yield Wanted(with_patches(context, trust), "held_pki")
 
 
 def _held_hosts(files: dict[str, str]) -> Iterator[Host]:

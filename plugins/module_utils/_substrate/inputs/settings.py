@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core.inputs import Input
 from ..._kube.comparison import QUANTITY
 from ..._kube.objects import DNS_LABEL, Object
+from ..._kube.patches import Patch
 from ..._pki.certificates import holds_certificates
 from ..names import GRPC_KINDS, SANDBOX_CLASSES, VERSION_LABEL
 from .omissions import ALL_LINUX_NODES, UPSTREAMS_COLLECTOR, given_variables
@@ -55,16 +55,6 @@ class Pool:
     replicas: int | None = None
     sandbox_class: str = "gvisor"
     template: Object = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Patch:
-    path: str
-    kind: str
-    name: str
-    namespace: str
-    patch: Object
-    warn: Callable[[str], None] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -261,12 +251,9 @@ def _sandbox_configs(source: Input) -> dict[str, Object]:
 def _patch(item: Input) -> Patch:
     if _is_grpc_resource(item) or _is_grpc_resource(item["target"]):
         return Patch(item.path, "", "", "", {})
-    target = item.fields("target", "patch")["target"].fields("kind", "name", "namespace")
-    kind = target["kind"].text(required=True)
-    if kind == "Secret":
-        target.complain("cannot be a Secret; Secrets come from substrate_database and substrate_snapshots")
-    name, namespace = target["name"].text(required=True), target["namespace"].text()
-    return Patch(item.path, kind, name, namespace, _map(item["patch"]), item.warn)
+    if item["target"]["kind"].value == "Secret":
+        item["target"].complain("cannot be a Secret; Secrets come from substrate_database and substrate_snapshots")
+    return Patch.read(item)
 
 
 def _map(source: Input) -> Object:

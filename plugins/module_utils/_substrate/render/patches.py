@@ -1,4 +1,4 @@
-"""Applies `substrate_patches`."""
+"""Applies `substrate_patches`, and keeps the lists that an earlier release merged by another rule."""
 
 from __future__ import annotations
 
@@ -6,14 +6,11 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from ..._core.inputs import Input, suggestion
-from ..._kube.manifests import read_manifests
+from ..._kube.merging import keyed_lists
 from ..._kube.objects import Object, Ref
-from ..inputs.settings import Patch
+from ..._kube.patches import Patch, merge_keys, patched, unmatched
 from .manifests import Item
-from .merging import KUBERNETES, MergeKeys, keyed_lists, merged
 
 _SAY_WHICH = "List every entry that you want there, and add the entry {$patch: replace}"
 
@@ -45,20 +42,16 @@ def apply_patches(
     warnings: list[str],
 ) -> bool:
     """False if an object keeps a list of the earlier rule, which knew no key but the name."""
-    for patch in patches:
-        if not any(_targets(patch, item.ref, suffix) for item in items):
-            names = [item.ref.name for item in items if item.ref.kind == patch.kind]
-            hint = suggestion(patch.name, names) if names else suggestion(patch.kind, {i.ref.kind for i in items})
-            problems.append(f"{patch.path}: matches no object; {hint}")
+    problems += unmatched(patches, [item.ref for item in items], suffix)
     all_by_keys = True
     for item in items:
-        if not (own := [patch for patch in patches if _targets(patch, item.ref, suffix)]):
+        if not (own := [patch for patch in patches if patch.targets(item.ref, suffix)]):
             continue
         base = item.body
-        item.body = _patched(base, own, {} if item.ref.is_custom else KUBERNETES, problems)
+        item.body = patched(base, own, merge_keys(item.ref), problems)
         if installed.merged_by_keys:
             continue
-        by_name = _patched(base, [replace(patch, warn=None) for patch in own], {}, [])
+        by_name = patched(base, [replace(patch, warn=None) for patch in own], {}, [])
         was, now = list(keyed_lists(by_name)), list(keyed_lists(item.body))
         fields = " and ".join(sorted({each[0] for each in (*was, *now) if each not in was or each not in now}))
         recorded = installed.body_of(item.ref, suffix)
@@ -78,12 +71,6 @@ def apply_patches(
     return all_by_keys
 
 
-def _targets(patch: Patch, ref: Ref, suffix: str) -> bool:
-    """A target's name may leave out the version's suffix, so that a patch outlives an upgrade."""
-    names = (patch.name, f"{patch.name}-{suffix}")
-    return ref.kind == patch.kind and ref.name in names and patch.namespace in ("", ref.namespace)
-
-
 def _comes_from(recorded: Object, by_name: Object, base: Object, by_keys: Object) -> bool:
     """Only entries that the patches touch count, since a variable or a new version can change the others."""
     found, old, unpatched, new = map(_entries, (recorded, by_name, base, by_keys))
@@ -94,30 +81,3 @@ def _comes_from(recorded: Object, by_name: Object, base: Object, by_keys: Object
 def _entries(body: Object) -> Counter[tuple[str, str]]:
     lists = ((name, entries) for name, entries in keyed_lists(body) if isinstance(entries, list))
     return Counter((name, json.dumps(each, sort_keys=True, default=str)) for name, entries in lists for each in entries)
-
-
-def _patched(body: Object, patches: list[Patch], keys: MergeKeys, problems: list[str]) -> Object:
-    for patch in patches:
-        for _, result in read_manifests(
-            Input(merged(body, patch.patch, keys), f"{patch.path}.patch", problems, patch.warn)
-        ):
-            if not result["metadata"]["namespace"]:
-                del result["metadata"]["namespace"]
-            if Ref.of(result) != Ref.of(body):
-                problems.append(f"{patch.path}: cannot change an object's kind, name or namespace")
-            elif nameless := [key for key in ("containers", "volumes", "env") if _has_nameless(result, key)]:
-                problems.append(f"{patch.path}: each entry of {nameless[0]} needs a name")
-            else:
-                body = result
-    return body
-
-
-def _has_nameless(body: Any, key: str) -> bool:
-    if isinstance(body, list):
-        return any(_has_nameless(entry, key) for entry in body)
-    if not isinstance(body, dict) or body.get("kind") == "CustomResourceDefinition":
-        return False
-    entries = body.get(key)
-    if isinstance(entries, list) and not all(isinstance(entry, dict) and "name" in entry for entry in entries):
-        return True
-    return any(_has_nameless(child, key) for child in body.values())

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..._kube.objects import Object
+from .objects import Object
 
 # By a list's parent and its own name. An entry must have the first key, and the others have defaults.
 MergeKeys = Mapping[tuple[str, str], tuple[str, ...]]
