@@ -27,13 +27,20 @@ def test_tokens_rotate_beside_sandboxes_and_the_signing_key_needs_consent_by_nam
     with no_writes():
         refused = instance.converge(jr2_signing_key_rotation="2", jr2_force_rotation=True)
     assert "cuts off every running Sandbox for good. These run now: ws-1." in failure(refused)
+    # A run that stops before the Orchestrator's restart leaves the same question to the next.
+    run = succeeded(instance.step("plan", jr2_signing_key_rotation="2", **consent_to(refused)))["run"]
+    succeeded(instance.step("finish", run=run))
     instance.start_sandbox("ws-2")
+    with no_writes():
+        assert consent_to(instance.converge()) == consent_to(refused)
     assert instance.rolled_by(jr2_signing_key_rotation="2", **consent_to(refused)) == {ORCHESTRATOR, HARNESS, EFFECTOR}
     assert replaced(kube, before) == SIGNED
     assert instance.keys()["jr2-held-ca"] == first["jr2-held-ca"]
     with no_writes():
         for value in ("2", None, "2"):
-            result = instance.converge(jr2_token_rotation=value, jr2_signing_key_rotation=value)
+            result = instance.converge(
+                jr2_token_rotation=value, jr2_signing_key_rotation=value, agentinfra_accept_loss=[]
+            )
             assert not succeeded(result)["any_changed"]
         assert consent_to(instance.converge(jr2_signing_key_rotation="3")) != consent_to(refused)
 

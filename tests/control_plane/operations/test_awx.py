@@ -60,6 +60,7 @@ def test_jobs_run_on_the_credentials_variables_and_no_event_holds_a_secret(insta
     assert kube.secret("jr2-instance-effector")["secret.CHAT_TOKEN"] == CHAT_TOKEN
     converged = results["jr2"][kube.namespace]
     assert (converged["any_changed"], converged["server"]) == (True, cluster.server)
+    assert converged["orchestrator"]["token_from"] == {"name": "jr2-instance", "key": "JR2_INSTANCE_TOKEN"}
     assert "secret.CHAT_TOKEN" in events
     for value in (MODEL_KEY, CHAT_TOKEN, cluster.token, *kube.secret("jr2-instance").values()):
         assert value not in events

@@ -8,7 +8,7 @@ from ..._core.errors import some
 from ..._core.losses import Loss, occurrence
 from ..._kube.apply.plan import Change
 from ..._kube.claims import makes_claims, of_missing_claim, of_terminating_claim
-from ..._kube.objects import Object, Ref, dig, is_terminating
+from ..._kube.objects import Object, Ref, annotations_of, dig, is_terminating
 from ..inputs.settings import Instance
 from ..keys.rotation import rotations
 from ..keys.tokens import KEY_NAMES, fault
@@ -63,20 +63,27 @@ def _of_rotations(context: Context, ref: Ref) -> Iterator[Loss]:
             asked_by="jr2_token_rotation",
             objects=(ref,),
         )
-    if not signing_key.is_due(seen.objects.get(ref)):
-        return
-    yield Loss(
-        occurrence("signing-key", *_marks(seen, ref)),
-        f"The signing key in {ref} is replaced. A Turn or an Effect that is in flight while the pods restart fails.",
-        asked_by="jr2_signing_key_rotation",
-        objects=(ref,),
-    )
-    if running := sandbox_names(seen):
+    if signing_key.is_due(seen.objects.get(ref)):
+        yield Loss(
+            occurrence("signing-key", *_marks(seen, ref)),
+            f"The signing key in {ref} is replaced. A Turn or an Effect in flight while the pods restart fails.",
+            asked_by="jr2_signing_key_rotation",
+            objects=(ref,),
+        )
+
+
+def _of_sandboxes(context: Context) -> Iterator[Loss]:
+    """It is the Orchestrator's restart that cuts them off, and a run can stop between the new key and that."""
+    seen, (_, signing_key) = context.seen, rotations(context.settings)
+    stored, orchestrator = seen.named("Secret", release.INSTANCE_SECRET), seen.named("Deployment", release.ORCHESTRATOR)
+    mark = signing_key.mark(stored)
+    has_old_key = orchestrator and mark and mark != annotations_of(orchestrator).get(signing_key.annotation)
+    if (signing_key.is_due(stored) or has_old_key) and (running := sandbox_names(seen)):
         yield Loss(
             # Not by the Sandboxes' names, or a busy Instance could never be given consent in time.
-            occurrence("sandboxes", *_marks(seen, ref), signing_key.asked),
+            occurrence("sandboxes", dig(seen.namespace, "metadata", "uid"), mark),
             f"A new signing key cuts off every running Sandbox for good. These run now: {some(running)}.",
-            "To keep their work, let their runs end before you set jr2_signing_key_rotation.",
+            "To keep their work, let their runs end first.",
         )
 
 
@@ -106,6 +113,7 @@ def of_state(context: Context) -> Iterator[Loss]:
     if seen.objects.get(ref) is None and (recorded := seen.inventory.uid_of(ref)):
         yield of_missing_claim(ref, _HOLDS[ref.name], recorded)
     yield from of_claim_being_deleted(seen, release.STATE_CLAIM)
+    yield from _of_sandboxes(context)
     if not seen.older_version:
         return
     if seen.live_runs:

@@ -14,6 +14,10 @@ class Rotation(NamedTuple):
     asked: str
     keys: tuple[str, ...]
 
+    def mark(self, stored: Object | None) -> str:
+        """It outlives its variable, so that setting the same value again rotates nothing."""
+        return self.asked or annotations_of(stored).get(self.annotation, "")
+
     def is_due(self, stored: Object | None) -> bool:
         return bool(stored and self.asked and self.asked != annotations_of(stored).get(self.annotation))
 
@@ -30,9 +34,7 @@ def ca_rotation(settings: Settings) -> Rotation:
     return Rotation(f"{DOMAIN}/rotation", settings.ca_rotation, ("ca.crt", "ca.key"))
 
 
-def marked(secret: Object, stored: Object | None, *of: Rotation) -> Object:
-    """A mark outlives its variable, so that setting the same value again rotates nothing."""
-    marks = {
-        each.annotation: mark for each in of if (mark := each.asked or annotations_of(stored).get(each.annotation))
-    }
-    return {**secret, "metadata": {**secret["metadata"], "annotations": marks}} if marks else secret
+def marked(body: Object, stored: Object | None, *of: Rotation) -> Object:
+    """`stored` is the live Secret that holds the keys."""
+    marks = {**annotations_of(body), **{each.annotation: mark for each in of if (mark := each.mark(stored))}}
+    return {**body, "metadata": {**body["metadata"], "annotations": marks}} if marks else body

@@ -6,6 +6,7 @@ from ..._kube.apply.plan import Wanted
 from ..._kube.objects import Object, dig
 from ..inputs.placement import literals
 from ..inputs.settings import Settings
+from ..keys.rotation import marked, rotations
 from ..live.sandboxes import users_of
 from ..upstream import release
 from . import blocks
@@ -120,4 +121,6 @@ def _deployment(context: Context, images: str) -> Object:
         context, "Deployment", release.ORCHESTRATOR, digest, pod, replicas=1, strategy={"type": "Recreate"}
     )
     body["metadata"]["annotations"] = {release.IMAGES_ANNOTATION: images}
-    return body
+    # Until this is written, the Orchestrator goes on making Sandboxes with the old signing key.
+    _, signing_key = rotations(context.settings)
+    return marked(body, context.seen.named("Secret", release.INSTANCE_SECRET), signing_key)
