@@ -52,6 +52,16 @@ def test_the_examples_converge_and_taking_them_away_gives_upstreams_pods_again(i
     assert kube.names("pvc,service,deployment", "--selector=team") == set()
 
 
+def test_a_label_that_a_key_was_made_with_goes_with_its_patch(instance, kube, no_writes):
+    succeeded(instance.step("held_pki", jr2_patches=[labelled("Secret", "a")]))
+    assert kube.names("secret", "--selector=team") == {"jr2-instance", "jr2-held-ca", "jr2-held-tls"}
+    keys = instance.keys()
+    succeeded(instance.step("held_pki"))
+    assert (kube.names("secret", "--selector=team"), instance.keys()) == (set(), keys)
+    with no_writes():
+        succeeded(instance.step("held_pki"))
+
+
 def test_a_quantity_is_unchanged_however_it_is_spelled(instance, no_writes):
     instance.variables.update(NO_PARTS)
 

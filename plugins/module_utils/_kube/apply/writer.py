@@ -246,6 +246,8 @@ class Writer:
             if not wanted.is_key:
                 return self._send.apply(wanted.body, None, wanted.manager)
             live = self._send.create(wanted.body)
+            if not wanted.shared:  # Or the create would keep its labels and annotations from every later apply.
+                wanted = replace(wanted, displaced={"f:metadata": {}})
         elif not dig(live, "metadata", "managedFields"):
             # As after a restore. The server names a manager for its fields only at the first apply.
             live = self._send.apply(wanted.body, live, wanted.manager)
