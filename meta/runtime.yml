@@ -7,6 +7,7 @@ action_groups:
     - jr2_converge
     - jr2_status_info
     - jr2_teardown
+    - jr2_restore
     - actor_template
     - actor_template_info
     - ax_gateway

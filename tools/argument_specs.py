@@ -69,6 +69,12 @@ ENTRY_POINTS = {
             f"Keeps data and keys unless told to purge. {_MAY_READ_ENV} {_outcome('jr2_teardown_result')}",
             JR2_CONFIG,
         ),
+        "restore": EntryPoint(
+            "jr2 restore",
+            "Restore a jr2 Instance from a backup",
+            f"Puts the keys and the volumes back, and starts nothing. {_MAY_READ_ENV} {_outcome('jr2_restore_result')}",
+            JR2_CONFIG,
+        ),
         "pack": EntryPoint(
             "jr2 pack",
             "Pack an Instance folder",

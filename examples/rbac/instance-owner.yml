@@ -45,6 +45,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/portforward]
     verbs: [get, create]
+  # backup.yml and restore.yml.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
   # Kubernetes lets nobody grant more than they hold, and jr2's own Roles grant these.
   - apiGroups: [core.jr2.dev]
     resources: [sandboxes, repos]

@@ -10,7 +10,7 @@ from tests.harness.cluster.cache import cached
 from tests.harness.cluster.oci import Layer, write_image
 
 from .names import BUSYBOX_IMAGE, CUSTODIAN_IMAGE, KIT_VERSION, PROGRAMS, PROVIDER_IMAGE, REGISTRY
-from .runtime_layers import envoy_layer, python_layer
+from .runtime_layers import debian_layer, envoy_layer, node_layer, python_layer
 
 _PYTHON = "/usr/local/bin/python3 -E -B"
 _NONROOT = "65532:65532"
@@ -32,7 +32,7 @@ def _recipe_digest():
 
 
 def _build(folder):
-    busybox, python = busybox_layer(), python_layer()
+    busybox, python, debian = busybox_layer(), python_layer(), debian_layer()
 
     def image(name, entrypoint, user, scripts, *extra_layers):
         top = Layer()
@@ -44,10 +44,10 @@ def _build(folder):
         write_image(archive, name, [busybox, python, *extra_layers, top.pack()], Entrypoint=[entrypoint], User=user)
 
     write_image(folder / "busybox.tar", BUSYBOX_IMAGE, [busybox], Cmd=["sh"])
-    orchestrator = _double("orchestrator", f"--kit-version={KIT_VERSION}")
-    image(f"{REGISTRY}/jr2-orchestrator:{KIT_VERSION}", "/orchestrator", "", {"/orchestrator": orchestrator})
+    orchestrator = {"/orchestrator": _double("orchestrator", f"--kit-version={KIT_VERSION}")}
+    image(f"{REGISTRY}/jr2-orchestrator:{KIT_VERSION}", "/orchestrator", "", orchestrator, debian, node_layer())
     image(f"{REGISTRY}/jr2-operator:{KIT_VERSION}", "/manager", _NONROOT, {"/manager": _double("manager")})
-    image(f"{REGISTRY}/jr2-harness:{KIT_VERSION}", "/opt/jr2/bin/harness", "1000:1000", _harness_scripts())
+    image(f"{REGISTRY}/jr2-harness:{KIT_VERSION}", "/opt/jr2/bin/harness", "1000:1000", _harness_scripts(), debian)
     image(PROVIDER_IMAGE, "/provider", _NONROOT, {"/provider": _double("provider")})
     image(CUSTODIAN_IMAGE, "/custodian", _NONROOT, {"/custodian": _supervised("/usr/local/bin/envoy")}, envoy_layer())
 

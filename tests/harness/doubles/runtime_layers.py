@@ -1,12 +1,14 @@
-"""Image layers that hold this machine's Python, and Envoy."""
+"""Image layers that hold this machine's Python, Envoy, and the tools of jr2's base image."""
 
 import os
 import re
+import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from tests.harness.cluster import program
+from tests.harness.cluster.conda_packages import conda_prefix
 from tests.harness.cluster.oci import Layer
 from tests.harness.cluster.processes import run
 
@@ -39,8 +41,33 @@ def envoy_layer():
     return layer.pack()
 
 
+def debian_layer():
+    """dash and GNU tar, ahead of BusyBox's on the PATH. Its tar does not notice a file that changes."""
+    layer = Layer()
+    tools = {"sh": Path(shutil.which("dash")), "tar": Path(shutil.which("tar"))}
+    for name, path in tools.items():
+        layer.copy(f"/usr/bin/{name}", path, 0o755)
+    _add_libraries(layer, tools.values())
+    return layer.pack()
+
+
+def node_layer():
+    """The Node of jr2's images. Its own libraries stay apart, since Python has others of the same names."""
+    layer, prefix = Layer(), conda_prefix("nodejs-24-exactly", "nodejs 24.*")
+    layer.copy("/opt/node/bin/node", prefix / "bin/node", 0o755)
+    layer.link("/usr/local/bin/node", "/opt/node/bin/node")
+    for name, path in _libraries([prefix / "bin/node"]):
+        layer.copy(Path("/opt/node/lib" if path.is_relative_to(prefix) else "/usr/lib") / name, path, 0o755)
+    return layer.pack()
+
+
 def _add_libraries(layer, binaries):
+    for name, path in _libraries(binaries):
+        layer.copy(Path("/usr/lib") / name, path, 0o755)
+
+
+def _libraries(binaries):
+    """The loader is named by its full path, and it searches /usr/lib for the rest."""
     listing = run("ldd", *binaries, check=False).stdout
-    for name, path in sorted(set(re.findall(r"^\t(?:(\S+) => )?(/\S+) \(0x", listing, re.MULTILINE))):
-        # The loader is named by its full path, and it searches /usr/lib for the rest.
-        layer.copy(Path("/usr/lib") / (name or path), Path(path), 0o755)
+    found = sorted(set(re.findall(r"^\t(?:(\S+) => )?(/\S+) \(0x", listing, re.MULTILINE)))
+    return [(name or path, Path(path)) for name, path in found]

@@ -51,7 +51,7 @@ def test_a_serving_instance_outlives_a_refused_publish_and_loses_its_state_only_
     assert "ends its 2 live runs" in failure(refused)
     # As after a run that wrote the new Orchestrator and stopped: the old Assembly is not loaded, and its runs wait.
     kube("label", "deployment", "jr2-orchestrator", "jr2.dev/version=0.5.1", "--overwrite")
-    kube(*IN_ORCHESTRATOR, "sed -i s/0.5.1/0.5.0/ /instance/.jr2/assemblies/index.json")
+    kube(*IN_ORCHESTRATOR, f"sed -i s/0.5.1/0.5.0/ /instance/.jr2/assemblies/{first}.json")
     with no_writes():
         assert consent_to(instance.converge()) == consent_to(refused)
     published = succeeded(instance.converge(**consent_to(refused)))

@@ -21,7 +21,7 @@ _COST_OF_A_NEW = {
     "JR2_INSTANCE_TOKEN": "With a new one, the Console, scripts and other Instances that call this one get 401.",
     "JR2_PUBLISH_TOKEN": "With a new one, whatever else publishes to this Instance gets 401.",
 }
-_HOLDS = {
+HOLDS = {
     release.STATE_CLAIM: "every run, Assembly and run-time Chart",
     release.HARNESS_CLAIM: "the conversations of the live runs",
     release.INSTANCE_SECRET: "the signing key and the tokens",
@@ -75,7 +75,7 @@ def of_ca(context: Context) -> Iterator[Loss]:
 def of_state(context: Context) -> Iterator[Loss]:
     seen, ref = context.seen, context.ref("PersistentVolumeClaim", release.STATE_CLAIM)
     if seen.objects.get(ref) is None and (recorded := seen.inventory.uid_of(ref)):
-        yield of_missing_claim(ref, _HOLDS[ref.name], recorded)
+        yield of_missing_claim(ref, HOLDS[ref.name], recorded)
     yield from of_claim_being_deleted(seen, release.STATE_CLAIM)
     if not seen.older_version:
         return
@@ -103,7 +103,7 @@ def of_conversations(context: Context) -> Iterator[Loss]:
     recorded = seen.inventory.uid_of(ref) or seen.inventory.uid_of(harness)
     maker = seen.objects.get(harness)
     if claim is None and recorded and context.settings.needs.instance_harness and not makes_claims(maker):
-        yield of_missing_claim(ref, _HOLDS[ref.name], recorded, maker)
+        yield of_missing_claim(ref, HOLDS[ref.name], recorded, maker)
     if recorded or maker:
         yield from of_claim_being_deleted(seen, release.HARNESS_CLAIM)
 
@@ -112,12 +112,12 @@ def of_claim_being_deleted(seen: Observation, name: str) -> Iterator[Loss]:
     """Only its pod still holds it, and a converge or a teardown can stop that pod."""
     claim = seen.named("PersistentVolumeClaim", name)
     if claim and is_terminating(claim):
-        yield of_terminating_claim(claim, _HOLDS[name])
+        yield of_terminating_claim(claim, HOLDS[name])
 
 
 def of_purge(removals: Iterable[Change]) -> Iterator[Loss]:
     for change in removals:
-        holds_data = change.ref.name in _HOLDS or change.ref.is_a("Namespace", "PersistentVolumeClaim")
+        holds_data = change.ref.name in HOLDS or change.ref.is_a("Namespace", "PersistentVolumeClaim")
         if change.live and change.writes and holds_data:
             yield _deleted(change.live, "agentinfra_purge")
 
@@ -136,7 +136,7 @@ def of_operator(removals: Iterable[Change]) -> Iterator[Loss]:
 
 def _deleted(live: Object, asked_by: str) -> Loss:
     ref = Ref.of(live)
-    holds = "everything in it" if ref.is_a("Namespace") else _HOLDS.get(ref.name, "its data")
+    holds = "everything in it" if ref.is_a("Namespace") else HOLDS.get(ref.name, "its data")
     return Loss(occurrence(ref.name, live["metadata"]["uid"]), f"{ref} is deleted, with {holds}.", "", asked_by, (ref,))
 
 

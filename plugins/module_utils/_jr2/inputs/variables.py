@@ -86,9 +86,9 @@ def read_settings(given: Input, controller: Object) -> Settings:
         manage_operator=variables["jr2_operator_manage"].flag(True),
         preflight=variables["jr2_provider_preflight"].flag(True),
         storage_class=object_name(variables["jr2_storage_class"]),
-        storage_size=variables["jr2_storage_size"].matching(rf"(?=.*[A-Zi]$){QUANTITY}", "a size such as 10Gi"),
-        pull_secrets=tuple(dict.fromkeys(_pull_secret(item) for item in variables["jr2_image_pull_secrets"].words())),
-        namespace_labels=_namespace_labels(variables["jr2_namespace_labels"]),
+        storage_size=read_storage_size(variables),
+        pull_secrets=read_pull_secrets(variables),
+        namespace_labels=read_namespace_labels(variables["jr2_namespace_labels"]),
         ca_rotation=variables["jr2_held_ca_rotation"].text(),
         force_rotation=variables["jr2_force_rotation"].flag(),
         unset=frozenset(unset),
@@ -132,12 +132,20 @@ def read_ca_text(source: Input) -> str:
     return pem
 
 
+def read_storage_size(variables: Input) -> str:
+    return variables["jr2_storage_size"].matching(rf"(?=.*[A-Zi]$){QUANTITY}", "a size such as 10Gi")
+
+
+def read_pull_secrets(variables: Input) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_pull_secret(item) for item in variables["jr2_image_pull_secrets"].words()))
+
+
 def _pull_secret(source: Input) -> str:
     """A name, or Kubernetes' own `{name: ...}`."""
     return object_name(source.fields("name")["name"] if isinstance(source.value, dict) else source, required=True)
 
 
-def _namespace_labels(source: Input) -> dict[str, str]:
+def read_namespace_labels(source: Input) -> dict[str, str]:
     if INSTANCE_LABEL in source:
         source[INSTANCE_LABEL].complain("marks the namespace's Instance, and comes from jr2_name")
     return source.text_map()

@@ -9,7 +9,7 @@ from ..._kube.apply.ownership import Owner
 from ..._kube.apply.plan import Change
 from ..._kube.apply.prune import plan_removal
 from ..._kube.claims import makes_claims
-from ..._kube.objects import Object, Ref, dig, labels_of
+from ..._kube.objects import DOMAIN, Object, Ref, dig, labels_of
 from ..._readiness.pods import container_statuses
 from ..._readiness.verdict import epoch
 from ..upstream import release
@@ -45,6 +45,8 @@ _NAMES: dict[str, dict[str, tuple[str, ...]]] = {
 _SECRET_LABELS = (release.HELD_POD_LABEL, release.EFFECTOR_POD_LABEL, release.CLONE_LABEL, release.PUSH_LABEL)
 # A later run resumes the same Instance from these.
 DATA_AND_KEYS = (release.INSTANCE_SECRET, release.HELD_CA_SECRET, release.STATE_CLAIM, release.HARNESS_CLAIM)
+# On the short-lived pods of a backup or a restore, which a killed run leaves behind.
+VOLUME_POD_LABEL = f"{DOMAIN}/volume-pod"
 _CHECK_GRACE_SECONDS, _CHECK_ORPHAN_SECONDS = 600, 3600
 
 
@@ -106,6 +108,8 @@ def _layer_of(ref: Ref, body: Object) -> str:
     labels = labels_of(body)
     if release.PREFLIGHT_LABEL in labels:
         return "provider_preflight"
+    if VOLUME_POD_LABEL in labels:
+        return "orchestrator"
     if ref.is_a("Secret") and (is_old_clone_secret(body) or any(label in labels for label in _SECRET_LABELS)):
         return "orchestrator"
     return next((layer for layer, names in _NAMES.items() if ref.kind in names.get(ref.name, ())), "")

@@ -102,6 +102,9 @@ class Observation:
     def secret(self, name: str) -> dict[str, bytes]:
         return secret_data(self.named("Secret", name))
 
+    def is_bound(self, claim: str) -> bool:
+        return bool(dig(self.named("PersistentVolumeClaim", claim), "spec", "volumeName"))
+
     def stored_value(self, source: KeyRef) -> bytes | None:
         return self.secret(source.secret).get(source.key)
 

@@ -105,9 +105,12 @@ def identity(context: Context, name: str, rules: Iterable[tuple[str, list[str], 
 
 
 def claim_spec(context: Context, live: Object | None) -> Object:
+    return sized_claim_spec(context.settings.storage_class, context.settings.storage_size, live)
+
+
+def sized_claim_spec(storage_class: str, size: str, live: Object | None) -> Object:
     """A setting that is unset keeps the live claim's value: neither class nor size can go back."""
-    settings = context.settings
-    size = settings.storage_size or dig(live, "spec", "resources", "requests", "storage") or release.DEFAULT_VOLUME
-    storage_class = settings.storage_class or dig(live, "spec", "storageClassName")
+    size = size or dig(live, "spec", "resources", "requests", "storage") or release.DEFAULT_VOLUME
+    storage_class = storage_class or dig(live, "spec", "storageClassName")
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
     return spec if storage_class is None else {**spec, "storageClassName": storage_class}

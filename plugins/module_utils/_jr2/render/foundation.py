@@ -16,24 +16,26 @@ _PULL_SECRETS = f"{DOMAIN}/pull-secrets"
 
 
 def render(context: Context) -> list[Wanted]:
-    instance = context.settings.instance
-    labels = {**context.settings.namespace_labels, release.INSTANCE_LABEL: instance.name}
     in_use = context.seen.named("Deployment", release.ORCHESTRATOR) or context.seen.sandbox_pods
     on_record = context.seen.inventory.uid_of(context.ref("Secret", release.INSTANCE_SECRET))
     if in_use and not on_record and not context.seen.secret(release.INSTANCE_SECRET).get("JR2_SIGNING_KEY"):
         context.warnings.append(
             f"The signing key is missing from {release.INSTANCE_SECRET}. A new one cuts off every running Sandbox."
         )
-    live = context.seen.namespace
-    never_ours = live is not None and not Managers.of(live, MANAGER, take=False).ours
-    # An administrator's namespace, which the Instance's owner may have no right to patch.
-    prepared = never_ours and labels.items() <= labels_of(live).items() and CREATED_BY not in annotations_of(live)
-    namespace = skeleton(namespace_ref(instance.namespace), labels=labels)
     return [
-        Wanted(namespace, shared=True, partial_manager=MANAGER, satisfied=prepared),
+        namespace(context.seen, context.settings.namespace_labels),
         Wanted(context.secret(release.INSTANCE_SECRET, context.keys.data), is_key=True),
         *default_account(context.seen, context.settings.pull_secrets),
     ]
+
+
+def namespace(seen: Observation, asked: dict[str, str]) -> Wanted:
+    live, labels = seen.namespace, {**asked, release.INSTANCE_LABEL: seen.instance.name}
+    never_ours = live is not None and not Managers.of(live, MANAGER, take=False).ours
+    # An administrator's namespace, which the Instance's owner may have no right to patch.
+    prepared = never_ours and labels.items() <= labels_of(live).items() and CREATED_BY not in annotations_of(live)
+    body = skeleton(namespace_ref(seen.instance.namespace), labels=labels)
+    return Wanted(body, shared=True, partial_manager=MANAGER, satisfied=prepared)
 
 
 def default_account(seen: Observation, asked: tuple[str, ...]) -> list[Wanted]:

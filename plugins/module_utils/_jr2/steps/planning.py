@@ -21,6 +21,7 @@ from ..inputs.request import InstanceRequest
 from ..live.belongings import plan_unwanted
 from ..live.observation import CLASSES, OPERATOR, local_ref, observe, owner_of
 from ..live.orchestrator import Orchestrator, runs_by_version
+from ..live.restore_note import unfinished_restore
 from ..live.sandboxes import sandbox_names
 from ..render.context import Context
 from ..upstream import release
@@ -31,6 +32,8 @@ from .layers import LAYERS
 def make_plan(cluster: Cluster, request: InstanceRequest, layers: Collection[str]) -> InstancePlan:
     settings, placement = request.settings, request.placement
     seen = observe(cluster, settings.instance, _inputs_in_cluster(request))
+    if unfinished := unfinished_restore(seen.inventory):
+        raise Failure(f"{unfinished}. Until then no converge runs, so nothing was changed.")
     images = Choice(live_images(seen))
     has_orchestrator = any(LAYERS[name].needs_images for name in layers)
     if has_orchestrator:

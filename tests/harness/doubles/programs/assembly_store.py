@@ -1,20 +1,32 @@
 """Published Assemblies, unpacked on the state volume."""
 
 import json
+import secrets
 import shutil
+
+
+def replace_file(path, text):
+    draft = path.with_name(f"{path.name}.tmp-{secrets.token_hex(4)}")
+    draft.write_text(text)
+    draft.replace(path)
 
 
 class Store:
     def __init__(self, folder, kit_version):
         self._folder = folder
         self._version = kit_version
-        self._index = folder / "index.json"
+        self._pointer = folder / "current"
         folder.mkdir(exist_ok=True)
 
     def current(self):
         """The last one published, unless it was for another Kit: that one is not loaded."""
-        published = self._published()
-        return published[-1] if published and published[-1]["kitVersion"] == self._version else None
+        if not self._pointer.exists():
+            return None
+        tree = self._folder / self._pointer.read_text().strip()
+        if not (tree.is_dir() and tree.with_suffix(".json").exists()):
+            return None
+        record = json.loads(tree.with_suffix(".json").read_text())
+        return record if record["kitVersion"] == self._version else None
 
     def held(self):
         """It runs no Workflow, so a test lists the live runs in `runs.json`, as upstream would show them."""
@@ -26,13 +38,9 @@ class Store:
 
     def publish(self, digest, tree, workflows):
         self._unpack(tree, self._folder / digest)
-        others = [kept for kept in self._published() if kept["hash"] != digest]
-        draft = self._index.with_suffix(".draft")
-        draft.write_text(json.dumps([*others, {"hash": digest, "kitVersion": self._version, "workflows": workflows}]))
-        draft.replace(self._index)
-
-    def _published(self):
-        return json.loads(self._index.read_text()) if self._index.exists() else []
+        record = {"hash": digest, "kitVersion": self._version, "workflows": workflows}
+        replace_file(self._folder / f"{digest}.json", json.dumps(record))
+        replace_file(self._pointer, f"{digest}\n")
 
     @staticmethod
     def _unpack(tree, root):

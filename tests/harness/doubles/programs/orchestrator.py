@@ -2,6 +2,7 @@
 
 import argparse
 import http.client
+import json
 import re
 import threading
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 import assembly_rules
 import signing
 from archive import BadArchive, read_tree
-from assembly_store import Store
+from assembly_store import Store, replace_file
 from digests import assembly_hash, mount_digest
 from orchestrator_settings import Settings
+from run_store import Runs
 from serving import serve
 
 
@@ -20,6 +22,7 @@ class Orchestrator:
         self._settings = settings
         self._version = version
         self._store = Store(settings.state / "assemblies", version)
+        self._runs = Runs(settings.state / "state.db")
         self._publishing = threading.Lock()
 
     def respond(self, request):
@@ -36,7 +39,26 @@ class Orchestrator:
             return (200, {"sandbox": sandbox}) if sandbox else (401, {"error": "unknown token"})
         if request.route == "GET /double/peers":
             return 200, self._call_peers()
+        if request.route == "POST /double/state":
+            allowed = request.bearer() == self._settings.instance_token
+            return (200, self._state(json.loads(request.body()), current)) if allowed else (401, {"error": "no token"})
         return None
+
+    def _state(self, orders, current):
+        """Stores what running Workflows and their callers would, and answers with all that is stored."""
+        assembly, folder = orders.get("assembly") or (current or {}).get("hash"), self._settings.state / "charts"
+        for _ in range(orders.get("runs", 0)):
+            self._runs.add(assembly, orders.get("status", "live"))
+        if orders.get("keepWriting"):
+            self._runs.keep_adding(assembly)
+        for name, chart in orders.get("charts", {}).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            replace_file(folder / f"{name}.chart.json", json.dumps(chart))
+        charts = {
+            str(path.relative_to(folder)).removesuffix(".chart.json"): json.loads(path.read_text())
+            for path in folder.glob("*/*.chart.json")
+        }
+        return {"runs": self._runs.ids(), "charts": charts}
 
     def _sandbox_of(self, token):
         name = token.rpartition(".")[0]

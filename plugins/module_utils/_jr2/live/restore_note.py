@@ -1,0 +1,45 @@
+"""The inventory's note of the last restore. `docs/dev/stored-formats.md` gives the format."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from ..._kube.apply.inventory import Inventory
+
+_NOTE = "restore"
+
+
+@dataclass(frozen=True)
+class RestoreNote:
+    backup: str = ""
+    created: str = ""
+    finished: bool = True
+    # The UIDs of the workloads that it set out to stop. Any other has been started since, and can have new data.
+    workloads: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, inventory: Inventory) -> RestoreNote:
+        if _NOTE not in inventory.notes:
+            return cls()
+        try:
+            stored = json.loads(inventory.notes[_NOTE])
+            return cls(stored["backup"], stored["created"], stored["finished"] is True, tuple(stored["workloads"]))
+        except (KeyError, TypeError, ValueError):
+            return cls("", "an unknown time", finished=False)
+
+    def put_in(self, inventory: Inventory) -> None:
+        inventory.notes[_NOTE] = json.dumps(
+            {"backup": self.backup, "created": self.created, "finished": self.finished, "workloads": self.workloads}
+        )
+
+
+def unfinished_restore(inventory: Inventory) -> str:
+    """What to tell the user, or "" if no restore is unfinished."""
+    note = RestoreNote.read(inventory)
+    if note.finished:
+        return ""
+    return (
+        f"The restore of the backup of {note.created} has not finished, so the volumes may hold only a part of it. "
+        "Run restore.yml again with that archive"
+    )

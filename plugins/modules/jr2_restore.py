@@ -1,0 +1,79 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: jr2_restore
+short_description: Restore a jr2 Instance from a backup
+version_added: 0.1.0
+description:
+  - Verifies the archive in C(agentinfra_backup_path), stops the Orchestrator and the Instance Harness, and puts the
+    keys and the volumes back. It starts nothing, so a converge comes next.
+  - Data or keys that are in the way are a loss, which needs consent in C(agentinfra_accept_loss).
+author: agentinfra.kube maintainers (@agentinfra)
+extends_documentation_fragment:
+  - agentinfra.kube.cluster.role
+  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.cluster
+"""
+
+EXAMPLES = r"""
+- name: Restore an Instance
+  agentinfra.kube.jr2_restore:
+  vars:
+    jr2_name: support
+    agentinfra_backup_path: backups/support.age
+    agentinfra_backup_identity: "{{ vault_backup_identity }}"
+"""
+
+RETURN = r"""
+instance:
+  description: The Instance's name.
+  type: str
+  returned: success
+objects:
+  description: One entry for each object, as M(agentinfra.kube.apply) returns them.
+  type: list
+  elements: dict
+  returned: once the input is accepted
+backup:
+  description: The backup's C(id), and when it was C(created).
+  type: dict
+  returned: success
+deeds:
+  description: One line for each volume that is filled.
+  type: list
+  elements: str
+  returned: success
+missing:
+  description: Your own Secrets and ConfigMaps that the namespace had and now lacks, each with C(kind) and C(name).
+  type: list
+  elements: dict
+  returned: success
+losses:
+  description:
+    - What the run destroyed or replaced that cannot be made again, or what it was refused for.
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+  type: list
+  elements: dict
+  returned: when there is a loss
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._core.operation import Operation
+from ..module_utils._core.specs import CONNECTION_OPTIONS, ROLE_OPTIONS
+from ..module_utils._core.task import Task
+
+
+def load() -> Callable[[Task], None]:
+    from ..module_utils._jr2.restore import restore
+
+    return restore
+
+
+OPERATION = Operation({**CONNECTION_OPTIONS, **ROLE_OPTIONS}, load)
+
+if __name__ == "__main__":
+    OPERATION.run_as_module()
