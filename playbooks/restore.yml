@@ -10,3 +10,10 @@
       ansible.builtin.fail:
         msg: "{{ restore_scope.problem }}"
       when: restore_scope.problem != ''
+
+    - name: Restore jr2
+      ansible.builtin.import_role:
+        name: agentinfra.kube.jr2
+        tasks_from: restore
+        rolespec_validate: false
+      when: "'jr2' in restore_scope.parts"

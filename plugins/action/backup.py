@@ -16,4 +16,4 @@ class ActionModule(ArchiveAction, IdentityAction):
     def prepare(self, task: Task) -> None:
         super().prepare(task)
         if "jr2" in read_parts(Input(task.params["variables"]), "agentinfra_backup"):
-            task.params["controller"] = self.find_in_config(task, "jr2_name")
+            task.params["controller"] = self.find_in_config(task, "jr2_name", "jr2_kit_registry")

@@ -4,12 +4,12 @@ from typing import Any
 
 from ..module_utils._core.task import Task
 from ..modules.jr2_restore import OPERATION
+from ..plugin_utils._archive_action import ArchiveAction
 from ..plugin_utils._jr2_action import IdentityAction
-from ..plugin_utils._preload import preloaded
 
 
-class ActionModule(IdentityAction):
-    operation = preloaded(OPERATION)
+class ActionModule(ArchiveAction, IdentityAction):
+    operation = OPERATION
     verb = "jr2 restore"
 
     def prepare(self, task: Task) -> None:

@@ -48,7 +48,9 @@ class Variable(NamedTuple):
 
 
 _JR2: Verbs = ("jr2 converge",)
-_INSTANCE: Verbs = (*_JR2, "jr2 status", "jr2 teardown")
+_JR2_RESTORE: Verbs = (*_JR2, "jr2 restore")
+_VOLUME_PODS: Verbs = (*_JR2_RESTORE, "backup")
+_INSTANCE: Verbs = (*_VOLUME_PODS, "jr2 status", "jr2 teardown")
 _BUILD: Verbs = (*_JR2, "jr2 pack")
 _INSTALL: Verbs = ("substrate converge", "substrate upgrade")
 _MOVE: Verbs = ("substrate upgrade", "substrate rollback")
@@ -93,7 +95,7 @@ VARIABLES = {
     ),
     "agentinfra_adopt": Variable(
         "flag",
-        (*_JR2, *_INSTALL, "registration converge"),
+        (*_JR2_RESTORE, *_INSTALL, "registration converge"),
         "Take over objects that nobody has claimed, and unclaimed records whose content is as listed.",
         "`false`",
     ),
@@ -331,7 +333,7 @@ VARIABLES = {
     ),
     "jr2_kit_registry": Variable(
         "text",
-        (*_JR2, "jr2 kit_push"),
+        (*_VOLUME_PODS, "jr2 kit_push"),
         "A mirror of the Kit's images and the Custodian's.",
         "the config's `kitRegistry`",
     ),
@@ -346,17 +348,24 @@ VARIABLES = {
     ),
     "jr2_provider_preflight": Variable("flag", _JR2, "Check model keys before they reach a running pod.", "`true`"),
     "jr2_storage_class": Variable(
-        "text", _JR2, "The storage class of both volumes.", "what a claim already has, or else the cluster's default"
+        "text",
+        _JR2_RESTORE,
+        "The storage class of both volumes.",
+        "what a claim already has, or else the cluster's default",
     ),
-    "jr2_storage_size": Variable("text", _JR2, "The size of both volumes.", "what a claim already has, or else `1Gi`"),
+    "jr2_storage_size": Variable(
+        "text", _JR2_RESTORE, "The size of both volumes.", "what a claim already has, or else `1Gi`"
+    ),
     "jr2_image_pull_secrets": Variable(
         "words",
-        _JR2,
+        _VOLUME_PODS,
         "The names of pull Secrets, for jr2's pods and the namespace's default ServiceAccount.",
         "`[]`",
         options=(Option("name", "text", "The name, where an entry is a map as in a pod."),),
     ),
-    "jr2_namespace_labels": Variable("map", _JR2, "Labels for the namespace, such as its Pod Security level.", "`{}`"),
+    "jr2_namespace_labels": Variable(
+        "map", _JR2_RESTORE, "Labels for the namespace, such as its Pod Security level.", "`{}`"
+    ),
     "jr2_held_ca_rotation": Variable(
         "text", _JR2, "Any text, such as a date. Each new value replaces the held CA and its leaves once."
     ),
@@ -568,6 +577,7 @@ OUTPUTS = {
     "jr2_result",
     "jr2_status",
     "jr2_teardown_result",
+    "jr2_restore_result",
     "jr2_pack_result",
     "jr2_kit_push_result",
     "substrate_result",

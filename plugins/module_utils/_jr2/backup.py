@@ -25,7 +25,7 @@ from .converge import home_of
 from .guards.losses import key_secrets
 from .guards.version_and_size import newer_version
 from .inputs.settings import Instance
-from .inputs.variables import read_instance
+from .inputs.variables import read_identity, read_instance
 from .inputs.volume_pods import VolumePods
 from .keys.tokens import KEY_NAMES, fault
 from .live.belongings import belongings
@@ -58,8 +58,9 @@ class _BackupPlan(Plan):
 
 @contextlib.contextmanager
 def prepare(
-    task: Task, cluster: Cluster, options: RunOptions, variables: Input
+    task: Task, cluster: Cluster, options: RunOptions, _variables: Input
 ) -> Iterator[Callable[[ArchiveWriter], dict[str, Any]]]:
+    variables = read_identity(task)  # The same, laid over the config.
     instance, pods = read_instance(variables), VolumePods.read(variables)
     variables.finish()
     with options.reconciler(task, cluster, home_of(instance), key_secrets(instance)) as reconciler:
@@ -123,7 +124,9 @@ def _source(seen: Observation, volume: Volume, pods: list[Object], settings: Vol
         if is_the_workloads and dig(states, volume.container, "running"):
             return _Source(pod, is_new=False)
     if is_terminating(claim := seen.named("PersistentVolumeClaim", volume.claim)):
-        raise Failure(f"{Ref.of(claim or {})} is being deleted, so no new pod can mount it, and its own is not running.")
+        raise Failure(
+            f"{Ref.of(claim or {})} is being deleted, so no new pod can mount it, and its own is not running."
+        )
     pod = volume_pod.render(seen, volume, settings, secrets.token_hex(3))
     return _Source(volume_pod.beside(pod, seen.named(volume.workload_kind, volume.workload), holders), is_new=True)
 
@@ -174,7 +177,9 @@ def _save_state(task: Task, read: _Reader, archive: ArchiveWriter) -> dict[str, 
         task.warn(f"The volume {STATE.claim} has no database, so the backup has no runs. Has the Orchestrator started?")
     copied = archive.add_volume(STATE.name, read(volume_commands.read_snapshot(run)))
     paths = set(archive.add_volume(STATE.name, read(volume_commands.read_rest_of_state(STATE.folder))))
-    assemblies = {path.removeprefix("assemblies/") for path in paths if path.count("/") == 1 and f"{path}.json" in paths}
+    assemblies = {
+        path.removeprefix("assemblies/") for path in paths if path.count("/") == 1 and f"{path}.json" in paths
+    }
     users = {each["assembly"]: f"{each['runs']} live runs, such as {each['first']}" for each in found["live"]}
     refuse(
         "The backup would lack Assemblies that a restore needs. If one was collected just now, run again. "

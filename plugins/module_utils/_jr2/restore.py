@@ -33,8 +33,6 @@ from .steps import volume_access, volume_commands
 from .upstream import release
 from .upstream.volumes import VOLUMES, Volume
 
-_EMPTY_TAR = bytes(10240)
-
 
 def restore(task: Task) -> None:
     variables = read_identity(task)
@@ -52,13 +50,17 @@ def restore(task: Task) -> None:
         ):
             restorer = _Restorer(reconciler, settings, options, archive, saved)
             plan = reconciler.reconcile(restorer.plan, restorer.write)
-        outcome = "has been restored already" if plan.is_idle else "would be restored" if task.check_mode else "is restored"
+        outcome = (
+            "has been restored already" if plan.is_idle else "would be restored" if task.check_mode else "is restored"
+        )
         message = f"The jr2 Instance {instance.name} {outcome} from the backup of {archive.created}."
         task.result.update(backup={"id": archive.id, "created": archive.created}, deeds=plan.deeds, msg=message)
     task.result["missing"] = [{"kind": ref.kind, "name": ref.name} for ref in plan.missing]
     if plan.missing:
         names = some((f"{ref.kind} {ref.name}" for ref in plan.missing), 30)
-        task.warn(f"These are your own, and the namespace {instance.namespace} lacks them: {names}. Make them before site.yml.")
+        task.warn(
+            f"The namespace lacks these, which are your own and in no backup. Make them before site.yml: {names}."
+        )
     task.note(f"{message} Next, site.yml starts it. If the original still runs elsewhere, stop that first.")
 
 
@@ -74,7 +76,12 @@ class _RestorePlan(Plan):
 
 class _Restorer:
     def __init__(
-        self, reconciler: Reconciler, settings: RestoreSettings, options: RunOptions, archive: Archive, saved: SavedInstance
+        self,
+        reconciler: Reconciler,
+        settings: RestoreSettings,
+        options: RunOptions,
+        archive: Archive,
+        saved: SavedInstance,
     ) -> None:
         self._reconciler, self._writer, self._cluster = reconciler, reconciler.writer, reconciler.cluster
         self._settings, self._instance, self._archive, self._saved = settings, settings.instance, archive, saved
@@ -113,7 +120,8 @@ class _Restorer:
         for volume, pod in plan.pods.items():
             self._reconciler.task.progress(f"Filling the volume {volume.claim}")
             with volume_access.running(self._reconciler, pod) as ref:
-                write_to_pod(self._cluster, ref, volume.container, volume_commands.fill(volume.folder), self._tar(volume))
+                command = volume_commands.fill(volume.folder)
+                write_to_pod(self._cluster, ref, volume.container, command, self._tar(volume))
         # What is gone and is not in the backup either is no loss of the next converge's.
         there = {change.ref for change in plan.changes} | {ref for ref, _ in plan.seen.present}
         for ref in [ref for ref in inventory.entries if ref.name in DATA_AND_KEYS and ref not in there]:
@@ -159,7 +167,7 @@ class _Restorer:
         can_be_asked = seen.named("ServiceAccount", "default") and not changes[Ref.of(seen.namespace or {})].writes
         for volume, pod in plan.pods.items():
             claim = changes[local_ref(self._instance, "PersistentVolumeClaim", volume.claim)]
-            yield from guards.unfit_claim(self._cluster, claim, self._size(volume))
+            yield from guards.unfit_claim(self._cluster, claim, self._archive.size(volume.name))
             yield from guards.other_holders(volume, volume_access.holders(pods, volume.claim))
             yield volume_access.admission_problem(self._cluster, pod) if can_be_asked else ""
         for ref in (local_ref(self._instance, volume.workload_kind, volume.workload) for volume in VOLUMES):
@@ -183,16 +191,14 @@ class _Restorer:
                 if not any(guards.other_holders(volume, [pod])):
                     self._writer.delete(pod, release.REMOVAL_SECONDS)
 
-    def _size(self, volume: Volume) -> int:
-        return self._archive.size(volume.name) if volume.claim in self._saved.claims else 0
-
     def _deed(self, volume: Volume) -> str:
         if volume.claim not in self._saved.claims:
             return f"empty the volume {volume.claim}, which the backup {self._archive.id} does not have"
-        return f"fill the volume {volume.claim} with {self._size(volume) / 1e6:.1f} MB from the backup {self._archive.id}"
+        megabytes = self._archive.size(volume.name) / 1e6
+        return f"fill the volume {volume.claim} with {megabytes:.1f} MB from the backup {self._archive.id}"
 
     def _tar(self, volume: Volume) -> Iterator[bytes]:
-        for chunk in self._archive.volume(volume.name) if volume.claim in self._saved.claims else [_EMPTY_TAR]:
+        for chunk in self._archive.volume(volume.name):
             self._writer.check()
             yield chunk
 

@@ -40,6 +40,28 @@ argument_specs:
           The age public keys to encrypt a backup to. Each one's private key can open it. It is a list, which can also
           be written C(a,b).
         type: raw
+      jr2_name:
+        description: >-
+          The Instance's name. It is required when there is no folder or pack. Default: C(name) in the config, or else
+          the folder's name.
+        type: str
+      jr2_namespace:
+        description: >-
+          The Instance's namespace. Default: C(jr2_name).
+        type: str
+      jr2_version:
+        description: >-
+          The version of jr2. It must be C(0.5.1). Default: C(0.5.1).
+        type: str
+      jr2_kit_registry:
+        description: >-
+          A mirror of the Kit's images and the Custodian's. Default: the config's C(kitRegistry).
+        type: str
+      jr2_image_pull_secrets:
+        description: >-
+          The names of pull Secrets, for jr2's pods and the namespace's default ServiceAccount. It is a list, which can
+          also be written C(a,b). Each entry can have C(name). Default: C([]).
+        type: raw
       jr2_instance_path:
         description: >-
           An Instance folder with its dependencies installed. Its C(jr2.config.ts), the config, gives the settings. Its

@@ -347,6 +347,100 @@ argument_specs:
           A C(.env) file with more environment variables. Where both have one, C(jr2_env) wins. Default: no file is
           read, not even the folder's own.
         type: str
+  restore:
+    short_description: Restore a jr2 Instance from a backup
+    description: >-
+      Puts the keys and the volumes back, and starts nothing. To find the Instance's name in its config, it also reads
+      what it can of C(jr2_env). The outcome is registered as C(jr2_restore_result).
+    options:
+      agentinfra_kubeconfig:
+        description: >-
+          The kubeconfig, as a path or as its content. Default: C(K8S_AUTH_*), then C(KUBECONFIG) or the usual file,
+          then the pod's own credentials.
+        type: raw
+      agentinfra_context:
+        description: >-
+          The kubeconfig's context to use. Default: its current context.
+        type: str
+      agentinfra_cluster_uid:
+        description: >-
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+        type: str
+      agentinfra_timeout:
+        description: >-
+          The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
+          Substrate and 300 for registration.
+        type: raw
+      agentinfra_adopt:
+        description: >-
+          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
+          false. Default: C(false).
+        type: raw
+      agentinfra_accept_loss:
+        description: >-
+          The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
+          occurrence. It is a list, which can also be written C(a,b). Default: C([]).
+        type: raw
+      agentinfra_backup_path:
+        description: >-
+          The archive to write or to read. A backup never overwrites a file.
+        type: str
+      agentinfra_backup_identity:
+        description: >-
+          The age private key to restore with, or the path of a file that holds it.
+        type: str
+      jr2_name:
+        description: >-
+          The Instance's name. It is required when there is no folder or pack. Default: C(name) in the config, or else
+          the folder's name.
+        type: str
+      jr2_namespace:
+        description: >-
+          The Instance's namespace. Default: C(jr2_name).
+        type: str
+      jr2_version:
+        description: >-
+          The version of jr2. It must be C(0.5.1). Default: C(0.5.1).
+        type: str
+      jr2_kit_registry:
+        description: >-
+          A mirror of the Kit's images and the Custodian's. Default: the config's C(kitRegistry).
+        type: str
+      jr2_storage_class:
+        description: >-
+          The storage class of both volumes. Default: what a claim already has, or else the cluster's default.
+        type: str
+      jr2_storage_size:
+        description: >-
+          The size of both volumes. Default: what a claim already has, or else C(1Gi).
+        type: str
+      jr2_image_pull_secrets:
+        description: >-
+          The names of pull Secrets, for jr2's pods and the namespace's default ServiceAccount. It is a list, which can
+          also be written C(a,b). Each entry can have C(name). Default: C([]).
+        type: raw
+      jr2_namespace_labels:
+        description: >-
+          Labels for the namespace, such as its Pod Security level. It is a map. Default: C({}).
+        type: raw
+      jr2_instance_path:
+        description: >-
+          An Instance folder with its dependencies installed. Its C(jr2.config.ts), the config, gives the settings. Its
+          images are built, and its Workflows are published.
+        type: str
+      jr2_assembly:
+        description: >-
+          An archive from C(jr2_pack.yml), to publish in place of a folder.
+        type: str
+      jr2_assembly_config:
+        description: >-
+          What a pack knows of its C(jr2.config.ts) and its images. C(jr2_pack.yml) writes it. It is a map.
+        type: raw
+      jr2_env_file:
+        description: >-
+          A C(.env) file with more environment variables. Where both have one, C(jr2_env) wins. Default: no file is
+          read, not even the folder's own.
+        type: str
   pack:
     short_description: Pack an Instance folder
     description: >-

@@ -30,7 +30,8 @@ def of_restore(seen: Observation, changes: list[Change], backup: str, created: s
             cost = f"{ref} holds {HOLDS[ref.name]}, and is put back to {created}. Whatever is newer is lost."
             if ref.name == release.STATE_CLAIM and (running := sandbox_names(seen)):
                 cost += f" These Sandboxes can lose their runs, and their unpushed work: {some(running)}."
-            yield Loss(occurrence(ref.name, *marks, live["metadata"]["uid"]), cost, _REMEDY, objects=(ref,))
+            # It names no object, since the claim itself stays and must not go with its StatefulSet.
+            yield Loss(occurrence(ref.name, *marks, live["metadata"]["uid"]), cost, _REMEDY)
         elif live and change.wanted and (differing := _differing_keys(seen, live, change.wanted.body)):
             consequence = _COST_OF_THE_OLD.get(ref.name, _COST_OF_THE_OLD_DEPLOY_KEY)
             cost = f"{ref} differs from the backup in {some(differing)}, and is overwritten. {consequence}"

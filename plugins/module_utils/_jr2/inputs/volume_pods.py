@@ -20,4 +20,4 @@ class VolumePods:
     @classmethod
     def read(cls, variables: Input) -> VolumePods:
         images = Images.at(image_reference(variables["jr2_kit_registry"]))
-        return cls(images, present(imagePullSecrets=[{"name": name} for name in read_pull_secrets(variables)]))
+        return cls(images, present(imagePullSecrets=[{"name": name} for name in read_pull_secrets(variables)] or None))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._kube.apply.ownership import claimant
 from ..._kube.apply.plan import Wanted
-from ..._kube.objects import Object, dig, is_terminating, skeleton
+from ..._kube.objects import Object, dig, is_terminating, labels_of, skeleton
 from ..inputs.restore import RestoreSettings
 from ..inputs.shapes import present
 from ..live.observation import Observation, local_ref
@@ -44,7 +44,8 @@ def _secrets(seen: Observation, saved: SavedInstance) -> Iterator[Wanted]:
         is_ours, live = name in KEY_SECRETS, seen.named("Secret", name)
         if live and not is_ours and (claimant(live) or dig(live, "data", "identity") == content["data"]["identity"]):
             continue
-        metadata = present(labels=seen.instance.labels if is_ours else content["labels"], annotations=content["annotations"])
+        labels = seen.instance.labels if is_ours else content["labels"]
+        metadata = present(labels=labels or None, annotations=content["annotations"] or None)
         body = skeleton(local_ref(seen.instance, "Secret", name), **metadata)
         yield Wanted({**body, "type": content["type"], "data": content["data"]}, shared=not is_ours, is_key=True)
 
@@ -54,9 +55,9 @@ def _claim(seen: Observation, settings: RestoreSettings, saved: SavedInstance, v
     live: Object | None = seen.objects.get(ref)
     # As its StatefulSet would: that labels the claim, and never changes one that exists.
     labels = seen.instance.labels if volume is STATE else {**seen.instance.labels, "app": volume.workload}
-    if volume is not STATE and live and not is_terminating(live):
-        spec = blocks.sized_claim_spec("", "", live)
-    else:
-        size = settings.storage_size or ("" if live else saved.claims[volume.claim])
-        spec = blocks.sized_claim_spec(settings.storage_class, size, live)
+    if live and volume is not STATE and not is_terminating(live):
+        body = {**skeleton(ref, labels=labels), "spec": blocks.sized_claim_spec("", "", live)}
+        return Wanted(body, satisfied=labels.items() <= labels_of(live).items())
+    size = settings.storage_size or ("" if live else saved.claims[volume.claim])
+    spec = blocks.sized_claim_spec(settings.storage_class, size, live)
     return Wanted({**skeleton(ref, labels=labels), "spec": spec}, succeeds_terminating=True)

@@ -28,7 +28,9 @@ def holders(pods: list[Object], claim: str) -> list[Object]:
 
 
 def rights(namespace: str, *, with_pod: bool) -> Iterator[Right]:
-    yield from (Right(verb, "coordination.k8s.io", "leases", namespace) for verb in ("get", "create", "update", "delete"))
+    yield from (
+        Right(verb, "coordination.k8s.io", "leases", namespace) for verb in ("get", "create", "update", "delete")
+    )
     yield from (Right(verb, "", "pods/exec", namespace) for verb in ("get", "create"))
     if with_pod:
         yield from (Right(verb, "", "pods", namespace) for verb in ("get", "create", "patch", "delete"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-_SCRATCH = "/tmp/agentinfra-backup"  # noqa: S108 - in the container, and outside its volume.
+_SCRATCH = "/tmp/agentinfra-backup"
 
 # A copy of state.db as a file lacks whatever is still in its log, which can be everything.
 _SNAPSHOT = """
@@ -17,7 +17,8 @@ if (found.database) {
   const copy = new DatabaseSync(`${scratch}/state.db`, { readOnly: true });
   found.runs = copy.prepare("SELECT count(*) AS runs FROM machine_snapshots").get().runs;
   found.live = copy.prepare(`
-    SELECT iif(json_valid(snapshot), snapshot ->> '$.assembly', NULL) AS assembly, count(*) AS runs, min(run_id) AS first
+    SELECT iif(json_valid(snapshot), snapshot ->> '$.assembly', NULL) AS assembly,
+      count(*) AS runs, min(run_id) AS first
     FROM machine_snapshots WHERE status = 'live' GROUP BY 1`).all();
   copy.close();
 }

@@ -1,0 +1,144 @@
+"""What a backup and a restore refuse. No pod starts here, so a restore that goes ahead stays unfinished."""
+
+import itertools
+
+import pytest
+from ansible_collections.agentinfra.kube.plugins.module_utils._archive.writer import writing
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.layers import ROLE_LAYERS
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import encode_data
+
+from tests.harness.cluster.processes import wait_for
+from tests.harness.jr2.backups import Backups
+from tests.harness.jr2.instance import CONVERSATIONS, HARNESS
+from tests.harness.jr2.owner import owner  # noqa: F401
+from tests.harness.kube import manifest, workload
+from tests.harness.operations import consent_to, failure, succeeded
+
+KEYS = {"JR2_SIGNING_KEY": "k" * 44, "JR2_INSTANCE_TOKEN": "canary-token", "JR2_PUBLISH_TOKEN": "canary-publish"}
+MARK = {"agentinfra.kube/rotation": "2026"}
+CLAIMS = ("jr2-state", CONVERSATIONS)
+
+
+def saved_secret(data, annotations=None):
+    return {"type": "Opaque", "data": encode_data(data), "labels": {}, "annotations": annotations or {}}
+
+
+@pytest.fixture
+def backups(kube, tmp_path):
+    """A function that writes an archive of the test's Instance, with some of its record changed."""
+    numbers = itertools.count()
+
+    def make(**changed):
+        path = tmp_path / f"{next(numbers)}.age"
+        made = Backups(path)
+        made.variables["agentinfra_timeout"] = 3
+        record = {
+            "version": "0.5.1",
+            "name": kube.namespace,
+            "namespace": kube.namespace,
+            "claims": dict.fromkeys(CLAIMS, "1Gi"),
+            "secrets": {
+                "jr2-instance": saved_secret(KEYS, MARK),
+                "git-key": saved_secret({"identity": "canary-private", "identity.pub": "public"}),
+            },
+            "notSaved": [{"kind": "ConfigMap", "name": "settings"}],
+            "notes": {},
+        }
+        with writing(path, [made.identity.to_public()], ["jr2"], lambda: None) as archive:
+            archive.add_record("jr2/instance.json", record | changed)
+            archive.add_stream("jr2/state", [bytes(5000)])
+        return made
+
+    return make
+
+
+def converged(instance):
+    """With claims that look bound."""
+    succeeded(instance.converge())
+    for claim in CLAIMS:
+        wait_for(claim, lambda claim=claim: instance.kube.get("pvc", claim))
+        instance.kube.patch("pvc", claim, {"spec": {"volumeName": f"{instance.kube.namespace}-{claim[:9]}"}})
+
+
+def names(result):
+    return sorted(loss["name"].rpartition("-")[0] for loss in result["losses"])
+
+
+def test_a_backup_that_does_not_fit_is_refused_before_any_write(instance, backups, no_writes):
+    restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
+    with no_writes():
+        assert "is of jr2 0.6.0" in failure(backups(version="0.6.0").restore(instance))
+        assert "It is of the Instance other" in failure(backups(name="other").restore(instance))
+        assert "from the namespace other" in failure(backups(namespace="other").restore(instance))
+        assert "cannot be understood" in failure(backups(claims=None).restore(instance))
+        assert "Pod Security" in failure(backups().restore(instance, jr2_namespace_labels=restricted))
+        said = failure(backups().restore(instance, jr2_storage_size="1Ki", jr2_storage_class="typo"))
+    assert "too little for the backup's 5000 bytes" in said
+    assert "The storage class typo does not exist" in said
+
+
+def test_live_data_and_keys_go_only_by_consent_and_an_unfinished_restore_holds_off_converges(
+    instance, kube, backups, no_writes, tmp_path
+):
+    converged(instance)
+    kube.create(manifest("Secret", "git-key", stringData={"identity": "newer", "identity.pub": "newer"}))
+    backup, uids = backups(), [each["metadata"]["uid"] for each in kube.get("pvc")["items"]]
+    with no_writes():
+        refused = backup.restore(instance)
+        planned = succeeded(backup.restore(instance, check_mode=True, **consent_to(refused)))
+    assert names(refused) == [CONVERSATIONS, "git-key", "jr2-instance", "jr2-state"]
+    assert (len(planned["deeds"]), planned["missing"]) == (2, [{"kind": "ConfigMap", "name": "settings"}])
+    assert "canary" not in str([refused, planned])
+
+    mounting = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "jr2-state"}}]}
+    kube.create(manifest("Pod", "debug", spec=workload("Pod", "debug", pod=mounting)["spec"]["template"]["spec"]))
+    assert "debug mounts jr2-state" in failure(backup.restore(instance, **consent_to(refused)))
+    kube("delete", "pod", "debug")
+
+    assert "is not ready after 3 s" in failure(backup.restore(instance, **consent_to(refused)))
+    assert kube.names("deployment,statefulset,pod") & {"jr2-orchestrator", HARNESS, f"{HARNESS}-0"} == set()
+    assert [each["metadata"]["uid"] for each in kube.get("pvc")["items"]] == uids
+    assert (kube.secret("jr2-instance"), kube.secret("git-key")["identity"]) == (KEYS, "canary-private")
+    assert kube.get("secret", "jr2-instance")["metadata"]["annotations"] == MARK
+    with no_writes():
+        for step in ("plan", *ROLE_LAYERS):
+            assert "Run restore.yml again" in failure(instance.step(step))
+        assert "has not finished" in failure(backup.take(instance, agentinfra_backup_path=tmp_path / "new.age"))
+        assert names(succeeded(backup.restore(instance, check_mode=True))) == [CONVERSATIONS, "jr2-state"]
+        assert consent_to(backups().restore(instance))
+    # As `jr2 up` would, which does not read the note.
+    started = workload("Deployment", "jr2-orchestrator")
+    started["metadata"]["labels"] = {"jr2.dev/instance": kube.namespace}
+    kube.create(started)
+    assert names(backup.restore(instance, **consent_to(refused))) == [CONVERSATIONS, "jr2-state"]
+    assert consent_to(backup.restore(instance, **consent_to(refused)))
+
+
+def test_an_instance_that_lacks_a_part_is_not_backed_up(instance, kube, no_writes, tmp_path):
+    backup = Backups(tmp_path / "backup.age")
+    assert "There is no jr2 Instance" in failure(backup.take(instance))
+    succeeded(instance.converge())
+    assert "jr2-state has no volume" in failure(backup.take(instance))
+    converged(instance)
+    succeeded(instance.teardown())
+    with no_writes():
+        assert succeeded(backup.take(instance, check_mode=True))["changed"]
+    kube("label", "namespace", kube.namespace, "pod-security.kubernetes.io/enforce=restricted")
+    assert "violates PodSecurity" in failure(backup.take(instance))
+    kube("delete", f"pvc/{CONVERSATIONS}", "secret/jr2-held-ca", "secret/jr2-instance")
+    with no_writes():
+        said = failure(backup.take(instance))
+    for part in (CONVERSATIONS, "jr2-held-ca", "jr2-instance"):
+        assert f"{part} is missing" in said
+    assert list(tmp_path.glob("*backup*")) == []
+
+
+def test_the_documented_rights_are_enough_and_a_lack_is_named(owner, kube, backups, tmp_path):  # noqa: F811
+    converged(owner)
+    backup, elsewhere = backups(), {"agentinfra_backup_path": tmp_path / "new.age"}
+    succeeded(backup.take(owner, check_mode=True, **elsewhere))
+    assert consent_to(backup.restore(owner))
+    rules = [rule for rule in kube.get("role", "instance-owner")["rules"] if "pods/exec" not in rule["resources"]]
+    kube.patch("role", "instance-owner", {"rules": rules})
+    for result in (backup.take(owner, **elsewhere), backup.restore(owner)):
+        assert f"pods/exec in {kube.namespace}: get, create" in failure(result)
