@@ -1,11 +1,9 @@
 """Times commands in turns, so that a busy moment of the machine falls on all of them."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +18,15 @@ from tests.harness.programs.node import node_environment
 RUNS = 5
 Command = list[str | Path]
 Object = dict[str, Any]
+# In a small process of its own, since a child's peak memory starts from its parent's.
+_MEASURE = """
+import os, sys, time
+started = time.monotonic()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    print(time.monotonic() - started, usage.ru_maxrss / 1024, file=figures)
+sys.exit(status != 0)
+"""
 
 
 @dataclass
@@ -44,7 +51,10 @@ class Bench:
         return self.file(f"{name}.objects.yml", yaml.safe_dump_all(objects))
 
     def site(self, name: str, variables: Object, *arguments: str | Path) -> Command:
-        return self._ansible("site.yml", "-e", f"@{self.file(f'{name}.json', variables)}", *arguments)
+        return self.playbook("site.yml", name, variables, *arguments)
+
+    def playbook(self, path: str, name: str, variables: Object, *arguments: str | Path) -> Command:
+        return self._ansible(path, "-e", f"@{self.file(f'{name}.json', variables)}", *arguments)
 
     def play(self, name: str, *tasks: Object) -> Command:
         play = {"hosts": "localhost", "gather_facts": False, "tasks": list(tasks)}
@@ -58,16 +68,20 @@ class Bench:
 
     def run(self, command: Command) -> Timing:
         """The memory is the peak of the largest process."""
-        started = time.monotonic()
+        figures = self.scratch / "figures"
         with (self.scratch / "output").open("w") as log:
-            process = subprocess.Popen(
-                command, cwd=ROOT, env=self._environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            done = subprocess.run(
+                [sys.executable, "-S", "-c", _MEASURE, figures, *command],
+                cwd=ROOT,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                check=False,
             )
-            _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
+        if done.returncode:
             sys.exit(f"{command} failed:\n{self.output()}")
-        return Timing(time.monotonic() - started, usage.ru_maxrss / 1024)
+        return Timing(*map(float, figures.read_text().split()))
 
     def output(self) -> str:
         return (self.scratch / "output").read_text()

@@ -166,7 +166,7 @@ def _reading(reconciler: Reconciler, plan: _BackupPlan, volume: Volume) -> Itera
             yield chunk
 
     reconciler.task.progress(f"Saving the volume {volume.claim}")
-    with volume_access.running(reconciler, source.pod) if source.is_new else contextlib.nullcontext():
+    with volume_access.running(reconciler, source.pod, volume.claim) if source.is_new else contextlib.nullcontext():
         yield read
 
 

@@ -21,7 +21,7 @@ from .._kube.run_options import RunOptions
 from .converge import home_of
 from .guards import restore as guards
 from .guards.losses import key_secrets
-from .guards.losses_of_restore import of_restore
+from .guards.losses_of_restore import of_restore, on_resuming
 from .inputs.restore import RestoreSettings
 from .inputs.variables import read_identity
 from .live.belongings import DATA_AND_KEYS, belongings
@@ -71,6 +71,7 @@ class _RestorePlan(Plan):
     missing: list[Ref]
     # The pod that fills each volume.
     pods: dict[Volume, Object] = field(default_factory=dict)
+    note: RestoreNote = field(default_factory=RestoreNote)
     deeds: list[str] = field(default_factory=list)
 
 
@@ -103,23 +104,24 @@ class _Restorer:
         self._require_rights(plan)
         refuse_problems(changes)
         refuse(heading, filter(None, self._problems(plan)))
-        plan.losses = list(of_restore(seen, changes, self._archive.id, self._archive.created))
+        losses = of_restore(seen, changes, self._archive.id, self._archive.created)
         note = RestoreNote.read(seen.inventory)
         if note.backup == self._archive.id and not note.finished and {*_uids(plan.removals)} <= {*note.workloads}:
-            plan.losses = [replace(loss, asked_by="the restore that this run finishes") for loss in plan.losses]
+            losses = on_resuming(losses, note)
+        plan.losses = list(losses.values())
+        plan.note = RestoreNote(self._archive.id, self._archive.created, False, _uids(plan.removals), tuple(losses))
         return plan
 
     def write(self, plan: _RestorePlan) -> None:
         inventory = plan.seen.inventory
-        note = RestoreNote(self._archive.id, self._archive.created, finished=False, workloads=_uids(plan.removals))
-        note.put_in(inventory)
+        plan.note.put_in(inventory)
         self._writer.save(inventory)
         self._writer.prune(plan.removals, inventory, await_seconds=release.REMOVAL_SECONDS)
         self._await_release(plan)
         self._writer.write(plan.changes, inventory)
         for volume, pod in plan.pods.items():
             self._reconciler.task.progress(f"Filling the volume {volume.claim}")
-            with volume_access.running(self._reconciler, pod) as ref:
+            with volume_access.running(self._reconciler, pod, volume.claim) as ref:
                 command = volume_commands.fill(volume.folder)
                 write_to_pod(self._cluster, ref, volume.container, command, self._tar(volume))
         # What is gone and is not in the backup either is no loss of the next converge's.
@@ -128,7 +130,7 @@ class _Restorer:
             del inventory.entries[ref]
         others = {name: text for name, text in inventory.notes.items() if name not in (TORN_DOWN, HARNESS_BY_FLAG)}
         inventory.notes = {**others, **self._saved.notes}
-        replace(note, finished=True).put_in(inventory)
+        replace(plan.note, finished=True).put_in(inventory)
         self._writer.save(inventory)
 
     def _observe(self) -> tuple[Observation, list[Ref]]:

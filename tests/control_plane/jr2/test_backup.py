@@ -9,7 +9,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects impo
 
 from tests.harness.cluster.processes import wait_for
 from tests.harness.jr2.backups import Backups
-from tests.harness.jr2.instance import CONVERSATIONS, HARNESS
+from tests.harness.jr2.instance import CONVERSATIONS, HARNESS, changes
 from tests.harness.jr2.owner import owner  # noqa: F401
 from tests.harness.kube import manifest, workload
 from tests.harness.operations import consent_to, failure, succeeded
@@ -120,10 +120,14 @@ def test_an_instance_that_lacks_a_part_is_not_backed_up(instance, kube, no_write
     succeeded(instance.converge())
     assert "jr2-state has no volume" in failure(backup.take(instance))
     converged(instance)
+    left = {"jr2.dev/instance": kube.namespace, "agentinfra.kube/volume-pod": "true"}
+    kube.create(manifest("Pod", "left", labels=left, spec=workload("Pod", "left")["spec"]["template"]["spec"]))
+    assert changes(instance.converge()) == {"Pod/left": "deleted"}
     succeeded(instance.teardown())
+    kube("label", "namespace", kube.namespace, "pod-security.kubernetes.io/enforce=baseline")
     with no_writes():
         assert succeeded(backup.take(instance, check_mode=True))["changed"]
-    kube("label", "namespace", kube.namespace, "pod-security.kubernetes.io/enforce=restricted")
+    kube("label", "namespace", kube.namespace, "pod-security.kubernetes.io/enforce=restricted", "--overwrite")
     assert "violates PodSecurity" in failure(backup.take(instance))
     kube("delete", f"pvc/{CONVERSATIONS}", "secret/jr2-held-ca", "secret/jr2-instance")
     with no_writes():

@@ -76,7 +76,7 @@ def test_a_working_instance_is_backed_up_purged_and_restored_on_another_cluster(
         kube("delete", "lease", "agentinfra.jr2", "--ignore-not-found")  # It would lapse in 20 s.
         played = ansible.run("restore.yml", there.variables | backups.variables)
         assert "before site.yml: Secret models." in played.text
-        assert kube.names("pod") == set()
+        assert (played.last.get("losses"), kube.names("deployment,statefulset")) == (None, set())
         assert not succeeded(backups.restore(there))["changed"]
 
         kube.create(OWN_SECRET)
@@ -100,7 +100,8 @@ def test_a_working_instance_is_backed_up_purged_and_restored_on_another_cluster(
         consent = consent_to(backups.restore(there))
         assert len(succeeded(backups.restore(there, **consent))["losses"]) == 2
         again = succeeded(backups.take(there, agentinfra_backup_path=tmp_path / "again.age"))
-        assert (again["jr2"], kube.names("pod", "--selector=app!=jr2-repo-cache")) == (saved, set())
+        assert again["jr2"] == saved
+        wait_for("the volumes' pods to go", lambda: not kube.names(*VOLUME_PODS))
         succeeded(there.teardown())
         assert consent_to(backups.restore(there, **consent)) != consent
 

@@ -9,7 +9,7 @@ from ..._kube.apply.ownership import Owner
 from ..._kube.apply.plan import Change
 from ..._kube.apply.prune import plan_removal
 from ..._kube.claims import makes_claims
-from ..._kube.objects import DOMAIN, Object, Ref, dig, labels_of
+from ..._kube.objects import DOMAIN, Object, Ref, dig, is_terminating, labels_of
 from ..._readiness.pods import container_statuses
 from ..._readiness.verdict import epoch
 from ..upstream import release
@@ -109,7 +109,7 @@ def _layer_of(ref: Ref, body: Object) -> str:
     if release.PREFLIGHT_LABEL in labels:
         return "provider_preflight"
     if VOLUME_POD_LABEL in labels:
-        return "orchestrator"
+        return "" if is_terminating(body) else "orchestrator"
     if ref.is_a("Secret") and (is_old_clone_secret(body) or any(label in labels for label in _SECRET_LABELS)):
         return "orchestrator"
     return next((layer for layer, names in _NAMES.items() if ref.kind in names.get(ref.name, ())), "")

@@ -17,6 +17,8 @@ class RestoreNote:
     finished: bool = True
     # The UIDs of the workloads that it set out to stop. Any other has been started since, and can have new data.
     workloads: tuple[str, ...] = ()
+    # The names of the claims and Secrets that it had consent to replace.
+    replaces: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, inventory: Inventory) -> RestoreNote:
@@ -24,14 +26,14 @@ class RestoreNote:
             return cls()
         try:
             stored = json.loads(inventory.notes[_NOTE])
-            return cls(stored["backup"], stored["created"], stored["finished"] is True, tuple(stored["workloads"]))
+            lists = (tuple(stored["workloads"]), tuple(stored["replaces"]))
+            return cls(stored["backup"], stored["created"], stored["finished"] is True, *lists)
         except (KeyError, TypeError, ValueError):
             return cls("", "an unknown time", finished=False)
 
     def put_in(self, inventory: Inventory) -> None:
-        inventory.notes[_NOTE] = json.dumps(
-            {"backup": self.backup, "created": self.created, "finished": self.finished, "workloads": self.workloads}
-        )
+        stored = {"backup": self.backup, "created": self.created, "finished": self.finished}
+        inventory.notes[_NOTE] = json.dumps({**stored, "workloads": self.workloads, "replaces": self.replaces})
 
 
 def unfinished_restore(inventory: Inventory) -> str:

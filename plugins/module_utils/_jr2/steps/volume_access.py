@@ -47,10 +47,10 @@ def admission_problem(cluster: Cluster, pod: Object) -> str:
 
 
 @contextlib.contextmanager
-def running(reconciler: Reconciler, body: Object) -> Iterator[Ref]:
+def running(reconciler: Reconciler, body: Object, claim: str) -> Iterator[Ref]:
     cluster, writer, ref = reconciler.cluster, reconciler.writer, Ref.of(body)
     # A killed run's command may still be at work in its pod.
-    for left in cluster.find("v1", "Pod", ref.namespace, labels=VOLUME_POD_LABEL):
+    for left in holders(cluster.find("v1", "Pod", ref.namespace, labels=VOLUME_POD_LABEL), claim):
         writer.delete(left, release.ROLLOUT_SECONDS)
     account = Ref("v1", "ServiceAccount", "default", ref.namespace)
     writer.wait_for(str(account), lambda: cluster.get(account))
@@ -64,6 +64,6 @@ def running(reconciler: Reconciler, body: Object) -> Iterator[Ref]:
         yield ref
     finally:
         try:
-            writer.delete(pod, release.ROLLOUT_SECONDS)
+            writer.delete(pod)
         except Failure as failure:
-            reconciler.task.warn(f"{ref} was not removed. It ends by itself, and the next run removes it. {failure}")
+            reconciler.task.warn(f"{ref} was not removed. It ends by itself, and site.yml removes it. {failure}")
