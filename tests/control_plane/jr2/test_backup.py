@@ -142,6 +142,9 @@ def test_the_documented_rights_are_enough_and_a_lack_is_named(owner, kube, backu
     backup, elsewhere = backups(), {"agentinfra_backup_path": tmp_path / "new.age"}
     succeeded(backup.take(owner, check_mode=True, **elsewhere))
     assert consent_to(backup.restore(owner))
+    held = {"holderIdentity": "a-converge", "leaseDurationSeconds": 600, "renewTime": "2100-01-01T00:00:00.000000Z"}
+    kube.create(manifest("Lease", "agentinfra.jr2", "coordination.k8s.io/v1", spec=held))
+    assert "a-converge, still holds the lock" in failure(backup.take(owner, agentinfra_timeout=1, **elsewhere))
     rules = [rule for rule in kube.get("role", "instance-owner")["rules"] if "pods/exec" not in rule["resources"]]
     kube.patch("role", "instance-owner", {"rules": rules})
     for result in (backup.take(owner, **elsewhere), backup.restore(owner)):

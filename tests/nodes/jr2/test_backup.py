@@ -107,5 +107,5 @@ def test_a_working_instance_is_backed_up_purged_and_restored_on_another_cluster(
 
     (tmp_path / "key").write_text(str(backups.identity))
     plain = subprocess.check_output([program("age"), "-d", "-i", tmp_path / "key", tmp_path / "again.age"])
-    assert b"jr2/conversations/agent/id-1/record/stream.jsonl" in plain
+    assert plain.index(b"jr2/state/state.db") < plain.index(b"jr2/conversations/agent/id-1/record/stream.jsonl")
     assert b"state.db-" not in plain
