@@ -52,7 +52,10 @@ size:
   returned: outside check mode
   sample: 1048576
 jr2:
-  description: What was saved of the Instance.
+  description:
+    - What was saved of the Instance, with its C(instance), C(namespace) and C(version).
+    - C(runs), C(live_runs), C(assemblies), C(charts) and C(conversations) are counts, and C(deploy_keys) lists Secrets.
+    - C(not_saved) has the C(kind) and C(name) of your own Secrets and ConfigMaps, which a restore needs from you.
   type: dict
   returned: when jr2 was saved
 substrate:
