@@ -17,6 +17,13 @@
         refuse_only: true
       when: "'substrate' in restore_scope.parts and 'jr2' in restore_scope.parts"
 
+    - name: Restore jr2
+      ansible.builtin.import_role:
+        name: agentinfra.kube.jr2
+        tasks_from: restore
+        rolespec_validate: false
+      when: "'jr2' in restore_scope.parts"
+
     - name: Restore Substrate
       ansible.builtin.import_role:
         name: agentinfra.kube.substrate
