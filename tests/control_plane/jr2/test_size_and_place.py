@@ -112,6 +112,9 @@ def test_only_its_owner_patches_the_operator_and_no_other_instance_undoes_that(e
     result = second.converge(jr2_patches=theirs)
     assert changes(result).keys() == {f"Deployment/{ORCHESTRATOR}", f"ServiceAccount/{ORCHESTRATOR}"}
     assert "operator" not in result["warnings"]
+    # A mark left on the operator's Deployment would let the next run's patches through.
+    assert changes(second.converge(jr2_patches=theirs[1:])).keys() == {f"Deployment/{ORCHESTRATOR}"}
+    succeeded(second.converge(jr2_patches=theirs))
 
     ours = [labelled("Deployment", "a"), labelled("ServiceAccount", "a")]
     assert {f"Deployment/{OPERATOR}", f"ServiceAccount/{OPERATOR}"} < changes(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from typing import NamedTuple
 
@@ -51,6 +52,7 @@ def render(context: Context) -> list[Wanted]:
     ours = {ref: with_patches(context, body) for ref, body in objects.items()}
     if patches:
         changed = [body for ref, body in ours.items() if any(patch.targets(ref) for patch in patches)]
+        ours[OPERATOR] = copy.deepcopy(ours[OPERATOR])  # `objects` must stay unmarked, in case we are not the owner.
         _annotate(ours[OPERATOR], PATCHED, release.short_hash(json.dumps(changed, sort_keys=True), 16))
     installer: str | None = settings.instance.namespace
     if live and installed == release.VERSION:
