@@ -149,6 +149,11 @@ def test_a_check_states_each_amount_that_the_harness_does_and_is_never_larger():
     assert check_pod.digest(prepared(jr2_resources=sizes)) == check_pod.digest(prepared())
 
 
+def test_a_check_asks_for_no_more_than_the_limit_that_it_takes():
+    ((*_, pod),) = checks(jr2_resources={"instance_harness": {"requests": {"cpu": None}, "limits": {"cpu": "50m"}}})
+    assert [side["cpu"] for side in pod["spec"]["containers"][0]["resources"].values()] == ["50m", "50m"]
+
+
 def test_kit_images_reach_every_pod_and_new_sandboxes():
     images = {part: f"own.example/{part}@{DIGEST}" for part in ("orchestrator", "harness", "operator")}
     variables = {"jr2_kit_images": images, "jr2_kit_registry": "mirror.example"}

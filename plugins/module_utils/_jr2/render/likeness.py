@@ -69,6 +69,9 @@ def within_the_harness_size(context: Context, pod: Object) -> Object:
                 amount = dig(theirs, container["name"], side, name)
                 if amount and (name not in own or (quantity(amount) or 10**18) < (quantity(own[name]) or 0)):
                     own[name] = amount
+        requests, limits = container["resources"]["requests"], container["resources"]["limits"]
+        for name in requests.keys() & limits.keys():  # The Harness can have a limit and no request.
+            requests[name] = min(requests[name], limits[name], key=lambda amount: quantity(amount) or 0)
     return pod
 
 
