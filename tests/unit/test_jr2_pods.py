@@ -154,6 +154,18 @@ def test_a_check_asks_for_no_more_than_the_limit_that_it_takes():
     assert [side["cpu"] for side in pod["spec"]["containers"][0]["resources"].values()] == ["50m", "50m"]
 
 
+def test_the_harnesss_check_loses_what_a_patch_takes_from_the_harness():
+    main = {"name": "harness", "securityContext": {"seccompProfile": None}}
+    removals = in_pod(securityContext={"fsGroup": None}, priorityClassName=None, containers=[main])
+    (*_, of_sandboxes), (*_, pod) = checks(jr2_patches=[patch("StatefulSet", **removals)])
+
+    def has(spec):
+        own = spec["containers"][0]["securityContext"]
+        return {"fsGroup" in spec["securityContext"], "priorityClassName" in spec, "seccompProfile" in own}
+
+    assert (has(of_sandboxes["spec"]), has(pod["spec"])) == ({True}, {False})
+
+
 def test_kit_images_reach_every_pod_and_new_sandboxes():
     images = {part: f"own.example/{part}@{DIGEST}" for part in ("orchestrator", "harness", "operator")}
     variables = {"jr2_kit_images": images, "jr2_kit_registry": "mirror.example"}

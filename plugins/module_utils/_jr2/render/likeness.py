@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -35,9 +36,7 @@ def like_the_harness(context: Context) -> Object:
         return {}
     plain, patched = _harness(context)
     old, new = pod_spec(plain), pod_spec(patched)
-    spec = {
-        key: new.get(key) for key in (*_PLACEMENT, *_IF_PATCHED) if key in _PLACEMENT or new.get(key) != old.get(key)
-    }
+    spec = {key: new.get(key) for key in _PLACEMENT}
     # No pod affinity: the pods that it names may not exist until the check has passed.
     spec["affinity"] = _stated(nodeAffinity=dig(new, "affinity", "nodeAffinity"))
     # The check has copies in place of the Harness's own volumes.
@@ -47,14 +46,13 @@ def like_the_harness(context: Context) -> Object:
         (before,) = old[part]
         after = next(each for each in new[part] if each["name"] == before["name"])
         gained = _stated(**{key: _added(before, after, key) for key in ("env", "envFrom", "volumeMounts")})
-        if after.get("securityContext") != before["securityContext"]:
-            gained |= _stated(securityContext=after.get("securityContext"))
+        gained |= _changes(before, after, ["securityContext"])
         spec[part] = [{"name": _IN_THE_CHECK[before["name"]], **gained}] if gained else []
     metadata = {}
     for part in ("labels", "annotations"):
         had, has = (dig(body, "spec", "template", "metadata", part) or {} for body in (plain, patched))
         metadata[part] = {key: text for key, text in has.items() if key not in (*had, PATCHED_CONFIG)}
-    return _stated(metadata=_stated(**metadata), spec=_stated(**spec))
+    return _stated(metadata=_stated(**metadata), spec=_stated(**spec) | _changes(old, new, _IF_PATCHED))
 
 
 def within_the_harness_size(context: Context, pod: Object) -> Object:
@@ -83,6 +81,16 @@ def _harness(context: Context) -> tuple[Object, Object]:
 def _added(before: Object, after: Object, key: str) -> list[Any]:
     entries = after.get(key)
     return [each for each in entries if each not in before.get(key, [])] if isinstance(entries, list) else []
+
+
+def _changes(before: Object, after: Object, keys: Iterable[str]) -> Object:
+    """As a merge patch, so what was removed is None."""
+    pairs = {key: (before.get(key), after.get(key)) for key in keys}
+    return {
+        key: _changes(old, new, old | new) if isinstance(old, dict) and isinstance(new, dict) else new
+        for key, (old, new) in pairs.items()
+        if old != new
+    }
 
 
 def _stated(**fields: Any) -> Object:
