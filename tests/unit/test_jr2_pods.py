@@ -166,6 +166,28 @@ def test_the_harnesss_check_loses_what_a_patch_takes_from_the_harness():
     assert (has(of_sandboxes["spec"]), has(pod["spec"])) == ({True}, {False})
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"volumes": {"name": "a"}},
+        {"volumes": [{"name": "a", "secret": "mine"}]},
+        {"volumes": [{"name": "a", "configMap": {"name": "mine", "items": ["a", {"path": "b"}]}}]},
+        {"volumes": [{"name": "a", "projected": {"sources": {"secret": {"name": "mine"}}}}]},
+        {"containers": [{"name": "harness", "env": [{"name": "A", "valueFrom": {"secretKeyRef": "mine"}}]}]},
+    ],
+)
+def test_a_patch_of_the_wrong_shape_gets_as_far_as_the_api_server_which_names_the_field(spec):
+    patches = [patch("StatefulSet", **in_pod(**spec)), patch("ConfigMap", metadata={"labels": {"a": "b"}})]
+    assert pods(jr2_patches=patches)[HARNESS]["spec"] != pods()[HARNESS]["spec"]
+    assert len(checks(jr2_patches=patches)) >= 1
+
+
+def test_an_init_container_needs_a_name():
+    given = prepared(jr2_patches=[patch("StatefulSet", **in_pod(initContainers=[{"image": "a"}]))])
+    objects(given)
+    assert given.problems == ["jr2_patches[0]: each entry of initContainers needs a name"]
+
+
 def test_kit_images_reach_every_pod_and_new_sandboxes():
     images = {part: f"own.example/{part}@{DIGEST}" for part in ("orchestrator", "harness", "operator")}
     variables = {"jr2_kit_images": images, "jr2_kit_registry": "mirror.example"}

@@ -11,6 +11,8 @@ from .manifests import read_manifests
 from .merging import KUBERNETES, MergeKeys, merged
 from .objects import Object, Ref
 
+_OF_NAMED_ENTRIES = ("containers", "initContainers", "volumes", "env")
+
 
 @dataclass(frozen=True)
 class Patch:
@@ -67,7 +69,7 @@ def patched(body: Object, patches: Iterable[Patch], keys: MergeKeys, problems: l
                 del result["metadata"]["namespace"]
             if Ref.of(result) != Ref.of(body):
                 problems.append(f"{patch.path}: cannot change an object's kind, name or namespace")
-            elif nameless := [key for key in ("containers", "volumes", "env") if _has_nameless(result, key)]:
+            elif nameless := [key for key in _OF_NAMED_ENTRIES if _has_nameless(result, key)]:
                 problems.append(f"{patch.path}: each entry of {nameless[0]} needs a name")
             else:
                 body = result

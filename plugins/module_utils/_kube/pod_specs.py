@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from .objects import Object, Ref, dig
 
@@ -29,30 +30,37 @@ def pod_spec(body: Object) -> Object:
 
 def containers(body: Object) -> list[Object]:
     spec = pod_spec(body)
-    return [*(spec.get("containers") or []), *(spec.get("initContainers") or [])]
+    return [*maps_at(spec, "containers"), *maps_at(spec, "initContainers")]
 
 
 def projected_sources(body: Object) -> list[Object]:
-    volumes = pod_spec(body).get("volumes") or []
-    return [source for volume in volumes for source in dig(volume, "projected", "sources") or []]
+    return [
+        source for volume in maps_at(pod_spec(body), "volumes") for source in maps_at(volume, "projected", "sources")
+    ]
 
 
 def needs(body: Object) -> Iterator[Need]:
     namespace = body["metadata"].get("namespace", "")
 
-    def need(kind: str, source: Object | None) -> Iterator[Need]:
-        if source:
-            keys = [source["key"]] if "key" in source else [item["key"] for item in source.get("items") or []]
+    def need(kind: str, source: Any) -> Iterator[Need]:
+        if source and isinstance(source, dict):
+            keys = [each["key"] for each in (source, *maps_at(source, "items")) if "key" in each]
             name = source.get("name") or source.get("secretName") or ""
             yield Need(Ref("v1", kind, name, namespace), tuple(keys), bool(source.get("optional")))
 
-    for source in (*(pod_spec(body).get("volumes") or []), *projected_sources(body)):
+    for source in (*maps_at(pod_spec(body), "volumes"), *projected_sources(body)):
         yield from need("Secret", source.get("secret"))
         yield from need("ConfigMap", source.get("configMap"))
     for container in containers(body):
-        for source in container.get("envFrom") or []:
+        for source in maps_at(container, "envFrom"):
             yield from need("Secret", source.get("secretRef"))
             yield from need("ConfigMap", source.get("configMapRef"))
-        for variable in container.get("env") or []:
+        for variable in maps_at(container, "env"):
             yield from need("Secret", dig(variable, "valueFrom", "secretKeyRef"))
             yield from need("ConfigMap", dig(variable, "valueFrom", "configMapKeyRef"))
+
+
+def maps_at(holder: Any, *path: str) -> list[Object]:
+    """A patch can leave any shape here, and it is the API server that names the mistake."""
+    found = dig(holder, *path)
+    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []

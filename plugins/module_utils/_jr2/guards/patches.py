@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._kube.apply.ownership import claimant
 from ..._kube.objects import DOMAIN, Object, Ref, dig
+from ..._kube.pod_specs import maps_at
 from ..upstream import release
 
 _OUR_DOMAINS = ("jr2.dev", DOMAIN)
@@ -66,11 +67,11 @@ def _of_pod(ref: Ref, before: Object | None, after: Any) -> Iterator[str]:
             if dig(new, "image") != old["image"]:
                 yield f"the image of {name} in {ref}, or remove it. Use jr2_kit_images or jr2_custodian_image"
                 continue
-            if any(source not in _entries(new, "envFrom") for source in old.get("envFrom", [])):
+            if any(source not in maps_at(new, "envFrom") for source in old.get("envFrom", [])):
                 own = release.compact(old["envFrom"])
                 yield f"what {name} in {ref} has in envFrom. A patch replaces that list, so begin yours with {own}"
             for mount in (each for each in old.get("volumeMounts", []) if each["name"] in _DATA_VOLUMES):
-                if mount not in _entries(new, "volumeMounts"):
+                if mount not in maps_at(new, "volumeMounts"):
                     yield f"the mount {mount['mountPath']} of {ref}: {_KEEPS_DATA}"
             for variable, entry in _by_name(old, "env").items():
                 is_wiring = variable.startswith("JR2_") or variable.upper().endswith("_PROXY")
@@ -78,14 +79,9 @@ def _of_pod(ref: Ref, before: Object | None, after: Any) -> Iterator[str]:
                     yield f"the variable {variable} in {ref}: jr2's programs find each other by it"
 
 
-def _entries(holder: Any, key: str) -> list[Object]:
-    found = dig(holder, key)
-    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
-
-
 def _by_name(holder: Any, key: str) -> dict[str, Object]:
-    return {str(entry.get("name")): entry for entry in _entries(holder, key)}
+    return {str(entry.get("name")): entry for entry in maps_at(holder, key)}
 
 
 def _ports(service: Object) -> set[str]:
-    return {str(port.get("port")) for port in _entries(service.get("spec"), "ports")}
+    return {str(port.get("port")) for port in maps_at(service.get("spec"), "ports")}
