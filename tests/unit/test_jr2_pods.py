@@ -242,6 +242,7 @@ def main_container(name, **fields):
         ("Secret", "", {"metadata": {"annotations": {"agentinfra.kube/token-rotation": "1"}}}, "the annotation"),
         ("Secret", "", {"metadata": {"annotations": {"meta.helm.sh/release-name": "a"}}}, "the owner"),
         ("Secret", "", {"metadata": {"ownerReferences": [{"uid": "1"}]}}, "metadata.ownerReferences"),
+        ("NetworkPolicy", "", {"spec": {"podSelector": {"matchLabels": {"a": "b"}}}}, "spec.podSelector"),
         ("ConfigMap", "", {"immutable": True}, "immutable"),
         ("ConfigMap", "jr2-images", {"data": {"images.json": "{}"}}, "data of"),
         ("Deployment", "", in_pod({"labels": {"app": "mine"}}), "the label app"),

@@ -30,6 +30,7 @@ def forbidden_changes(before: Object, after: Object) -> Iterator[str]:
     fixed: dict[tuple[str, ...], str] = {
         ("metadata", "ownerReferences"): "it would be deleted with its owner",
         ("spec", "selector"): "that is how its pods are found",
+        ("spec", "podSelector"): "that is how it finds the pods that it protects",
         ("immutable",): "every converge must be able to update it",
         **{("spec", key): why for key, why in _OF_SPEC.get((ref.kind, ref.name), {}).items()},
     }
