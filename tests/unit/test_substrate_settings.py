@@ -40,6 +40,12 @@ def changed_stages(before, after):
     return {new.stage for old, new in zip(before.items, after.items, strict=True) if old != new and pod_spec(new.body)}
 
 
+def test_a_secret_is_refused_as_a_target_also_in_json_text():
+    entry = {"target": {"kind": "Secret"}, "patch": {}}
+    _, problems = read(patches=[entry, json.dumps(entry)])
+    assert len([each for each in problems if "cannot be a Secret" in each]) == 2
+
+
 def test_a_target_with_no_name_is_every_object_of_its_kind():
     result = rendered(patches=[{"target": {"kind": "Deployment"}, "patch": {"metadata": {"labels": {"team": "a"}}}}])
     labelled = [item.ref for item in result.items if "team" in item.body["metadata"].get("labels", {})]

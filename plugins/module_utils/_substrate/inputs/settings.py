@@ -249,6 +249,7 @@ def _sandbox_configs(source: Input) -> dict[str, Object]:
 
 
 def _patch(item: Input) -> Patch:
+    item.parsed()  # An entry can be JSON text.
     if _is_grpc_resource(item) or _is_grpc_resource(item["target"]):
         return Patch(item.path, "", "", "", {})
     if item["target"]["kind"].value == "Secret":
