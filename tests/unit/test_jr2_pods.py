@@ -149,6 +149,45 @@ def test_a_check_states_each_amount_that_the_harness_does_and_is_never_larger():
     assert check_pod.digest(prepared(jr2_resources=sizes)) == check_pod.digest(prepared())
 
 
+def test_a_check_asks_for_no_more_than_the_limit_that_it_takes():
+    ((*_, pod),) = checks(jr2_resources={"instance_harness": {"requests": {"cpu": None}, "limits": {"cpu": "50m"}}})
+    assert [side["cpu"] for side in pod["spec"]["containers"][0]["resources"].values()] == ["50m", "50m"]
+
+
+def test_the_harnesss_check_loses_what_a_patch_takes_from_the_harness():
+    main = {"name": "harness", "securityContext": {"seccompProfile": None}}
+    removals = in_pod(securityContext={"fsGroup": None}, priorityClassName=None, containers=[main])
+    (*_, of_sandboxes), (*_, pod) = checks(jr2_patches=[patch("StatefulSet", **removals)])
+
+    def has(spec):
+        own = spec["containers"][0]["securityContext"]
+        return {"fsGroup" in spec["securityContext"], "priorityClassName" in spec, "seccompProfile" in own}
+
+    assert (has(of_sandboxes["spec"]), has(pod["spec"])) == ({True}, {False})
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"volumes": {"name": "a"}},
+        {"volumes": [{"name": "a", "secret": "mine"}]},
+        {"volumes": [{"name": "a", "configMap": {"name": "mine", "items": ["a", {"path": "b"}]}}]},
+        {"volumes": [{"name": "a", "projected": {"sources": {"secret": {"name": "mine"}}}}]},
+        {"containers": [{"name": "harness", "env": [{"name": "A", "valueFrom": {"secretKeyRef": "mine"}}]}]},
+    ],
+)
+def test_a_patch_of_the_wrong_shape_gets_as_far_as_the_api_server_which_names_the_field(spec):
+    patches = [patch("StatefulSet", **in_pod(**spec)), patch("ConfigMap", metadata={"labels": {"a": "b"}})]
+    assert pods(jr2_patches=patches)[HARNESS]["spec"] != pods()[HARNESS]["spec"]
+    assert len(checks(jr2_patches=patches)) >= 1
+
+
+def test_an_init_container_needs_a_name():
+    given = prepared(jr2_patches=[patch("StatefulSet", **in_pod(initContainers=[{"image": "a"}]))])
+    objects(given)
+    assert given.problems == ["jr2_patches[0]: each entry of initContainers needs a name"]
+
+
 def test_kit_images_reach_every_pod_and_new_sandboxes():
     images = {part: f"own.example/{part}@{DIGEST}" for part in ("orchestrator", "harness", "operator")}
     variables = {"jr2_kit_images": images, "jr2_kit_registry": "mirror.example"}
@@ -203,6 +242,7 @@ def main_container(name, **fields):
         ("Secret", "", {"metadata": {"annotations": {"agentinfra.kube/token-rotation": "1"}}}, "the annotation"),
         ("Secret", "", {"metadata": {"annotations": {"meta.helm.sh/release-name": "a"}}}, "the owner"),
         ("Secret", "", {"metadata": {"ownerReferences": [{"uid": "1"}]}}, "metadata.ownerReferences"),
+        ("NetworkPolicy", "", {"spec": {"podSelector": {"matchLabels": {"a": "b"}}}}, "spec.podSelector"),
         ("ConfigMap", "", {"immutable": True}, "immutable"),
         ("ConfigMap", "jr2-images", {"data": {"images.json": "{}"}}, "data of"),
         ("Deployment", "", in_pod({"labels": {"app": "mine"}}), "the label app"),
