@@ -29,7 +29,7 @@ from .renewal.replacement import plan_marks, write_marks
 from .saved import ledger, scripts
 from .saved.contents import DUMP, MOVED_ON, NO_DATABASE, RECORD, Contents, Identity
 from .saved.database import Database, Survey
-from .saved.pools import plan_replacements, pool_losses, to_restore
+from .saved.pools import has_expired, left_out, plan_replacements, pool_losses, to_restore
 from .steps.revocation import await_pods_gone
 from .steps.run import Run, open_run
 from .steps.stages import GATES, ensure_namespaces, write_stage
@@ -102,8 +102,8 @@ class _Restore:
 
     def _plan(self) -> _RestorePlan:
         run, record, saved = self._run, self._run.record, self._saved
-        live_pools, live_ledger = run.cluster.get_many(saved.pools), run.cluster.get(LEDGER)
-        pools = to_restore(saved.pools, live_pools)
+        live_pools, live_ledger = run.cluster.get_many(keys.POOLS), run.cluster.get(LEDGER)
+        pools = to_restore(saved.pools, live_pools, run.cluster.client.now())
         suffix = record.current.pool_suffix if record.current else ""
         release, key_items = self._request.render(run, suffix, writes_keys=True, restored=pools)
         run.proposed = release
@@ -117,6 +117,7 @@ class _Restore:
         if found.occupied and not (is_loaded and unfinished):
             return replace(idle, other_work=True, obstacle=_obstacle(found, unfinished))
 
+        self._judge_unrestored({ref: pool for ref, pool in live_pools.items() if ref not in pools})
         items = [item for item in (*release.items, *key_items) if item.stage in self._stages]
         replacements = plan_replacements(key_items, {ref: live_pools[ref] for ref in pools})
         changes = run.plan(item for item in items if item.ref not in {each.ref for each in replacements})
@@ -158,6 +159,16 @@ class _Restore:
             refuse("The credential lacks these rights, so nothing was changed:", missing_rights(run.cluster, rights))
             check_cluster(run, release)
             self._checked = True
+
+    def _judge_unrestored(self, live: dict[Ref, Object | None]) -> None:
+        """`live` has the pools that the backup's do not replace."""
+        now = self._run.cluster.client.now()
+        refuse(
+            "The database cannot start with these key pools, so nothing was changed. Delete them, and run again:",
+            (f"{ref} has expired" for ref, pool in live.items() if self._has_dump and has_expired(pool, now)),
+        )
+        for line in left_out(self._saved.pools, live, now):
+            self._task.warn(line)
 
     def _survey(self, release: Release, unfinished: str) -> Survey:
         """An unfinished restore has seen the volume empty, and the load looks again."""

@@ -1,10 +1,16 @@
 """Backup and restore where no pod runs: the keys and the owners of an install with an external database."""
 
+import contextlib
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest import mock
 
 import pytest
+from ansible_collections.agentinfra.kube.plugins.module_utils._archive.request import RestoreRequest
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live import keys
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.saved.database import Database, Survey
 
 from tests.harness.cluster import ControlPlane
@@ -153,11 +159,7 @@ def test_other_keys_and_owners_are_losses_and_a_teardown_gives_a_restore_up(sour
 
 def test_a_record_that_arrives_before_the_api_server_stops_ends_the_restore(installed, store, no_writes):
     """The database's answers are scripted here. The test on nodes has the real one."""
-    with (
-        mock.patch.object(Database, "survey", return_value=Survey()),
-        mock.patch.object(Database, "dump", return_value=[b"dump"]),
-    ):
-        saved = {**installed.old, **store.take(installed)}
+    saved = take_of_an_empty_database(installed, store)
     installed.kube("wait", "--for=create", "pvc/data-postgres-0")
     with no_writes():
         assert "cannot be asked whether it is empty" in failure(installed.call("restore", saved))
@@ -172,3 +174,44 @@ def test_a_record_that_arrives_before_the_api_server_stops_ends_the_restore(inst
         assert "has records in actors" in message
         assert "losses" not in succeeded(installed.converge())
         assert backups.ledger(installed)[1] == {}
+
+
+def take_of_an_empty_database(installed, store):
+    """No pod runs here, so the restore is not to wait for one."""
+    with (
+        mock.patch.object(Database, "survey", return_value=Survey()),
+        mock.patch.object(Database, "dump", return_value=[b"dump"]),
+    ):
+        saved = store.take(installed)
+    skipped = [*installed.old["agentinfra_skip_checks"], "substrate_signer", "substrate_database"]
+    return {**installed.old, **saved, "agentinfra_skip_checks": skipped}
+
+
+@contextlib.contextmanager
+def empty_database(saved):
+    """It stays without records, and a load marks it."""
+    with RestoreRequest.read(Input(saved)).open(Task({}), "substrate") as archive:
+        loaded = Survey(backup=archive.id)
+    with (
+        mock.patch.object(Database, "end_stray_loads"),
+        mock.patch.object(Database, "run") as load,
+        mock.patch.object(Database, "survey", lambda _: loaded if load.called else Survey()),
+    ):
+        yield load
+
+
+def test_a_pool_that_has_expired_since_the_backup_does_not_block_the_restore(installed, store, no_writes):
+    ref = keys.ACTOR_CA_POOL
+    expired = keys.ca_pool(ref, datetime.now(UTC) - keys.ROOT_LIFETIME - timedelta(days=1))
+    key_pools.patch(installed, ref.name, {"data": expired["data"]})
+    installed.kube("delete", "secret", keys.JWT_POOL.name)
+    saved = take_of_an_empty_database(installed, store)
+    with empty_database(saved) as load:
+        with no_writes():
+            assert f"- {ref} has expired" in failure(installed.call("restore", saved))
+        installed.kube("delete", "secret", ref.name)
+        warnings = " ".join(succeeded(installed.call("restore", saved))["warnings"])
+    assert load.called
+    assert f"The backup's {ref} has expired, so it is made anew" in warnings
+    assert f"The backup lacks {keys.JWT_POOL}, so it is made anew" in warnings
+    assert "losses" not in succeeded(installed.converge())
