@@ -97,7 +97,9 @@ def _pools(run: Run) -> dict[Ref, Object]:
 
 def _save(run: Run, archive: ArchiveWriter) -> dict[str, Any]:
     release, ledger = _installed(run), dig(run.cluster.get(LEDGER), "data") or {}
-    contents = Contents(Identity.of(release), run.record.migrations, _pools(run), ledger)
+    found = Database(run.cluster, release).survey() if release.workloads("database") else None
+    is_empty = bool(found and not (found.occupied or found.trouble))
+    contents = Contents(Identity.of(release), run.record.migrations, _pools(run), ledger, is_empty)
     archive.add_record(RECORD, contents.as_data())
     size = None
     if contents.identity.bundled:

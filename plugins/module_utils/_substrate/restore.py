@@ -111,7 +111,7 @@ class _Restore:
         idle = _RestorePlan(release=release, record=record, ledger=ledger.plan_ledger(live_ledger, saved.ledger))
         unfinished = record.restoring or ledger.held_for(live_ledger)
         found = self._survey(release, unfinished) if self._has_dump else Survey()
-        is_loaded = bool(found.occupied) and found.backup == self._archive.id
+        is_loaded = self._is_loaded(found)
         if not (unfinished or pools or idle.ledger.writes) and (is_loaded or not self._has_dump):
             return idle
         if found.occupied and not (is_loaded and unfinished):
@@ -186,6 +186,10 @@ class _Restore:
             )
         return found
 
+    def _is_loaded(self, found: Survey) -> bool:
+        """The mark stays when the records are deleted, and the same backup can then be loaded again."""
+        return found.backup == self._archive.id and (bool(found.occupied) or self._saved.was_empty)
+
     def _writers(self, release: Release) -> list[Object]:
         return [body for stage in _WRITERS for body in release.workloads(stage)] if self._has_dump else []
 
@@ -245,12 +249,8 @@ class _Restore:
                 return False
             return not database.survey().trouble
 
-        def is_loaded() -> bool:
-            found = database.survey()
-            return bool(found.occupied) and found.backup == archive.id
-
         run.writer.wait_for("Substrate's database to answer", answers, run.timeout)
-        if is_loaded():
+        if self._is_loaded(database.survey()):
             return
         run.task.progress("Loading Substrate's database")
         database.run(scripts.load(archive.stream(DUMP), archive.id, run.writer.check))

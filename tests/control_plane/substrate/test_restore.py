@@ -215,3 +215,12 @@ def test_a_pool_that_has_expired_since_the_backup_does_not_block_the_restore(ins
     assert f"The backup's {ref} has expired, so it is made anew" in warnings
     assert f"The backup lacks {keys.JWT_POOL}, so it is made anew" in warnings
     assert "losses" not in succeeded(installed.converge())
+
+
+def test_a_backup_with_no_records_is_restored_only_once(installed, store, no_writes):
+    saved = take_of_an_empty_database(installed, store)
+    with empty_database(saved):
+        succeeded(installed.call("restore", saved))
+        succeeded(installed.converge())
+        with no_writes():
+            assert "already restored" in succeeded(installed.call("restore", saved))["msg"]

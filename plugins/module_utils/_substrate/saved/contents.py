@@ -71,6 +71,8 @@ class Contents:
     pools: Mapping[Ref, Object]
     # The data of the ledger's ConfigMap, or nothing if there was none.
     ledger: Mapping[str, str]
+    # The database had no records, so it has none once the dump is loaded.
+    was_empty: bool
 
     def as_data(self) -> Object:
         return {
@@ -84,6 +86,7 @@ class Contents:
             "migrations": dict(self.migrations),
             "pools": list(map(_portable, self.pools.values())),
             "ledger": dict(self.ledger),
+            "empty": self.was_empty,
         }
 
     @classmethod
@@ -91,7 +94,8 @@ class Contents:
         try:
             pin = data["version"], data["commit"], data["tree"]
             identity = Identity(*pin, data["bundled"], data["schema"], data["postgres"], data["snapshots"])
-            return cls(identity, data["migrations"], {Ref.of(pool): pool for pool in data["pools"]}, data["ledger"])
+            pools = {Ref.of(pool): pool for pool in data["pools"]}
+            return cls(identity, data["migrations"], pools, data["ledger"], data["empty"])
         except (KeyError, TypeError):
             raise Failure(f"This release cannot read {RECORD} in the backup, so nothing was changed.") from None
 
