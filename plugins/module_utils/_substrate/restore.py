@@ -241,16 +241,23 @@ class _Restore:
 
     def _load(self, release: Release) -> None:
         run, archive, database = self._run, self._archive, Database(self._run.cluster, release)
+        found = Survey()
 
         def answers() -> bool:
+            nonlocal found
             try:
                 database.end_stray_loads()
-            except Failure:
-                return False
-            return not database.survey().trouble
+                found = database.survey()
+            except Failure as failure:
+                found = Survey(trouble=str(failure))
+            return not found.trouble
 
-        run.writer.wait_for("Substrate's database to answer", answers, run.timeout)
-        if self._is_loaded(database.survey()):
+        try:
+            run.writer.wait_for("Substrate's database to answer", answers, run.timeout)
+        except Failure as failure:
+            cause = f"\nThe database could not be asked: {found.trouble}" if found.trouble else ""
+            raise Failure(f"{failure}{cause}") from None
+        if self._is_loaded(found):
             return
         run.task.progress("Loading Substrate's database")
         database.run(scripts.load(archive.stream(DUMP), archive.id, run.writer.check))

@@ -8,6 +8,7 @@ from unittest import mock
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._archive.request import RestoreRequest
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live import keys
@@ -217,9 +218,11 @@ def test_a_pool_that_has_expired_since_the_backup_does_not_block_the_restore(ins
     assert "losses" not in succeeded(installed.converge())
 
 
-def test_a_backup_with_no_records_is_restored_only_once(installed, store, no_writes):
+def test_a_restore_says_why_it_cannot_load_and_loads_a_backup_with_no_records_only_once(installed, store, no_writes):
     saved = take_of_an_empty_database(installed, store)
     with empty_database(saved):
+        with mock.patch.object(Database, "end_stray_loads", side_effect=Failure("A policy denies exec.")):
+            assert "A policy denies exec" in failure(installed.call("restore", {**saved, "agentinfra_timeout": 1}))
         succeeded(installed.call("restore", saved))
         succeeded(installed.converge())
         with no_writes():
