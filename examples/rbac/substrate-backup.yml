@@ -42,3 +42,18 @@ kind: RoleBinding
 metadata: {name: substrate-backup, namespace: agentinfra-registration}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: substrate-backup}
 subjects: [{kind: ServiceAccount, name: substrate-backup, namespace: ate-system}]
+---
+# For agentinfra_cluster_uid.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: substrate-backup, namespace: kube-system}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: substrate-backup, namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: substrate-backup}
+subjects: [{kind: ServiceAccount, name: substrate-backup, namespace: ate-system}]

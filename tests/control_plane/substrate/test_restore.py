@@ -60,7 +60,8 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def saved(source, store):
-    return store.take(source, impersonate_user=backups.ACCOUNT)
+    uid = source.kube.get("namespace", "kube-system")["metadata"]["uid"]
+    return store.take(source, impersonate_user=backups.ACCOUNT, cluster_uid=uid)
 
 
 def test_a_backup_says_what_it_lacks_and_only_takes_the_locks(source, store):

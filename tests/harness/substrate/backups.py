@@ -29,10 +29,11 @@ class Backups:
     def attempt(self, install, **options):
         return call("backup", install.cluster, variables=self.variables(), **options)
 
-    def take(self, install, **options):
+    def take(self, install, cluster_uid=None, **options):
         """Returns the variables that restore it."""
         variables = self.variables()
-        succeeded(call("backup", install.cluster, variables=variables, **options))
+        pinned = {**variables, "agentinfra_cluster_uid": cluster_uid}
+        succeeded(call("backup", install.cluster, variables=pinned, **options))
         return variables
 
 
