@@ -178,7 +178,8 @@ class OperationAction(ActionBase):  # type: ignore[misc]
         """A relative path starts from the working directory, the playbook's folder or the inventory's."""
         path = expanded(given)
         bases = (Path.cwd(), *(Path(self.variables.get(name) or ".") for name in ("playbook_dir", "inventory_dir")))
-        return next((base / path for base in bases if (base / path).exists()), path).absolute()
+        # `Path.exists` raises in a folder that this user may not enter, where `become` may.
+        return next(filter(os.path.exists, (base / path for base in bases)), path).absolute()
 
 
 @contextlib.contextmanager

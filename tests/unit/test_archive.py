@@ -7,6 +7,7 @@ import os
 import random
 import subprocess
 import tarfile
+from types import SimpleNamespace
 
 import pyrage
 import pytest
@@ -15,6 +16,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._archive.request i
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
+from ansible_collections.agentinfra.kube.plugins.plugin_utils._action import OperationAction
 
 from tests.harness.cluster import program
 
@@ -268,3 +270,16 @@ def test_a_mistake_in_a_key_is_named_and_the_key_is_not(kind, name, value, said)
     with pytest.raises(Failure, match=f"agentinfra_backup_{name}: {said}") as raised:
         read(kind, **{f"agentinfra_backup_{name}": value})
     assert str(KEY)[20:60] not in str(raised.value)
+
+
+def test_a_path_that_the_controllers_user_may_not_look_at_is_left_to_the_module(tmp_path, monkeypatch):
+    """As with `become`. Root may look anywhere, so the refusal is scripted."""
+
+    def stat(path, real=os.stat, **options):
+        if "closed" in str(path):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path, **options)
+
+    monkeypatch.setattr(os, "stat", stat)
+    path = tmp_path / "closed" / "backup.age"
+    assert OperationAction.find_path(SimpleNamespace(variables={}), str(path)) == path
