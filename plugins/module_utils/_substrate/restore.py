@@ -29,7 +29,7 @@ from .renewal.replacement import plan_marks, write_marks
 from .saved import ledger, scripts
 from .saved.contents import DUMP, MOVED_ON, NO_DATABASE, RECORD, Contents, Identity
 from .saved.database import Database, Survey
-from .saved.pools import plan_replacements, pool_losses, to_restore
+from .saved.pools import has_expired, left_out, plan_replacements, pool_losses, to_restore
 from .steps.revocation import await_pods_gone
 from .steps.run import Run, open_run
 from .steps.stages import GATES, ensure_namespaces, write_stage
@@ -102,8 +102,8 @@ class _Restore:
 
     def _plan(self) -> _RestorePlan:
         run, record, saved = self._run, self._run.record, self._saved
-        live_pools, live_ledger = run.cluster.get_many(saved.pools), run.cluster.get(LEDGER)
-        pools = to_restore(saved.pools, live_pools)
+        live_pools, live_ledger = run.cluster.get_many(keys.POOLS), run.cluster.get(LEDGER)
+        pools = to_restore(saved.pools, live_pools, run.cluster.client.now())
         suffix = record.current.pool_suffix if record.current else ""
         release, key_items = self._request.render(run, suffix, writes_keys=True, restored=pools)
         run.proposed = release
@@ -111,12 +111,13 @@ class _Restore:
         idle = _RestorePlan(release=release, record=record, ledger=ledger.plan_ledger(live_ledger, saved.ledger))
         unfinished = record.restoring or ledger.held_for(live_ledger)
         found = self._survey(release, unfinished) if self._has_dump else Survey()
-        is_loaded = bool(found.occupied) and found.backup == self._archive.id
+        is_loaded = self._is_loaded(found)
         if not (unfinished or pools or idle.ledger.writes) and (is_loaded or not self._has_dump):
             return idle
         if found.occupied and not (is_loaded and unfinished):
             return replace(idle, other_work=True, obstacle=_obstacle(found, unfinished))
 
+        self._judge_unrestored({ref: pool for ref, pool in live_pools.items() if ref not in pools})
         items = [item for item in (*release.items, *key_items) if item.stage in self._stages]
         replacements = plan_replacements(key_items, {ref: live_pools[ref] for ref in pools})
         changes = run.plan(item for item in items if item.ref not in {each.ref for each in replacements})
@@ -159,6 +160,16 @@ class _Restore:
             check_cluster(run, release)
             self._checked = True
 
+    def _judge_unrestored(self, live: dict[Ref, Object | None]) -> None:
+        """`live` has the pools that the backup's do not replace."""
+        now = self._run.cluster.client.now()
+        refuse(
+            "The database cannot start with these key pools, so nothing was changed. Delete them, and run again:",
+            (f"{ref} has expired" for ref, pool in live.items() if self._has_dump and has_expired(pool, now)),
+        )
+        for line in left_out(self._saved.pools, live, now):
+            self._task.warn(line)
+
     def _survey(self, release: Release, unfinished: str) -> Survey:
         """An unfinished restore has seen the volume empty, and the load looks again."""
         claims = list(filter(None, self._run.cluster.get_many(claim for _, claim, _ in release.claims()).values()))
@@ -174,6 +185,10 @@ class _Restore:
                 f"Nothing was changed. {_NEVER_REWOUND} Run site.yml to start it, and then restore. {_TO_EMPTY}"
             )
         return found
+
+    def _is_loaded(self, found: Survey) -> bool:
+        """The mark stays when the records are deleted, and the same backup can then be loaded again."""
+        return found.backup == self._archive.id and (bool(found.occupied) or self._saved.was_empty)
 
     def _writers(self, release: Release) -> list[Object]:
         return [body for stage in _WRITERS for body in release.workloads(stage)] if self._has_dump else []
@@ -226,20 +241,23 @@ class _Restore:
 
     def _load(self, release: Release) -> None:
         run, archive, database = self._run, self._archive, Database(self._run.cluster, release)
+        found = Survey()
 
         def answers() -> bool:
+            nonlocal found
             try:
                 database.end_stray_loads()
-            except Failure:
-                return False
-            return not database.survey().trouble
+                found = database.survey()
+            except Failure as failure:
+                found = Survey(trouble=str(failure))
+            return not found.trouble
 
-        def is_loaded() -> bool:
-            found = database.survey()
-            return bool(found.occupied) and found.backup == archive.id
-
-        run.writer.wait_for("Substrate's database to answer", answers, run.timeout)
-        if is_loaded():
+        try:
+            run.writer.wait_for("Substrate's database to answer", answers, run.timeout)
+        except Failure as failure:
+            cause = f"\nThe database could not be asked: {found.trouble}" if found.trouble else ""
+            raise Failure(f"{failure}{cause}") from None
+        if self._is_loaded(found):
             return
         run.task.progress("Loading Substrate's database")
         database.run(scripts.load(archive.stream(DUMP), archive.id, run.writer.check))
