@@ -4,6 +4,7 @@ action_groups:
   kube:
     - apply
     - readiness_info
+    - platforms_info
     - jr2_converge
     - jr2_status_info
     - jr2_teardown

@@ -13,6 +13,9 @@
     site_registers: "{{ query('ansible.builtin.varnames', '^registration_(actor_templates|ax)$') | length > 0 }}"
     site_platforms: "{{ [site_jr2, site_substrate, site_registers] | map('bool') | select | list | length }}"
   tasks:
+    - name: Check the choice of hosts
+      ansible.builtin.import_tasks: tasks/check_hosts.yml
+
     - name: Refuse early if there is nothing to do, or one platform would be refused after another has written
       ansible.builtin.include_tasks: tasks/refuse_early.yml
       when: site_platforms | int != 1

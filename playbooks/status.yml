@@ -9,9 +9,11 @@
          or jr2_assembly_config.source is defined }}
     status_registers: "{{ query('ansible.builtin.varnames', '^registration_(owner|actor_templates|ax)$') | length > 0 }}"
   tasks:
-    - name: Refuse to run with nothing to report on
-      ansible.builtin.fail:
-        msg: There is nothing to report on. Set jr2_instance_path, jr2_name, substrate_install or registration_owner.
+    - name: Check the choice of hosts
+      ansible.builtin.import_tasks: tasks/check_hosts.yml
+
+    - name: List what the cluster has, since nothing is named
+      agentinfra.kube.platforms_info:
       when:
         - not status_jr2 | bool
         - not substrate_install | default(false, true) | bool

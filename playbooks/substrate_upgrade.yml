@@ -4,6 +4,9 @@
   connection: local
   gather_facts: false
   tasks:
+    - name: Check the choice of hosts
+      ansible.builtin.import_tasks: tasks/check_hosts.yml
+
     - name: Upgrade Substrate
       ansible.builtin.import_role:
         name: agentinfra.kube.substrate

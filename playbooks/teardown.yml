@@ -7,6 +7,9 @@
     teardown_scope: "{{ agentinfra_teardown | default(none) | agentinfra.kube.teardown_scope }}"
     teardown_jr2: "{{ 'jr2' in teardown_scope.parts or 'operator' in teardown_scope.parts }}"
   tasks:
+    - name: Check the choice of hosts
+      ansible.builtin.import_tasks: tasks/check_hosts.yml
+
     - name: Refuse a mistake in agentinfra_teardown
       ansible.builtin.fail:
         msg: "{{ teardown_scope.problem }}"

@@ -17,4 +17,5 @@ class ActionModule(IdentityAction):
         task.params["controller"] = self.find_in_config(task, "jr2_name", "jr2_operator_manage")
 
     def workflow_results(self, task: Task) -> dict[str, Any]:
-        return self.results_by_instance(task, "jr2_status", "ready", "components", "assembly")
+        keys = ("ready", "components", "assembly", "version", "live_runs", "last_change")
+        return self.results_by_instance(task, "jr2_status", *keys)

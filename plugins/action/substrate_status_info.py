@@ -8,4 +8,4 @@ class ActionModule(RoleAction):
     operation = OPERATION
     own_process = True
     verb = "substrate status"
-    published = ("substrate_status", ("ready", "components"))
+    published = ("substrate_status", ("ready", "components", "version", "last_change"))

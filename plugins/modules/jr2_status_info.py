@@ -8,7 +8,7 @@ module: jr2_status_info
 short_description: Report the state of a jr2 Instance
 version_added: 0.1.0
 description:
-  - Judges the workloads, the current Assembly and the held certificates of the Instance C(jr2_name).
+  - Judges the workloads, the current Assembly, the held certificates and every other object of the Instance C(jr2_name).
   - It writes nothing, and reads no secret variable.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
@@ -38,11 +38,31 @@ components:
   description:
     - Each has C(name), C(component), C(subject), C(state), C(reason), C(evidence) and C(wanted).
     - A certificate's evidence has C(days_left).
+    - Any other object that is out of order has an entry named C(objects), with the object as its C(subject).
   type: list
   elements: dict
   returned: success
 assembly:
   description: The current Assembly's C(hash) and C(workflows), or null.
+  type: dict
+  returned: success
+version:
+  description: The version of jr2 that is deployed, or null.
+  type: str
+  returned: success
+live_runs:
+  description: How many runs have not ended, or null if the Orchestrator could not be asked.
+  type: int
+  returned: success
+sandboxes:
+  description: The names of the Sandboxes.
+  type: list
+  elements: str
+  returned: success
+last_change:
+  description:
+    - The C(time), C(user), C(awx_user) and C(awx_job) of the last run that changed it. Null if none is recorded.
+    - C(unsigned_time) is null, unless a run has written since then and left no name.
   type: dict
   returned: success
 """

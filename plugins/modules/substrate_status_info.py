@@ -19,11 +19,14 @@ extends_documentation_fragment:
   - agentinfra.kube.cluster
 options:
   components:
-    description: The components to judge. The default is all of them.
+    description:
+      - The components to judge. The default is all of them.
+      - C(objects) is every object on record. It is not waited for, and has an entry only for one that is out of order.
     type: list
     elements: str
     choices:
-      [definitions, keys, signer, database, api, migration, controller, atelet, router, egress, others, pools, sandbox]
+      [definitions, keys, signer, database, api, migration, controller, atelet, router, egress, others, pools, sandbox,
+        objects]
   wait:
     description: Wait until they are ready, and fail if they will not be.
     type: bool
@@ -51,6 +54,16 @@ node_label:
   description: The label that node-pool templates should carry, as C(key=value).
   type: str
   returned: success
+version:
+  description: The installed version.
+  type: str
+  returned: when one is installed
+last_change:
+  description:
+    - The C(time), C(user), C(awx_user) and C(awx_job) of the last run that changed it. Null if none is recorded.
+    - C(unsigned_time) is null, unless a run has written since then and left no name.
+  type: dict
+  returned: success
 """
 
 from collections.abc import Callable
@@ -71,7 +84,7 @@ OPERATION = Operation(
     {
         **CONNECTION_OPTIONS,
         **ROLE_OPTIONS,
-        "components": {"type": "list", "elements": "str", "choices": list(COMPONENTS)},
+        "components": {"type": "list", "elements": "str", "choices": [*COMPONENTS, "objects"]},
         "wait": {"type": "bool", "default": False},
     },
     load,

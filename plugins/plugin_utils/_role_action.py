@@ -40,6 +40,10 @@ class RoleAction(OperationAction):
             except Failure as failure:
                 problems.append(str(failure))
         refuse("Variables cannot be read, so nothing was changed:", problems)
+        # AWX sets these for a job. They are taken as they are, so that a name with `{{` in it cannot fail a run.
+        found |= {
+            name: str(self.variables[name]) for name in ("awx_user_name", "awx_job_id") if self.variables.get(name)
+        }
         variables = task.params["variables"] = {**found, **task.params["variables"]}
         if self._is_local() and (kubeconfig := variables.get("agentinfra_kubeconfig")):
             variables["agentinfra_kubeconfig"] = located(self, kubeconfig, self.find_path, task.warn)

@@ -15,6 +15,7 @@ ROWS = (
     ("_kube",),
     ("_upstream",),
     ("_sets", "_jr2", "_substrate", "_registration"),
+    ("_overview",),
 )
 TREES = {str(path.relative_to(SOURCE)): ast.parse(path.read_text()) for path in SOURCE.rglob("*.py")}
 

@@ -16,6 +16,10 @@ class Unavailable(Failure):
     """A server gave no answer, or only 429 and 5xx, through every retry. A wait outlasts this."""
 
 
+class TimedOut(Failure):
+    """A wait ran out of time. On its way out of a connection, the message gains the nodes that are down."""
+
+
 class Denied(Failure):
     """A server said that the request is forbidden, so the credential may lack a right."""
 

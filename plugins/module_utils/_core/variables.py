@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 Verb = Literal[
+    "cluster status",
     "jr2 converge",
     "jr2 status",
     "jr2 teardown",
@@ -53,7 +54,7 @@ _LISTED: Verbs = ("registration converge", "registration status")
 _RECORDS: Verbs = (*_LISTED, "registration teardown")
 _AX: Verbs = (*_RECORDS, "substrate rollback")
 _SUBSTRATE: Verbs = (*_INSTALL, "substrate status", "substrate rollback", "substrate teardown")
-_CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS)
+_CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS, "cluster status")
 
 _COMPONENTS = (
     *("definitions", "keys", "signer", "database", "api", "migration", "controller"),
@@ -64,7 +65,12 @@ _KEY_REF = ("name", "key", "optional")
 _LIMITS = ("contextWindow", "maxTokens")
 
 VARIABLES = {
-    "agentinfra_hosts": Variable("text", (), "The hosts that the playbooks run on, as a pattern.", "`localhost`"),
+    "agentinfra_hosts": Variable(
+        "text",
+        (),
+        "The hosts that the playbooks run on, as a pattern. Give it as an extra variable, and not in the inventory.",
+        "`localhost`",
+    ),
     "agentinfra_kubeconfig": Variable(
         "text or map",
         _CLUSTER,
@@ -106,6 +112,12 @@ VARIABLES = {
         "The names of the losses that this run may cause, copied from the last line of a refusal. "
         "A name covers one occurrence.",
         "`[]`",
+    ),
+    "agentinfra_min_days": Variable(
+        "number",
+        ("jr2 status", "substrate status", "cluster status"),
+        "Status fails if a certificate has fewer days left than this.",
+        "it fails only once a certificate has expired",
     ),
     "agentinfra_teardown": Variable(
         "words",

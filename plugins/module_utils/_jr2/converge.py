@@ -65,7 +65,7 @@ def finish_has_work(handed: dict[str, object]) -> bool:
 
 def home_of(instance: Instance) -> Home:
     labels = {release.INSTANCE_LABEL: instance.name}
-    return Home(inventory_ref(instance.namespace), owner_name(instance.name), labels, FOUNDATION)
+    return Home(inventory_ref(instance.namespace), owner_name(instance.name), labels, FOUNDATION, signed=True)
 
 
 def _perform(task: Task, handover: Handover, step: str, last: bool) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .._core.errors import Failure, refuse
+from .._core.errors import Failure, TimedOut, refuse
 from .._core.poll import poll
 from .._core.results import Kept
 from .._core.task import Task
@@ -17,6 +17,7 @@ from .._kube.apply.prune import plan_removal
 from .._kube.apply.reconciler import Home, Plan, Reconciler
 from .._kube.apply.report import Report
 from .._kube.client.cluster import Cluster
+from .._kube.evidence import naming_stuck_pods
 from .._kube.objects import Object, Ref, annotations_of, is_terminating, labels_of, skeleton
 from .._kube.rights import Right, missing_rights, rights_to_write
 from .._kube.run_options import RunOptions
@@ -96,8 +97,9 @@ class _InstanceRemoval:
             def pending() -> str:
                 return f"Waiting for {ref} to go" if is_terminating(self._cluster.get(ref)) else ""
 
-            if poll(pending, seconds, self._task.progress, self._task.require_playbook):
-                raise Failure(f"Gave up after {seconds} s of waiting for {ref} to go. It is safe to run again.")
+            with naming_stuck_pods(self._cluster, skeleton(ref)):
+                if poll(pending, seconds, self._task.progress, self._task.require_playbook):
+                    raise TimedOut(f"Gave up after {seconds} s of waiting for {ref} to go. It is safe to run again.")
 
     def _plan(self) -> _RemovalPlan:
         seen = observe(self._cluster, self._instance, [local_ref(self._instance, "ServiceAccount", "default")])

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from .._core.errors import Failure, TimedOut, some
 from .._core.poll import poll
 from .._readiness.evaluate import Rule, evaluate
+from .._readiness.pods import delay
 from .._readiness.refusals import last_refusal
 from .._readiness.services import BACKEND_KINDS, POD_MAKERS, is_backend, why_at_rest
 from .._readiness.verdict import Observed, Verdict
@@ -45,6 +48,23 @@ def judge(
 def pods_of(cluster: Cluster, workload: Object) -> list[Object]:
     selector = _selector(workload)
     return cluster.find("v1", "Pod", workload["metadata"]["namespace"], labels=selector) if selector else []
+
+
+@contextlib.contextmanager
+def naming_stuck_pods(cluster: Cluster, doomed: Object) -> Iterator[None]:
+    """Around a wait for an object to go. It is a pod on a silent node that holds up its workload or its namespace."""
+    try:
+        yield
+    except TimedOut as failure:
+        ref, pods = Ref.of(doomed), list[Object]()
+        with contextlib.suppress(Failure):
+            if ref.is_a("Namespace"):
+                pods = cluster.find("v1", "Pod", ref.name)
+            elif ref.is_a("Pod"):
+                pods = [cluster.get(ref) or doomed]
+            elif ref.is_a(*POD_MAKERS):
+                pods = pods_of(cluster, doomed)
+        raise TimedOut(f"{failure} Still there: {some(map(delay, pods), 3)}.") if pods else failure from None
 
 
 def events_in(cluster: Cluster, namespace: str) -> list[Object]:

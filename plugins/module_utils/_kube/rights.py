@@ -11,6 +11,7 @@ from .objects import dig
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _REVIEWS_OF_OTHERS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+_WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _VERBS = {"created": ("create", "patch"), "updated": ("patch",), "deleted": ("delete",)}
 
 
@@ -33,6 +34,12 @@ def rights_to_write(cluster: Cluster, changes: Iterable[Change]) -> Iterator[Rig
             yield from (
                 Right(verb, ref.group, resource.plural, ref.namespace) for verb in _VERBS.get(change.outcome, ())
             )
+
+
+def own_name(cluster: Cluster) -> str:
+    """Who the API server takes this run for. Every account may ask that, unless the cluster has closed it."""
+    review = cluster.call("POST", _WHO_AM_I, None, {}, quiet=True, patient=False)
+    return str(dig(review, "status", "userInfo", "username") or "")
 
 
 def account_may(cluster: Cluster, namespace: str, account: str, right: Right) -> bool:

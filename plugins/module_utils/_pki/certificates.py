@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -37,6 +38,10 @@ class Identity:
 
     certificate_pem: bytes
     key_pem: bytes = field(repr=False)
+
+    @classmethod
+    def stored_in(cls, files: Mapping[str, bytes], stem: str) -> Identity:
+        return cls(files.get(f"{stem}.crt", b""), files.get(f"{stem}.key", b""))
 
     @cached_property
     def certificate(self) -> x509.Certificate:
@@ -92,14 +97,22 @@ def ca_misfit(ca: Identity, now: datetime) -> str:
     return "it has expired" if ca.certificate.not_valid_after_utc <= now else ""
 
 
+def is_issued_by(leaf: Identity, ca: Identity) -> bool:
+    """And whether its key is its own."""
+    try:
+        leaf.certificate.verify_directly_issued_by(ca.certificate)
+        return bool(leaf.key.public_key() == leaf.certificate.public_key())
+    except _UNUSABLE:
+        return False
+
+
 def leaf_fits(leaf: Identity, host: str, ca: Identity, valid_at: datetime) -> bool:
     try:
         certificate = leaf.certificate
-        certificate.verify_directly_issued_by(ca.certificate)
         names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
         return (
             list(names) == [_alternative_name(host)]
-            and leaf.key.public_key() == certificate.public_key()
+            and is_issued_by(leaf, ca)
             and certificate.not_valid_after_utc > valid_at
         )
     except _UNUSABLE:

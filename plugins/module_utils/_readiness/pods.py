@@ -55,16 +55,21 @@ def certain_failure(pod: Object, observed: Observed, *, crashes_count: bool = Tr
 
 def delay(pod: Object) -> str:
     """What an unready pod is waiting for."""
-    name = pod["metadata"]["name"]
+    name, node = pod["metadata"]["name"], section(pod, "spec").get("nodeName")
     if pod["metadata"].get("deletionTimestamp"):
-        return f"pod {name} is shutting down"
+        return f"pod {name} is shutting down{f' on node {node}' if node else ''}"
     if unscheduled := condition(pod, "PodScheduled", "False"):
         return f"pod {name} has no node: {unscheduled.get('message')}"
     for status in container_statuses(pod):
         if not status.get("ready"):
             state = section(status, "state", "waiting").get("reason") or "not ready yet"
             return f"pod {name}, container {status['name']}: {state}"
-    return f"pod {name} is starting"
+    if node and not container_statuses(pod):
+        return f"pod {name} has not been started by its node, {node}"
+    # A kubelet would have changed both conditions. Kubernetes changes only this one when a node goes silent.
+    if condition(pod, "ContainersReady") and not is_ready(pod) and not section(pod, "spec").get("readinessGates"):
+        return f"pod {name} is on node {node}, which has stopped reporting"
+    return f"pod {name} is starting{f' on node {node}' if node else ''}"
 
 
 def pod_verdict(observed: Observed) -> Verdict:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from .._core.errors import Failure
+from .._core.errors import Failure, TimedOut
 from .._core.poll import poll
 
 Subject = TypeVar("Subject")
@@ -35,4 +35,4 @@ def wait_for_verdicts(
         return remind(waiting) if waiting else ""
 
     if poll(pending, seconds, progress, check):
-        raise Failure(explain(waiting, True))
+        raise TimedOut(explain(waiting, True))

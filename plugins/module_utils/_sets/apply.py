@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 
-from .._core.errors import refuse
+from .._core.errors import TimedOut, refuse
 from .._core.inputs import Input
 from .._core.poll import poll
 from .._core.task import Task
@@ -192,6 +192,7 @@ class _ObjectSet:
             f"The set's own webhook is still down after {seconds} s. What it does not block has been written. "
             "Run again once it is up, for these:",
             (f"{change.ref}: {change.blocked}" for change in plan.blocked),
+            TimedOut,
         )
         return plan
 

@@ -134,9 +134,10 @@ class Channel:
 
     def _explain(self, rpc: str, code: str, details: str, untrusted: bool) -> str:
         if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED") and self._tunnel and self._tunnel.failure:
-            return f"{self.title} cannot be reached for {rpc}: {self._tunnel.failure}"
+            return f"{self.title} cannot be reached for {rpc}: {self._tunnel.failure}{self._tunnel.whereabouts()}"
         if code == "DEADLINE_EXCEEDED":
-            return f"{self.title} did not answer {rpc} within {self._seconds:g} s."
+            where = self._tunnel.whereabouts() if self._tunnel else ""
+            return f"{self.title} did not answer {rpc} within {self._seconds:g} s{where}."
         if untrusted:
             return f"{self.title} failed TLS verification against the cluster's trust bundles: {details}"
         advice = f". {self._bearer.explain_refusal()}" if code == "UNAUTHENTICATED" and self._bearer else ""

@@ -227,6 +227,11 @@ argument_specs:
           The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
           Substrate and 300 for registration.
         type: raw
+      agentinfra_min_days:
+        description: >-
+          Status fails if a certificate has fewer days left than this. It is a whole number. Default: it fails only once
+          a certificate has expired.
+        type: raw
       jr2_name:
         description: >-
           The Instance's name. It is required when there is no folder or pack. Default: C(name) in the config, or else

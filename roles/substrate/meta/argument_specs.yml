@@ -177,6 +177,11 @@ argument_specs:
           C(substrate_api), C(substrate_migration), C(substrate_controller), C(substrate_atelet), C(substrate_router),
           C(substrate_egress), C(substrate_others), C(substrate_pools) or C(substrate_sandbox). Default: C([]).
         type: raw
+      agentinfra_min_days:
+        description: >-
+          Status fails if a certificate has fewer days left than this. It is a whole number. Default: it fails only once
+          a certificate has expired.
+        type: raw
       substrate_commit:
         description: >-
           The commit of Substrate to install, or that the installed one was built from. Default: the commit that this

@@ -33,12 +33,12 @@ class HeldPki:
         stored_ca: Mapping[str, bytes],
         stored_leaves: Mapping[str, bytes],
     ) -> HeldPki:
-        ca = _identity(stored_ca, "ca")
+        ca = Identity.stored_in(stored_ca, "ca")
         if misfit := ca_misfit(ca, now):
             ca = issue_ca(f"jr2 held-secret CA ({instance})", now, _CA_LIFETIME)
         leaves = {}
         for host in hosts:
-            leaf = _identity(stored_leaves, host.stem)
+            leaf = Identity.stored_in(stored_leaves, host.stem)
             fits = leaf_fits(leaf, host.name, ca, now + RENEWAL_MARGIN)
             leaves[host.stem] = leaf if fits else issue_leaf(host.name, ca, now, _LEAF_LIFETIME)
         return cls(ca, leaves, misfit if stored_ca else "")
@@ -71,10 +71,6 @@ def _public_roots() -> str:
 
 def _joined(*pieces: str) -> str:
     return "".join(piece if piece.endswith("\n") else f"{piece}\n" for piece in pieces if piece)
-
-
-def _identity(files: Mapping[str, bytes], stem: str) -> Identity:
-    return Identity(files.get(f"{stem}.crt", b""), files.get(f"{stem}.key", b""))
 
 
 def _files(identities: Mapping[str, Identity]) -> dict[str, bytes]:

@@ -39,9 +39,8 @@ class Orchestrator:
             try:
                 return exchange(tunnel.port, method, seconds, body, headers or {})
             except (OSError, http.client.HTTPException) as error:
-                raise NoAnswer(
-                    f"The Orchestrator gave no answer to {method} /assembly: {tunnel.failure or error}"
-                ) from None
+                cause = f"{tunnel.failure or error}{tunnel.whereabouts()}"
+                raise NoAnswer(f"The Orchestrator gave no answer to {method} /assembly: {cause}") from None
 
 
 def exchange(port: int, method: str, seconds: float, body: bytes | None, headers: Object) -> tuple[int, Object]:

@@ -17,6 +17,7 @@ from ..client.http import Conflict, Forbidden
 from ..client.mutations import Mutations
 from ..objects import Object, Ref, namespace_ref, skeleton
 from .inventory import Inventory
+from .last_change import sign
 from .lock import Lock, new_holder
 from .order import stage
 from .ownership import CREATED_BY
@@ -63,6 +64,8 @@ class Home:
     owner: str
     labels: Mapping[str, str] = field(default_factory=dict)
     layer: str = ""
+    # The record is to say who last changed what it lists.
+    signed: bool = False
 
 
 @dataclass
@@ -174,13 +177,19 @@ class Reconciler:
 
     def hand_on(self) -> None:
         """Leave the lock, if it is held, for the run's next task."""
+        self._sign()
         self._baton.locked = self._lock.held
         self._baton.reported_losses += [loss["name"] for loss in self.task.result.get("losses", [])]
         self._lock.hand_on()
 
     def unlock(self) -> None:
         if self._lock.held:
+            self._sign()
             self._lock.release()
+
+    def _sign(self) -> None:
+        if self._home.signed and self._lock.held and self.task.result["changed"]:
+            sign(self.task, self.cluster, self.writer, self._home.record)
 
     def _take_lock(self) -> bool:
         """Returns whether it had to be taken, so that another run may have written since the last look."""

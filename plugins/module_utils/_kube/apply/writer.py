@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from ..._core.errors import Failure, some
+from ..._core.errors import Failure, TimedOut, some
 from ..._core.poll import poll
 from ..._core.task import Task
 from ..._readiness.simple_kinds import definition_verdict
@@ -15,6 +15,7 @@ from ..client.cluster import Cluster, concurrently
 from ..client.http import ApiError, Conflict, WebhookDown
 from ..client.mutations import Mutations
 from ..comparison import content
+from ..evidence import naming_stuck_pods
 from ..objects import DOMAIN, Object, Ref, dig, finalizers_of, is_terminating, skeleton
 from .definitions import defined_kind, served_versions
 from .inventory import LABELS, Inventory
@@ -166,14 +167,17 @@ class Writer:
             self._delete_as_planned(live, dependents_first=has_pods and await_seconds is not None)
         if await_seconds is not None:
             held = f", which needs its controller to clear {some(finalizers_of(live))}" if finalizers_of(live) else ""
-            self.wait_for(
-                f"{ref} to go{held}", lambda: _uid(self.cluster.get_in_any_version(ref)) != _uid(live), await_seconds
-            )
+            with naming_stuck_pods(self.cluster, live):
+                self.wait_for(
+                    f"{ref} to go{held}",
+                    lambda: _uid(self.cluster.get_in_any_version(ref)) != _uid(live),
+                    await_seconds,
+                )
 
     def wait_for(self, subject: str, done: Callable[[], object], seconds: int | None = None) -> None:
         seconds = self.timeout or seconds or _SETTLE_SECONDS
         if poll(lambda: "" if done() else f"Waiting for {subject}", seconds, self.task.progress, self._lock.check):
-            raise Failure(f"Gave up after {seconds} s of waiting for {subject}. It is safe to run again.")
+            raise TimedOut(f"Gave up after {seconds} s of waiting for {subject}. It is safe to run again.")
 
     def _reclaim(self, change: Change) -> None:
         """An earlier run meant to delete it. A new version makes that run's request fail, however late it arrives."""

@@ -13,9 +13,10 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from ..._core.errors import Failure
+from ..._core.errors import Failure, TimedOut
 from ..._core.poll import poll
 from ..._core.task import Task
+from ..._readiness.nodes import outage
 from ..objects import Object, Ref, dig, namespace_ref
 from ..pod_secrets import secrets_read_by
 from .connection import resolve_access
@@ -141,6 +142,12 @@ class Cluster:
         found.update(zip(missed, concurrently(self.get, missed), strict=True))
         return {ref: found[ref] for ref in wanted}
 
+    def with_outage(self, message: str) -> str:
+        """Adds the nodes that are down, if there are any and this account may see them."""
+        with contextlib.suppress(Failure):
+            return f"{message}\n{outage(self.find('v1', 'Node'))}".strip()
+        return message
+
     def log(self, pod: Object, container: str, *, lines: int, previous: bool = False, since: float = 0) -> str:
         """A container's last lines, scrubbed, or "" if there are none to be had."""
         query = {"container": container, "tailLines": lines, "previous": str(previous).lower(), "limitBytes": 1 << 20}
@@ -207,14 +214,16 @@ def connect(
     access = resolve_access(options, task.warn, task.prompt or task.progress)
     client = Client(access, task.warn, max(5, min(30, timeout or 30)), task.progress)
     task.result["server"] = client.access.server
+    cluster = Cluster(client)
     try:
-        cluster = Cluster(client)
         if cluster_uid and (found := dig(cluster.get(namespace_ref("kube-system")), "metadata", "uid")) != cluster_uid:
             raise Failure(
                 f"{client.access.server} is the wrong cluster: its kube-system has the UID {found}, "
                 f"and agentinfra_cluster_uid (a module's cluster_uid) is {cluster_uid}."
             )
         yield cluster
+    except TimedOut as failure:
+        raise Failure(cluster.with_outage(str(failure))) from None
     finally:
         client.close()
 

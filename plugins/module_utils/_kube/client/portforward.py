@@ -13,8 +13,8 @@ from types import TracebackType
 import websocket
 
 from ..._core.errors import Failure
-from ..._readiness.pods import is_ready
-from ..objects import Ref
+from ..._readiness.pods import delay, is_ready
+from ..objects import Ref, dig
 from .cluster import Cluster
 from .sockets import has_unread
 from .streams import STREAM_ERRORS, open_stream
@@ -27,9 +27,10 @@ _PING_SECONDS = 10
 
 def ready_pod(cluster: Cluster, namespace: str, labels: str) -> Ref:
     """The newest, which a rollout will not take away."""
-    pods = [pod for pod in cluster.find("v1", "Pod", namespace, labels=labels) if is_ready(pod)]
-    if not pods:
-        raise Failure(f"No pod with the labels {labels} is ready in the namespace {namespace}.")
+    found = cluster.find("v1", "Pod", namespace, labels=labels)
+    if not (pods := list(filter(is_ready, found))):
+        why = f": {delay(found[0])}" if found else ""
+        raise Failure(f"No pod with the labels {labels} is ready in the namespace {namespace}{why}.")
     return Ref.of(max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"]))
 
 
@@ -42,6 +43,14 @@ class PortForward:
         self.port: int = self._listener.getsockname()[1]
         # A client sees only a closed socket. This is the real cause.
         self.failure = ""
+        self._pod: Ref | None = None
+
+    def whereabouts(self) -> str:
+        """For a message about a pod that does not answer. Kubernetes takes most of a minute to notice a dead node."""
+        with contextlib.suppress(Failure):
+            if self._pod and (node := dig(self._cluster.get(self._pod), "spec", "nodeName")):
+                return f" (pod {self._pod.name} is on node {node})"
+        return ""
 
     def __enter__(self) -> PortForward:
         threading.Thread(target=self._accept, daemon=True).start()
@@ -61,7 +70,8 @@ class PortForward:
         with local:
             local.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             try:
-                stream = open_stream(self._cluster, self._find_pod(), f"portforward?ports={self._remote_port}")
+                pod = self._pod = self._find_pod()
+                stream = open_stream(self._cluster, pod, f"portforward?ports={self._remote_port}")
             except STREAM_ERRORS as error:
                 self.failure = self._cluster.client.redactor.scrub(f"the port-forward failed: {error}")
                 return

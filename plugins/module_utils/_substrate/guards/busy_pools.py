@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from ..._core.errors import Failure, some
 from ..._kube.apply.plan import Change
 from ..._kube.objects import Object, Ref, dig, labels_of
+from ..._readiness.nodes import is_up
 from ..._upstream.schema import UnknownShape
 from ..._upstream.substrate_records import GOLDEN_ATESPACE, NO_WORKER, Actor, Worker
-from ..live.nodes import is_up, name_of
+from ..live.nodes import name_of
 from ..live.workloads import node_of
 from ..names import API_VERSION, NAMESPACE, POOL_LABEL, VERSION_LABEL
 from ..steps.run import Run

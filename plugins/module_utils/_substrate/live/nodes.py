@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Mapping
 
 from ..._kube.checks import has_labels, repelling_taints
 from ..._kube.objects import Object, annotations_of, dig, is_terminating, labels_of
-from ..._readiness.verdict import condition
 from ..names import MOVING, VERSION_LABEL
 
 # These say how a node is just now, and not what it is for.
@@ -19,10 +18,6 @@ def name_of(body: Object) -> str:
 
 def version_of(node: Object | None) -> str:
     return labels_of(node).get(VERSION_LABEL, "")
-
-
-def is_up(node: Object | None) -> bool:
-    return bool(node and condition(node, "Ready"))
 
 
 def eligible(nodes: Iterable[Object], selector: Mapping[str, str], atelet: Object) -> list[Object]:

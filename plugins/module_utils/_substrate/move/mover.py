@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ..._core.errors import Failure, some
+from ..._core.errors import Failure, TimedOut, some
 from ..._core.inputs import Input
 from ..._core.poll import poll
 from ..._core.task import Task
@@ -121,7 +121,7 @@ class Mover:
         drain_seconds = self._drain.seconds or self._run.options.timeout or DRAIN_SECONDS
         seconds = drain_seconds if first.action == "await_actors" else self._run.timeout
         if first.action == "stop" or poll(repeats, seconds, self._task.progress, self._run.writer.check, outlasting=()):
-            raise Failure(self._stuck(step, seconds))
+            raise (Failure if first.action == "stop" else TimedOut)(self._stuck(step, seconds))
         return step
 
     def _next(self) -> MoveStep:

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..._kube.objects import Object, annotations_of, is_terminating, labels_of
+from ..._readiness.nodes import is_up
 from ..._readiness.pods import is_ready
 from ..._readiness.verdict import Observed
 from ..._upstream.substrate_records import Actor, Worker
 from ..guards.busy_pools import Blocker, awake_on, paused_on
-from ..live.nodes import is_up, name_of, version_of, wanted_at
+from ..live.nodes import name_of, version_of, wanted_at
 from ..live.workloads import has_ended, node_of
 from ..names import FENCE_LABEL, MOVING, POOL_LABEL
 from ..readiness.evaluators.atelet import pod_on_node_verdict

@@ -8,7 +8,8 @@ from typing import TypeVar
 from ..._core.errors import Failure, Unavailable, some
 from ..._core.poll import poll
 from ..._kube.client.http import ApiError, Conflict
-from ..live.nodes import is_up, name_of
+from ..._readiness.nodes import is_up
+from ..live.nodes import name_of
 from ..steps.run import Run
 
 Answer = TypeVar("Answer")

@@ -20,9 +20,10 @@ from ..._kube.client.cluster import Cluster, concurrently
 from ..._kube.client.http import ApiError, Conflict
 from ..._kube.client.mutations import Mutations
 from ..._kube.objects import DOMAIN, Object, Ref, dig, skeleton
+from ..._readiness.nodes import is_up
 from ..._readiness.pods import delay, pod_verdict
 from ..._readiness.verdict import Observed, epoch
-from ..live.nodes import is_up, name_of
+from ..live.nodes import name_of
 from ..live.workloads import has_ended, pod_spec
 from ..names import NAMESPACE
 from ..stored import asset_results

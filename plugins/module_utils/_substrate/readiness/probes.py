@@ -55,7 +55,7 @@ def health_page(cluster: Cluster, pod: Object, port_name: str, usual_port: int, 
                 reply = connection.getresponse()
                 return Answer(reply.status, reply.read().decode(errors="replace"), cluster.client.redactor.scrub_log)
             except (OSError, http.client.HTTPException) as error:
-                return Answer(0, f"port {port} does not answer: {tunnel.failure or error}")
+                return Answer(0, f"port {port} does not answer: {tunnel.failure or error}{tunnel.whereabouts()}")
 
 
 def status_page(cluster: Cluster, pod: Object, usual_port: int = _STATUS_PORT) -> Answer:

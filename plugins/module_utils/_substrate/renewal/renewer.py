@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 
-from ..._core.errors import Failure, some
+from ..._core.errors import TimedOut, some
 from ..._core.poll import poll
 from ..._kube.apply.plan import Change, Wanted
 from ..._kube.apply.reconciler import Plan
@@ -89,7 +89,7 @@ class _Renewer:
         if poll(pending, run.timeout if self._waits else 0, self._task.progress, run.reconciler.check) and self._waits:
             inspector = run.inspector(self._release)
             unready = inspector.look({"signer", *(each.stage for each in self._last.steps.refreshes.values())})
-            raise Failure(
+            raise TimedOut(
                 f"The key renewal has waited {run.timeout} s for {some(self._last.awaited)}. Nothing is signed with a "
                 f"root that is not trusted, and site.yml goes on from here.\n{inspector.explain(unready)}".strip()
             )

@@ -8,9 +8,10 @@ from ..._core.errors import Failure, refuse, some
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, annotations_of, is_terminating, labels_of, skeleton
+from ..._readiness.nodes import is_up
 from ..._upstream.substrate_records import Worker
 from ..guards.busy_pools import refuse_if_nodes_occupied
-from ..live.nodes import eligible, is_selected, is_up, name_of, version_of
+from ..live.nodes import eligible, is_selected, name_of, version_of
 from ..live.workloads import has_ended, node_of
 from ..names import FENCE_LABEL, MOVING, POOL_LABEL, VERSION_LABEL
 from ..stored.release import Release

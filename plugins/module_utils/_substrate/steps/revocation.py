@@ -9,7 +9,8 @@ from ..._core.errors import Failure, refuse, some
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.rights import Right, account_may
-from ..live.nodes import is_up, name_of
+from ..._readiness.nodes import is_up
+from ..live.nodes import name_of
 from ..live.workloads import node_of, pod_spec, selector
 from ..names import NAMESPACE
 from ..readiness.probes import pods_of

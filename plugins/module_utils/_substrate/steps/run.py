@@ -126,7 +126,7 @@ class Run:
 
 @contextlib.contextmanager
 def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
-    home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions")
+    home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions", signed=True)
     pools = dict.fromkeys(keys.POOLS, ("pool",))
     with options.connect(task) as cluster, options.reconciler(task, cluster, home, pools) as reconciler:
         run = Run(reconciler, options)

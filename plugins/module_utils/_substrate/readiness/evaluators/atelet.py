@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ...._kube.objects import Object, is_terminating, labels_of
+from ...._readiness.nodes import is_up, why_down
 from ...._readiness.pods import certain_failure, delay, is_ready
 from ...._readiness.verdict import Observed, Verdict, condition
-from ...live.nodes import is_up, name_of, version_of
+from ...live.nodes import name_of, version_of
 from ...live.workloads import node_of
 from ...names import FENCE_LABEL, VERSION_LABEL
 from .common import worst
@@ -32,8 +33,7 @@ def node_verdict(node: Object, observed: Observed, version: str) -> Verdict:
     if not is_up(node):
         # A node that reports on itself may only be starting. One that has gone silent is not.
         silent = condition(node, "Ready", "Unknown")
-        cause = (silent or condition(node, "Ready", "False")).get("message", "it has not reported yet")
-        return Verdict("failed" if silent else "pending", f"node {name} is NotReady: {cause}")
+        return Verdict("failed" if silent else "pending", f"node {name} is NotReady: {why_down(node)}")
     if not labelled:
         return Verdict("pending", f"node {name} has no label {VERSION_LABEL} yet; site.yml adds it")
     if labelled != version:
