@@ -8,7 +8,8 @@ module: jr2_status_info
 short_description: Report the state of a jr2 Instance
 version_added: 0.1.0
 description:
-  - Judges the workloads, the current Assembly, the held certificates and every other object of the Instance C(jr2_name).
+  - Judges the workloads, the current Assembly, the held certificates and every other object of the Instance
+    C(jr2_name).
   - It writes nothing, and reads no secret variable.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:

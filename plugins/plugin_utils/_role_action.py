@@ -40,11 +40,7 @@ class RoleAction(OperationAction):
             except Failure as failure:
                 problems.append(str(failure))
         refuse("Variables cannot be read, so nothing was changed:", problems)
-        # AWX sets these for a job. They are taken as they are, so that a name with `{{` in it cannot fail a run.
-        found |= {
-            name: str(self.variables[name]) for name in ("awx_user_name", "awx_job_id") if self.variables.get(name)
-        }
-        variables = task.params["variables"] = {**found, **task.params["variables"]}
+        variables = task.params["variables"] = {**found, **self._awx_job(), **task.params["variables"]}
         if self._is_local() and (kubeconfig := variables.get("agentinfra_kubeconfig")):
             variables["agentinfra_kubeconfig"] = located(self, kubeconfig, self.find_path, task.warn)
         self._judge_unknown_names(task)
@@ -74,6 +70,12 @@ class RoleAction(OperationAction):
                 advice = f" Did you mean {meant}?" if meant else ""
                 task.warn(f"{name} is not a variable of agentinfra.kube, and is ignored.{advice}")
         refuse("This run could reach the wrong cluster, so nothing was changed:", problems)
+
+    def _awx_job(self) -> dict[str, str]:
+        """For the record of who made a change. They are not templated, so that no name can fail a run."""
+        given = {name: self.variables.get(name) for name in ("awx_job_id", "awx_user_name")}
+        found = {name: f"{value}" for name, value in given.items() if isinstance(value, str | int)}
+        return found if "awx_job_id" in found else {}
 
     def _follows_changes(self) -> bool:
         """Whether an earlier role of the playbook has changed something."""

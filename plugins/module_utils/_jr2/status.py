@@ -58,9 +58,8 @@ def status(task: Task) -> None:
         components += _objects(task, seen, components)
         _report_facts(task, seen)
         unready = [_line(each) for each in components if not each.in_order]
-        message = "\n- ".join(
-            [f"The jr2 Instance {instance.name} is {'not ready:' if unready else 'ready.'}", *unready]
-        )
+        headline = f"The jr2 Instance {instance.name} is {'not ready:' if unready else 'ready.'}"
+        message = "\n- ".join([headline, *unready])
         task.result.update(
             instance=instance.name,
             components=[each.as_result() for each in components],

@@ -18,8 +18,8 @@ COMPONENT = "objects"
 
 
 def expected(entries: Mapping[Ref, Entry]) -> list[Ref]:
-    """Without those that a run is deleting, and the Jobs that remove themselves."""
-    return [ref for ref, entry in entries.items() if not entry.pruning and not entry.run]
+    """Without those that a run has set out to delete."""
+    return [ref for ref, entry in entries.items() if not entry.pruning]
 
 
 def read_allowed(task: Task, cluster: Cluster, refs: Iterable[Ref]) -> dict[Ref, Object | None]:

@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._pki.certificates import issue_ca
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.jr2.instance import CONVERSATIONS, HARNESS, changes
+from tests.harness.jr2.instance import CONVERSATIONS, HARNESS, NO_PARTS, changes
 from tests.harness.jr2.owner import owner  # noqa: F401
 from tests.harness.operations import call, failure, succeeded
 
@@ -164,3 +164,14 @@ def test_with_no_name_it_lists_the_instances(instance, kube, ansible, cluster, n
     assert (entry["state"], f"{kube.namespace}/agentinfra.jr2 is damaged" in failure(found)) == ("unknown", True)
     kube("delete", "configmap", "agentinfra.jr2")
     assert "nothing is named" in failure(call("platforms_info", cluster, variables={"agentinfra_min_days": 30}))
+
+
+@pytest.mark.parametrize("refused", ["selfsubjectreviews", "last-change"])
+def test_a_run_succeeds_although_it_cannot_leave_its_name(instance, proxy, refused):
+    proxy.fault = lambda request: (403, "no") if refused in f"{request.path}{request.body}" else None
+    result = succeeded(instance.converge(agentinfra_kubeconfig=proxy.kubeconfig, **NO_PARTS))
+    (line,) = (note for note in instance.status()["notes"] if "last change" in note)
+    if refused == "last-change":
+        assert "Who made this change was not recorded" in result["warnings"] and "not recorded" in line
+    else:
+        assert line.endswith("by a user whom the API server did not name")

@@ -1,6 +1,7 @@
 """An Instance's whole life on real nodes, through the playbooks."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -48,6 +49,8 @@ def test_publish_check_tear_down_and_resume(instance, ansible, kube, cluster, tm
         status = ansible.run("status.yml", {"jr2_name": kube.namespace})
     assert publishes(kube) == [200]
     assert status.last["assembly"] == {"hash": assembly["hash"], "workflows": ["greet"]}
+    assert re.search(r"jr2 objects: (\d\d) of \1 are in order", status.output)
+    assert re.search(r"jr2 last change: \S+Z by tester\n", status.output)
     for line in ("orchestrator: ready", "instance_harness: ready", "effector: ready", "held_ca: ready: 3649 days left"):
         assert f"jr2 {line}" in status.output
 

@@ -46,6 +46,7 @@ def test_a_serving_instance_outlives_a_refused_publish_and_loses_its_state_only_
     held = json.dumps([{"hash": first, "kitVersion": "0.5.0", "runs": ["run-1", "run-2"]}])
     kube(*IN_ORCHESTRATOR, f"echo '{held}' > /instance/.jr2/assemblies/runs.json")
     kube("label", "deployment", "jr2-orchestrator", "jr2.dev/version=0.5.0", "--overwrite")
+    assert {"jr2 version: 0.5.0", "jr2 live runs: 2, with 0 Sandboxes"} <= set(instance.status()["notes"])
     with no_writes():
         refused = instance.converge()
     assert "ends its 2 live runs" in failure(refused)
@@ -59,6 +60,7 @@ def test_a_serving_instance_outlives_a_refused_publish_and_loses_its_state_only_
 
     claim = kube.get("pvc", "jr2-state")["spec"]["volumeName"]
     kube("delete", "pvc", "jr2-state", "--wait=false")
+    assert {name: state for name, state in states(instance).items() if state != "ready"} == {"objects": "failed"}
     with no_writes():
         refused = instance.converge()
     assert f"kubectl patch pv {claim}" in failure(refused)

@@ -167,12 +167,9 @@ class Writer:
             self._delete_as_planned(live, dependents_first=has_pods and await_seconds is not None)
         if await_seconds is not None:
             held = f", which needs its controller to clear {some(finalizers_of(live))}" if finalizers_of(live) else ""
+            subject = f"{ref} to go{held}"
             with naming_stuck_pods(self.cluster, live):
-                self.wait_for(
-                    f"{ref} to go{held}",
-                    lambda: _uid(self.cluster.get_in_any_version(ref)) != _uid(live),
-                    await_seconds,
-                )
+                self.wait_for(subject, lambda: _uid(self.cluster.get_in_any_version(ref)) != _uid(live), await_seconds)
 
     def wait_for(self, subject: str, done: Callable[[], object], seconds: int | None = None) -> None:
         seconds = self.timeout or seconds or _SETTLE_SECONDS

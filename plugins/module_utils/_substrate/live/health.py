@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._kube.jobs import removes_itself
 from ..._kube.objects import Object, Ref, secret_data
 from ..._kube.recorded_objects import expected
 from ..._pki.certificates import holds_certificates
@@ -15,8 +16,8 @@ def needed(record: Record) -> dict[Ref, str]:
     if not (release := record.current):
         return {}
     entries = record.inventory.entries
-    may_be_gone = entries.keys() - set(expected(entries))
-    stages = {item.ref: item.stage for item in release.items if item.ref not in may_be_gone}
+    going = entries.keys() - set(expected(entries))
+    stages = {item.ref: item.stage for item in release.items if item.ref not in going and not removes_itself(item.body)}
     if move := record.move:  # It replaces the objects that only one of its two versions has.
         shared = record.releases[move.source].refs & record.releases[move.target].refs
         stages = {ref: stage for ref, stage in stages.items() if ref in shared}
