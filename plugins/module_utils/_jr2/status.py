@@ -134,7 +134,7 @@ def _objects(task: Task, seen: Observation, judged: list[Component]) -> list[Com
     if live:
         task.note(f"jr2 {recorded_objects.tally(len(live), len(faults))}")
     return [
-        Component(recorded_objects.COMPONENT, str(ref), verdict.state, f"{ref}: {verdict.reason}", verdict.evidence)
+        Component(recorded_objects.COMPONENT, str(ref), verdict.state, verdict.reason, verdict.evidence)
         for ref, verdict in faults.items()
         if str(ref) not in said
     ]
@@ -153,5 +153,7 @@ def _report_facts(task: Task, seen: Observation) -> None:
 
 
 def _line(component: Component) -> str:
+    if component.name == recorded_objects.COMPONENT:
+        return f"{component.subject} is {component.state}: {component.reason}"
     named = component.subject in component.reason or component.subject == "Assembly"
     return f"{component.name} is {component.state}: {component.reason}{'' if named else f' ({component.subject})'}"

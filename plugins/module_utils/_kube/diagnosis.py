@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._readiness.pods import container_statuses, is_ready
+from .._readiness.pods import container_statuses, has_silent_node, is_ready
 from .._readiness.verdict import Observed
 from .client.cluster import Cluster
 from .objects import Object, dig, is_terminating
@@ -44,6 +44,8 @@ def diagnose(cluster: Cluster, observed: Observed) -> str:
     states = "\n".join(line for line in text.splitlines() if line.startswith(("  container ", "    ")))
     evidences = (observed.dry_run_refusal,) if observed.dry_run_refusal else (states, text)
     cause = next((cause for evidence in evidences for sign, cause in _CAUSES if sign in evidence), "")
+    if silent := next(filter(has_silent_node, pods), None):
+        cause = f"node {dig(silent, 'spec', 'nodeName')} is down"
     return f"{text}\nLikely cause: {cause}." if cause else text
 
 

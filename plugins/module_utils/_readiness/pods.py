@@ -22,6 +22,12 @@ def is_ready(pod: Object) -> bool:
     return bool(condition(pod, "Ready")) and not pod["metadata"].get("deletionTimestamp")
 
 
+def has_silent_node(pod: Object) -> bool:
+    """A kubelet would change both conditions. Kubernetes changes only `Ready` when a node goes silent."""
+    contradicts = condition(pod, "ContainersReady") and condition(pod, "Ready", "False")
+    return bool(contradicts) and not section(pod, "spec").get("readinessGates")
+
+
 def container_statuses(pod: Object) -> list[Object]:
     """Init containers first, each with the image that the spec asks for."""
     spec, status = section(pod, "spec"), section(pod, "status")
@@ -66,8 +72,7 @@ def delay(pod: Object) -> str:
             return f"pod {name}, container {status['name']}: {state}"
     if node and not container_statuses(pod):
         return f"pod {name} has not been started by its node, {node}"
-    # A kubelet would have changed both conditions. Kubernetes changes only this one when a node goes silent.
-    if condition(pod, "ContainersReady") and not is_ready(pod) and not section(pod, "spec").get("readinessGates"):
+    if has_silent_node(pod):
         return f"pod {name} is on node {node}, which has stopped reporting"
     return f"pod {name} is starting{f' on node {node}' if node else ''}"
 

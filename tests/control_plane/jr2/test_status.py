@@ -42,7 +42,7 @@ def converged(instance, kube):
 
 def test_each_broken_object_is_named(converged, kube, no_writes):
     assert troubles(converged) == {}
-    assert f"{kube.namespace}/jr2-state: it is not bound" in converged.status()["msg"]
+    assert f"{kube.namespace}/jr2-state is pending: it is not bound" in converged.status()["msg"]
     kube("scale", "statefulset", HARNESS, "--replicas=0")
     kube("delete", "pod", f"{HARNESS}-0", "--ignore-not-found")
     kube("delete", "secret/jr2-instance", "configmap/jr2-ca", "rolebinding/jr2-orchestrator", f"pvc/{CONVERSATIONS}")
@@ -65,7 +65,7 @@ def test_each_broken_object_is_named(converged, kube, no_writes):
     assert found.keys() == expected.keys()
     for name, words in expected.items():
         assert words in found[name]
-        assert message.count(name.replace("/", f" {kube.namespace}/")) >= 1
+        assert name.replace("/", f" {kube.namespace}/") in message
     for kind, name in (("pvc", "jr2-state"), ("daemonset", "jr2-repo-cache")):
         kube.patch(kind, name, {"metadata": {"finalizers": None}})
 

@@ -4,7 +4,7 @@ import sys
 import time
 
 from tests.harness.jr2.cases import OFFLINE
-from tests.harness.operations import succeeded
+from tests.harness.operations import call, succeeded
 from tests.harness.playbooks import ROOT
 from tests.harness.registration.documents import CANARY, model, template, workspace
 
@@ -30,6 +30,7 @@ def test_the_example_from_check_mode_to_teardown(rig, ansible, only_reads, tmp_p
     with only_reads():
         assert ansible.run("site.yml", variables, *EXAMPLE).changed == 0
         assert "registration Model billing/planner: ready" in ansible.run("status.yml", variables, *EXAMPLE).output
+        assert {"name": "billing-team", "records": 4} in call("platforms_info", rig.cluster)["owners"]
     removed = ansible.run("teardown.yml", {**variables, "agentinfra_teardown": "registration"})
     assert "invoice-bot-3 was kept" in removed.text and set(rig.stored()) == {"invoice-bot-3"}
     assert "Gateway billing/git-only: absent" in ansible.fail("status.yml", variables, *EXAMPLE)
