@@ -10,6 +10,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._pki.certificates 
 from tests.harness.cluster.processes import wait_for
 from tests.harness.jr2.instance import CONVERSATIONS, HARNESS, NO_PARTS, changes
 from tests.harness.jr2.owner import owner  # noqa: F401
+from tests.harness.jr2.upstream_installs import install_0_3_0, install_0_5_1
 from tests.harness.operations import call, failure, succeeded
 
 LAST_CHANGE = "agentinfra.kube/last-change"
@@ -94,6 +95,18 @@ def test_damaged_keys_and_certificates_near_their_end_fail_it(converged, kube):
     assert troubles(converged).keys() == {"Secret/jr2-held-tls", "Secret/jr2-held-ca"}
     converged.variables["agentinfra_min_days"] = "soon"
     assert "agentinfra_min_days: must be a whole number" in failure(converged.status())
+
+
+@pytest.mark.parametrize(
+    ("install", "name", "version"), [(install_0_5_1, "full", "0.5.1"), (install_0_3_0, "menu-agents", "0.3.0")]
+)
+def test_an_instance_that_jr2_up_made_has_no_fault(instance, kube, install, name, version):
+    install(kube)
+    instance.variables.update(jr2_name=name, jr2_namespace=kube.namespace, jr2_operator_manage=False)
+    if kube.get("statefulset", HARNESS):
+        wait_for("the Harness's claim", lambda: kube.get("pvc", CONVERSATIONS))
+    assert troubles(instance) == {}
+    assert [instance.status()[key] for key in ("version", "last_change")] == [version, None]
 
 
 def test_what_is_only_kept_may_be_deleted(converged, kube):

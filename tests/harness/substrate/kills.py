@@ -74,6 +74,8 @@ def _kubernetes_write(_pool, method, url, body, _headers):
     if re.search(r"/ate-system/pods(/.*asset.*)?$", path):
         return (f"{method} an asset check",)
     content = json.loads(body or "{}")
+    if path.endswith("/agentinfra.substrate") and "data" not in content:
+        return None  # Who made the change. It is a run's last write, so a kill after it leaves nothing undone.
     if path.endswith("/agentinfra.substrate"):  # Until there are keys, each run renders other digests.
         content = json.loads(content["data"]["inventory.json"])
         content["notes"]["releases"] = sorted(unpack(content["notes"]["releases"])["migrations"])

@@ -33,6 +33,12 @@ def assert_back_at_the_old_version(site):
     assert site.kube.names("daemonsets") == {"atelet-v1"}
     assert not site.workers.get("deployment", "general")["spec"].get("paused")
     assert not succeeded(site.converge())["changed"]
+    assert_objects_in_order(site)
+
+
+def assert_objects_in_order(site):
+    report = site.call("status_info", {}, components=["objects"])
+    assert (report["msg"], report["last_change"]["unsigned_time"]) == ("Substrate is ready.", None)
 
 
 def assert_node2_still_serves(site, pod):
@@ -186,6 +192,7 @@ def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
         assert journal.count(order[0]) == 2  # Its one worker is drained twice. node2 may have got that one's successor.
         assert not succeeded(site.call("converge", site.new))["changed"]
         assert not succeeded(site.upgrade())["changed"]
+        assert_objects_in_order(site)
 
         site.api.set_state(actor="billing/running", state="RUNNING")
         commit, _ = make_repository(tmp_path / "ax", {AX_PROTO_PATH: AX_PROTO})

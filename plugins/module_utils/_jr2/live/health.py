@@ -9,6 +9,7 @@ from ..._kube.recorded_objects import expected
 from ..._pki.certificates import Identity, ca_misfit, expiry, is_issued_by
 from ..._readiness.services import is_backend
 from ..._readiness.verdict import Verdict
+from ..guards.version_and_size import newer_version
 from ..inputs.settings import Instance
 from ..keys.tokens import KEY_NAMES, Keys, fault
 from ..upstream import release
@@ -55,7 +56,7 @@ def damage(seen: Observation, ref: Ref, body: Object) -> Verdict | None:
     if ref.is_a("Service") and not any(is_backend(workload, body) for workload in _workloads(seen)):
         trouble = "it selects none of the Instance's workloads"
     elif ref.is_a("Secret") and ref.name == release.INSTANCE_SECRET:
-        trouble = _key_damage(secret_data(body), seen.predates_0_5)
+        trouble = _key_damage(secret_data(body), seen)
     return Verdict("failed", trouble) if trouble else None
 
 
@@ -85,13 +86,14 @@ def _workloads(seen: Observation) -> list[Object]:
     return [body for ref, body in seen.present if ref.is_a(*release.WORKLOAD_KINDS)]
 
 
-def _key_damage(stored: dict[str, bytes], predates_0_5: bool) -> str:
+def _key_damage(stored: dict[str, bytes], seen: Observation) -> str:
     troubles = {name: fault(stored, name) for name in KEY_NAMES}
-    if predates_0_5 and troubles["JR2_PUBLISH_TOKEN"] == "missing":
+    if seen.predates_0_5 and troubles["JR2_PUBLISH_TOKEN"] == "missing":
         del troubles["JR2_PUBLISH_TOKEN"]
     if found := [f"{name} is {trouble}" for name, trouble in troubles.items() if trouble]:
         return f"{', and '.join(found)}. {_RESTORE}"
     derived = Keys(b"", b"", stored["JR2_SIGNING_KEY"]).sandbox_token(release.HARNESS).encode()
-    if stored.get(_HARNESS_TOKEN) != derived and not predates_0_5:
+    # Another version of jr2 can derive it in another way.
+    if stored.get(_HARNESS_TOKEN) != derived and not (seen.older_version or newer_version(seen)):
         return f"{_HARNESS_TOKEN} does not fit JR2_SIGNING_KEY, so one of them was changed by hand"
     return ""

@@ -184,8 +184,10 @@ class Reconciler:
 
     def unlock(self) -> None:
         if self._lock.held:
-            self._sign()
-            self._lock.release()
+            try:
+                self._sign()
+            finally:
+                self._lock.release()
 
     def _sign(self) -> None:
         if self._home.signed and self._lock.held and self.task.result["changed"]:
