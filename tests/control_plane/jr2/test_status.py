@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._pki.certificates import issue_ca
 
 from tests.harness.cluster.processes import wait_for
+from tests.harness.jr2 import upstream_installs
 from tests.harness.jr2.instance import CONVERSATIONS, HARNESS, NO_PARTS, changes
 from tests.harness.jr2.owner import owner  # noqa: F401
 from tests.harness.jr2.upstream_installs import install_0_3_0, install_0_5_1
@@ -100,7 +101,8 @@ def test_damaged_keys_and_certificates_near_their_end_fail_it(converged, kube):
 @pytest.mark.parametrize(
     ("install", "name", "version"), [(install_0_5_1, "full", "0.5.1"), (install_0_3_0, "menu-agents", "0.3.0")]
 )
-def test_an_instance_that_jr2_up_made_has_no_fault(instance, kube, install, name, version):
+def test_an_instance_that_jr2_up_made_has_no_fault(instance, kube, install, name, version, monkeypatch):
+    monkeypatch.setattr(upstream_installs, "_install_operator", lambda _kube: None)  # The other tests share it.
     install(kube)
     instance.variables.update(jr2_name=name, jr2_namespace=kube.namespace, jr2_operator_manage=False)
     if kube.get("statefulset", HARNESS):
