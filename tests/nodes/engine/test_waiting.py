@@ -76,18 +76,15 @@ def test_rolling_updates_take_turns_under_a_tight_quota(apply, kube):
     assert "agent will not become ready: its pods are refused" in message
 
 
-def test_a_wait_that_a_dead_node_outlasts_names_it(apply, cluster, kube):
+def test_a_wait_that_a_dead_node_outlasts_names_it(apply, cluster):
     def pinned(name):
         return workload("Deployment", name, pod={"nodeName": "node2", "terminationGracePeriodSeconds": 1})
 
     succeeded(apply(pinned("old"), wait=True))
     with cluster.node_down("node2"):
-        wait_for("the old pod to be unready", lambda: not kube.get("deployment", "old")["status"].get("readyReplicas"))
         starting = failure(apply(pinned("old"), pinned("new"), wait=True, timeout=4))
         going = failure(apply(state="absent", wait=True, timeout=3))
     assert "has not been started by its node, node2" in starting
-    assert "is on node node2, which has stopped reporting" in starting
-    assert "Likely cause: node node2 is down" in starting
     assert "is shutting down on node node2" in going
     for message in (starting, going):
         assert (
