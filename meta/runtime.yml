@@ -5,6 +5,7 @@ action_groups:
     - apply
     - readiness_info
     - backup
+    - platforms_info
     - jr2_converge
     - jr2_status_info
     - jr2_teardown

@@ -6,6 +6,9 @@
   vars:
     restore_scope: "{{ agentinfra_backup | default(none) | agentinfra.kube.backup_scope }}"
   tasks:
+    - name: Check the choice of hosts
+      ansible.builtin.import_tasks: tasks/check_hosts.yml
+
     - name: Refuse a mistake in agentinfra_backup
       ansible.builtin.fail:
         msg: "{{ restore_scope.problem }}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: backup_scope
 short_description: Read the parts that a backup or a restore covers
-version_added: 0.2.0
+version_added: 0.1.0
 description: The playbook C(restore.yml) uses it to choose its tasks.
 author: agentinfra.kube maintainers (@agentinfra)
 options:

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: backup
 short_description: Save a jr2 Instance and Agent Substrate in one encrypted archive
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - Streams the parts in C(agentinfra_backup) to C(agentinfra_backup_path), encrypted in the age format.
   - The file appears only when it is complete, and an existing file is never overwritten.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 Verb = Literal[
+    "cluster status",
     "jr2 converge",
     "jr2 status",
     "jr2 teardown",
@@ -59,7 +60,7 @@ _RECORDS: Verbs = (*_LISTED, "registration teardown")
 _AX: Verbs = (*_RECORDS, "substrate rollback")
 _SUBSTRATE: Verbs = (*_INSTALL, "substrate status", "substrate rollback", "substrate teardown")
 _RESTORE: Verbs = ("jr2 restore", "substrate restore")
-_CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS, "backup", *_RESTORE)
+_CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS, "backup", *_RESTORE, "cluster status")
 
 _COMPONENTS = (
     *("definitions", "keys", "signer", "database", "api", "migration", "controller"),
@@ -81,7 +82,12 @@ _PATCH = (
 )
 
 VARIABLES = {
-    "agentinfra_hosts": Variable("text", (), "The hosts that the playbooks run on, as a pattern.", "`localhost`"),
+    "agentinfra_hosts": Variable(
+        "text",
+        (),
+        "The hosts that the playbooks run on, as a pattern. Give it as an extra variable, and not in the inventory.",
+        "`localhost`",
+    ),
     "agentinfra_kubeconfig": Variable(
         "text or map",
         _CLUSTER,
@@ -123,6 +129,12 @@ VARIABLES = {
         "The names of the losses that this run may cause, copied from the last line of a refusal. "
         "A name covers one occurrence.",
         "`[]`",
+    ),
+    "agentinfra_min_days": Variable(
+        "number",
+        ("jr2 status", "substrate status", "cluster status"),
+        "Status fails if a certificate has fewer days left than this.",
+        "it fails only once a certificate has expired",
     ),
     "agentinfra_teardown": Variable(
         "words",

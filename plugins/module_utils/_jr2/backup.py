@@ -6,7 +6,7 @@ import contextlib
 import json
 import secrets
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -63,7 +63,8 @@ def prepare(
     variables = read_identity(task)  # The same, laid over the config.
     instance, pods = read_instance(variables), VolumePods.read(variables)
     variables.finish()
-    with options.reconciler(task, cluster, home_of(instance), key_secrets(instance)) as reconciler:
+    home = replace(home_of(instance), signed=False)  # Its short-lived pods are no change to the Instance.
+    with options.reconciler(task, cluster, home, key_secrets(instance)) as reconciler:
         plan = reconciler.reconcile(partial(_plan, cluster, instance, pods), lambda _plan: None)
         if plan.saved.not_saved:
             names = some((f"{kind} {name}" for kind, name in plan.saved.not_saved), 30)

@@ -22,6 +22,12 @@ def is_ready(pod: Object) -> bool:
     return bool(condition(pod, "Ready")) and not pod["metadata"].get("deletionTimestamp")
 
 
+def has_silent_node(pod: Object) -> bool:
+    """A kubelet would change both conditions. Kubernetes changes only `Ready` when a node goes silent."""
+    contradicts = condition(pod, "ContainersReady") and condition(pod, "Ready", "False")
+    return bool(contradicts) and not section(pod, "spec").get("readinessGates")
+
+
 def container_statuses(pod: Object) -> list[Object]:
     """Init containers first, each with the image that the spec asks for."""
     spec, status = section(pod, "spec"), section(pod, "status")
@@ -55,16 +61,20 @@ def certain_failure(pod: Object, observed: Observed, *, crashes_count: bool = Tr
 
 def delay(pod: Object) -> str:
     """What an unready pod is waiting for."""
-    name = pod["metadata"]["name"]
+    name, node = pod["metadata"]["name"], section(pod, "spec").get("nodeName")
     if pod["metadata"].get("deletionTimestamp"):
-        return f"pod {name} is shutting down"
+        return f"pod {name} is shutting down{f' on node {node}' if node else ''}"
     if unscheduled := condition(pod, "PodScheduled", "False"):
         return f"pod {name} has no node: {unscheduled.get('message')}"
     for status in container_statuses(pod):
         if not status.get("ready"):
             state = section(status, "state", "waiting").get("reason") or "not ready yet"
             return f"pod {name}, container {status['name']}: {state}"
-    return f"pod {name} is starting"
+    if node and not container_statuses(pod):
+        return f"pod {name} has not been started by its node, {node}"
+    if has_silent_node(pod):
+        return f"pod {name} is on node {node}, which has stopped reporting"
+    return f"pod {name} is starting{f' on node {node}' if node else ''}"
 
 
 def pod_verdict(observed: Observed) -> Verdict:

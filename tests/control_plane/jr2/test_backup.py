@@ -103,6 +103,7 @@ def test_live_data_and_keys_go_only_by_consent_and_an_unfinished_restore_holds_o
     with no_writes():
         for step in ("plan", *ROLE_LAYERS):
             assert "Run restore.yml again" in failure(instance.step(step))
+        assert "Run restore.yml again" in instance.status()["msg"]
         assert "has not finished" in failure(backup.take(instance, agentinfra_backup_path=tmp_path / "new.age"))
         assert names(succeeded(backup.restore(instance, check_mode=True))) == [CONVERSATIONS, "jr2-state"]
         assert consent_to(backups().restore(instance))

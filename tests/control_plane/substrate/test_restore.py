@@ -117,6 +117,8 @@ def test_a_killed_restore_holds_off_every_other_verb_and_a_renewal_goes_on_after
         registered = call("registration_converge", cluster, variables={**target.old, **OWNER})
         for refused in (target.converge(**EXTERNAL), target.upgrade(), target.rollback(), store.attempt(target)):
             assert "is unfinished; restore.yml goes on with it" in failure(refused)
+        judged = call("substrate_status_info", cluster, variables={}, components=["keys"])
+        assert "is unfinished; restore.yml goes on with it" in judged["msg"]
         assert "is unfinished, so no record was changed" in failure(registered)
 
         _, kills = killed_until_done(lambda: succeeded(restore(target, saved)), every=3)

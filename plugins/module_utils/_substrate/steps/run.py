@@ -134,7 +134,7 @@ def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
 
 @contextlib.contextmanager
 def run_on(task: Task, cluster: Cluster, options: RunOptions, report: Report | None = None) -> Iterator[Run]:
-    home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions")
+    home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions", signed=True)
     pools = dict.fromkeys(keys.POOLS, ("pool",))
     with options.reconciler(task, cluster, home, pools, report=report) as reconciler:
         run = Run(reconciler, options)
