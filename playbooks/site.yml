@@ -38,3 +38,8 @@
         rolespec_validate: false
       when: site_registers | bool
       tags: [registration]
+
+    - name: Fail if anything would change
+      agentinfra.kube.fail_on_change:
+      when: agentinfra_fail_on_change is defined
+      tags: [always]

@@ -9,3 +9,8 @@
         name: agentinfra.kube.substrate
         tasks_from: rollback
         rolespec_validate: false
+
+    - name: Fail if anything would change
+      agentinfra.kube.fail_on_change:
+      when: agentinfra_fail_on_change is defined
+      tags: [always]

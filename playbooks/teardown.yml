@@ -50,3 +50,8 @@
         tasks_from: teardown
         rolespec_validate: false
       when: "'substrate' in teardown_scope.parts"
+
+    - name: Fail if anything would change
+      agentinfra.kube.fail_on_change:
+      when: agentinfra_fail_on_change is defined
+      tags: [always]

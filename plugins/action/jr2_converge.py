@@ -55,4 +55,5 @@ class ActionModule(RoleAction):
             "skipped_steps",
             "built_images",
             "losses",
+            "plan_digest",
         )

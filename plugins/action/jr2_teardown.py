@@ -26,4 +26,4 @@ class ActionModule(IdentityAction):
         task.params["controller"] = found
 
     def workflow_results(self, task: Task) -> dict[str, Any]:
-        return self.results_by_instance(task, "jr2_teardown", "kept", "msg")
+        return self.results_by_instance(task, "jr2_teardown", "kept", "msg", "plan_digest")

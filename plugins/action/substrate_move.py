@@ -23,6 +23,8 @@ class ActionModule(RoleAction):
     def prepare(self, task: Task) -> None:
         super().prepare(task)
         variables = task.params["variables"]
+        if self.continues_a_run(task) and (digest := self.variables.get("substrate_move", {}).get("plan_digest")):
+            task.result["plan_digest"] = str(digest)  # This result takes the place of the one that had it.
         if given := variables.get("substrate_drain_tasks"):
             path = self.find_path(str(given))
             if not path.is_file():

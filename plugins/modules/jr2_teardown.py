@@ -26,6 +26,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+plan_digest:
+  description: The digest of the plan, for C(agentinfra_expect_plan).
+  type: str
+  returned: once there is a plan
 instance:
   description: The Instance's name.
   type: str

@@ -27,6 +27,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+plan_digest:
+  description: The digest of the plan, for C(agentinfra_expect_plan).
+  type: str
+  returned: once there is a plan
 records:
   description:
     - Each record's C(kind), C(atespace), C(name), C(outcome), C(reason), C(digest), C(identity) and C(proto).

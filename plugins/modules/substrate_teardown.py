@@ -25,6 +25,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+plan_digest:
+  description: The digest of the plan, for C(agentinfra_expect_plan).
+  type: str
+  returned: once there is a plan
 objects:
   description: One entry for each object, as M(agentinfra.kube.apply) returns it, with its stage as C(layer).
   type: list

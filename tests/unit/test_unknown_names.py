@@ -68,8 +68,11 @@ def documents(*patterns):
 
 def test_the_names_that_our_own_tasks_set_are_known():
     ours = set(names_set_in(documents("playbooks/**/*.yml", "roles/*/tasks/**/*.yml")))
-    # The actions publish this one themselves.
-    assert {name for name in ours if name.startswith(PREFIXES)} | {"agentinfra_results"} == OUTPUTS
+    # The actions publish these two themselves.
+    assert {name for name in ours if name.startswith(PREFIXES)} | {
+        "agentinfra_results",
+        "agentinfra_plan_digests",
+    } == OUTPUTS
     assert unknown_names(ours) == {}
 
 

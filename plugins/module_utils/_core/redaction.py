@@ -44,12 +44,7 @@ class Redactor:
         forms = self._forms(with_passwords=True)
         known = (found.span() for form in forms if form in text for found in re.finditer(re.escape(form), text))
         tokens = (found.span() for found in _JWT.finditer(text) if found[1])
-        parts, masked_to = list[str](), 0
-        for start, end in sorted([*known, *tokens, *password_spans(text)]):
-            if start > masked_to or not parts:
-                parts += [text[masked_to:start], MASK]
-            masked_to = max(masked_to, end)
-        return _without_go_values("".join(parts) + text[masked_to:])
+        return _without_go_values(mask_spans(text, [*known, *tokens, *password_spans(text)]))
 
     def _forms(self, *, with_passwords: bool = False) -> set[str]:
         forms, plain = set(self._encoded), set(self._plain)
@@ -68,6 +63,15 @@ class Redactor:
             # A log tail can start in the middle of a key.
             forms.update(line for line in value.splitlines() if len(line) >= 32)
         return {form for form in forms if len(form) >= _SHORTEST}
+
+
+def mask_spans(text: str, spans: list[tuple[int, int]]) -> str:
+    parts, masked_to = list[str](), 0
+    for start, end in sorted(spans):
+        if start > masked_to or not parts:
+            parts += [text[masked_to:start], MASK]
+        masked_to = max(masked_to, end)
+    return "".join(parts) + text[masked_to:]
 
 
 def _without_go_values(text: str) -> str:

@@ -12,7 +12,7 @@ from .redaction import Redactor
 # These keys of a result hold only words of our own, which later tasks and users' playbooks compare.
 _NEVER_MASKED = frozenset(
     ("api_version", "kind", "layer", "outcome", "state", "server", "skipped_steps", "holder", "pending", "prunable")
-) | {"supplied", "image_errands"}
+) | {"supplied", "image_errands", "plan_digest", "approved"}
 
 
 @dataclass

@@ -54,6 +54,16 @@ _RECORDS: Verbs = (*_LISTED, "registration teardown")
 _AX: Verbs = (*_RECORDS, "substrate rollback")
 _SUBSTRATE: Verbs = (*_INSTALL, "substrate status", "substrate rollback", "substrate teardown")
 _CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS)
+# The verbs that show a plan, and can be held to one.
+_PLANNED: Verbs = (
+    *_JR2,
+    "jr2 teardown",
+    *_INSTALL,
+    "substrate rollback",
+    "substrate teardown",
+    "registration converge",
+    "registration teardown",
+)
 
 _COMPONENTS = (
     *("definitions", "keys", "signer", "database", "api", "migration", "controller"),
@@ -106,6 +116,26 @@ VARIABLES = {
         "The names of the losses that this run may cause, copied from the last line of a refusal. "
         "A name covers one occurrence.",
         "`[]`",
+    ),
+    "agentinfra_plan_path": Variable(
+        "text",
+        _PLANNED,
+        "A folder on the controller. For each host it gets a folder with `plan.md`, `plan.json` and `manifests.yml`, "
+        "in which secrets are masked.",
+        "no files",
+    ),
+    "agentinfra_expect_plan": Variable(
+        "words",
+        _PLANNED,
+        "The digests of the approved plans, each as a run printed it after `Plan digest:`. Any other plan that would "
+        "change something is refused, and so is an empty value.",
+        "any plan is carried out",
+    ),
+    "agentinfra_fail_on_change": Variable(
+        "flag",
+        _PLANNED,
+        "With `--check`, fail at the end of the playbook if anything would change. Without `--check` it is refused.",
+        "`false`",
     ),
     "agentinfra_teardown": Variable(
         "words",
@@ -545,6 +575,7 @@ VARIABLES = {
 # What our own tasks register, set or publish. A test derives the same set from the YAML.
 OUTPUTS = {
     "agentinfra_results",
+    "agentinfra_plan_digests",
     "jr2_result",
     "jr2_status",
     "jr2_teardown_result",

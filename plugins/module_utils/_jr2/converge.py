@@ -6,12 +6,13 @@ they share travels in the result's `run`, and each plans again under the lock.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 from functools import partial
 
 from .._core.errors import Denied, Failure, after_changes
 from .._core.task import Task
+from .._kube.apply.outline import Outline
 from .._kube.apply.plan import Change
 from .._kube.apply.reconciler import Home, Plan, Reconciler, despite_races
 from .._kube.apply.report import describe, tally
@@ -28,6 +29,7 @@ from .live.observation import TORN_DOWN, inventory_ref, owner_name
 from .steps.instance_plan import InstancePlan
 from .steps.layer_run import Handover, LayerRun, Work
 from .steps.layers import FOUNDATION, LAYERS, REPLACES_OLD_TOKENS, ROLE_LAYERS
+from .steps.outlining import outline_of
 from .steps.planning import make_plan
 from .steps.rollout import removal_seconds
 from .upstream import release
@@ -51,6 +53,7 @@ def converge(task: Task) -> None:
     summary["changes"] += [each for each in task.result.get("objects", []) if each["outcome"] != "unchanged"]
     summary["losses"] += task.result.get("losses", [])
     summary.setdefault("server", task.result.get("server"))
+    summary.setdefault("plan_digest", task.result.get("plan_digest"))
     if not last:
         task.result["run"] = asdict(handover)
         return
@@ -76,21 +79,25 @@ def _perform(task: Task, handover: Handover, step: str, last: bool) -> bool:
     options, instance = request.options, request.settings.instance
     handover.supplied = asdict(request.supplied)
     handover.summary.update(built_images=request.supplied.built, instance=instance.name)
-    with (
-        options.connect(task) as cluster,
-        options.reconciler(task, cluster, home_of(instance), key_secrets(instance), baton=handover.baton) as reconciler,
-    ):
-        driver = _Driver(cluster, reconciler, request, handover)
-        if step == "plan":
-            driver.begin()
-            last = not handover.pending
-        elif step != "finish":
-            driver.converge_layer(step, alone=last)
-        if last:
-            driver.prune()
-        else:
-            reconciler.hand_on()
-        task.result["msg"] = reconciler.report.summary()
+    home, is_continued = home_of(instance), step != "plan" and bool(task.params["run"])
+    with options.connect(task) as cluster:
+        scope = "" if is_continued or step == "plan" else f"the layer {step} of "
+        review = options.review(task, cluster, f"{scope}{home.owner}")
+        if is_continued:
+            review.resume(handover.baton.approved)
+        held = options.reconciler(task, cluster, home, key_secrets(instance), baton=handover.baton, review=review)
+        with held as reconciler:
+            driver = _Driver(cluster, reconciler, request, handover)
+            if step == "plan":
+                driver.begin()
+                last = not handover.pending
+            elif step != "finish":
+                driver.converge_layer(step, alone=last)
+            if last:
+                driver.prune()
+            else:
+                reconciler.hand_on()
+            task.result["msg"] = reconciler.report.summary()
     return last
 
 
@@ -101,6 +108,11 @@ class _StepPlan(Plan):
     whole: InstancePlan
     layers: list[str]
     work: dict[str, Work]
+    # It can say more than the step does, since the first step speaks for the whole run.
+    outlined: Callable[[], Outline] | None = None
+
+    def outline(self) -> Outline:
+        return self.outlined() if self.outlined else super().outline()
 
 
 class _Driver:
@@ -120,14 +132,11 @@ class _Driver:
             plan = _step_plan(whole, [] if old_git_tokens(whole.context.seen) else [FOUNDATION], work)
             plan.losses = whole.losses_of(*LAYERS)
             plan.needs_lock = whole.must_write(*LAYERS) or whole.must_prune(*LAYERS) or Work.DEED in found
+            plan.outlined = partial(outline_of, self._run, whole, LAYERS, work)
             self._require_images(plan)
             return plan
 
         first = survey(self._first_plan(LAYERS))
-        planned = [describe(change) for change in (*first.whole.changes, *first.whole.unwanted) if change.writes]
-        self._reconciler.refuse_losses(first.losses)
-        where = f"{self._request.settings.instance.name} on {self._run.cluster.client.access.server}"
-        self._task.progress(f"Plan for {where}: {tally(planned) if planned else 'no object changes'}")
         plan = self._reconciler.reconcile(lambda: survey(self._plan(LAYERS)), self._write_first, first=first)
         whole = plan.whole
         self._handover.pending = [
@@ -151,7 +160,9 @@ class _Driver:
             with_foundation = name == REPLACES_OLD_TOKENS if old_git_tokens(whole.context.seen) else alone
             plan = _step_plan(whole, [FOUNDATION, name] if with_foundation else [name], {})
             # Waiting for a rollout needs no lock. The layers with no objects may find a deed to do once it is over.
-            plan.needs_lock = not whole.changes_of(name) and layer.work(self._run, whole, name) is not Work.NONE
+            work = Work.NONE if whole.changes_of(name) else layer.work(self._run, whole, name)
+            plan.needs_lock = work is not Work.NONE
+            plan.outlined = partial(outline_of, self._run, whole, plan.layers, {name: work} if alone else {})
             if alone and layer.needs_images:
                 self._require_images(plan)
             return plan
@@ -160,7 +171,7 @@ class _Driver:
         if alone:
             layer.when_alone(self._run, whole)
         write = self._write_first if alone else self._write
-        plan = self._reconciler.reconcile(lambda: narrow(self._plan(scope)), write, first=narrow(whole))
+        plan = self._reconciler.reconcile(lambda: narrow(self._plan(scope)), write, first=narrow(whole), is_part=True)
         if plan.whole.must_prune(name):
             self._handover.prunable.append(name)
         else:
@@ -187,7 +198,7 @@ class _Driver:
             self._reconciler.writer.prune(plan.removals, plan.whole.inventory, await_seconds=seconds)
 
         if layers:
-            self._report_kept(self._reconciler.reconcile(plan, write).removals)
+            self._report_kept(self._reconciler.reconcile(plan, write, is_part=True).removals)
 
     def _first_plan(self, layers: Collection[str]) -> InstancePlan:
         """With the checks and warnings that a run needs only once."""
@@ -210,7 +221,10 @@ class _Driver:
         """After every other refusal, since a build takes long, and before the first write."""
         errands = plan.whole.images.errands
         if errands:
-            self._reconciler.refuse_losses(plan.losses)
+            if self._task.check_mode:  # It builds nothing, and its next pass can say which images a real run would.
+                self._reconciler.refuse_losses(plan.losses)
+            else:
+                self._reconciler.submit(plan)
             self._task.result[RESULT_KEY] = asdict(errands)
             raise ErrandsFirst
         self._handover.supplied["platforms"] = self._request.supplied.platforms = errands.platforms

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from .._core.errors import Failure, refuse
 from .._core.poll import poll
@@ -11,6 +12,7 @@ from .._core.results import Kept
 from .._core.task import Task
 from .._core.teardown_scope import read_parts
 from .._kube.apply.inventory import Inventory
+from .._kube.apply.outline import Outline
 from .._kube.apply.ownership import CREATED_BY
 from .._kube.apply.plan import Change, Wanted
 from .._kube.apply.prune import plan_removal
@@ -50,17 +52,21 @@ def teardown(task: Task) -> None:
     task.result.update(parts=parts, instance=instance.name if instance else "")
     shared = Kit(**controller["kit"]).operator_objects() if "operator" in parts else None
     with options.connect(task) as cluster:
-        report = Report(task)
-        if shared is not None:  # Whatever stops that must do so before the Instance goes.
-            _require_rights(cluster, _plan_shared(task, cluster, shared, instance))
+        owners = [*([owner_name(instance.name)] if instance else []), *([] if shared is None else [_SHARED_HOME.owner])]
+        report, review = Report(task), options.review(task, cluster, f"the teardown of {' and '.join(owners)}")
+        reconciler = partial(options.reconciler, task, cluster, report=report, review=review)
+        # Whatever stops that must do so before the Instance goes.
+        afterwards = Plan() if shared is None else _plan_shared(task, cluster, shared, instance)
+        _require_rights(cluster, afterwards)
         if instance:
-            with options.reconciler(task, cluster, home_of(instance), key_secrets(instance), report=report) as held:
-                _InstanceRemoval(held, instance, options, force).run()
+            with reconciler(home_of(instance), key_secrets(instance)) as held:
+                _InstanceRemoval(held, instance, options, force, afterwards).run()
         if shared is not None:
-            with options.reconciler(task, cluster, _SHARED_HOME, {}, report=report) as held:
+            with reconciler(_SHARED_HOME, {}) as held:
                 held.reconcile(
                     lambda: _plan_shared(task, cluster, shared, instance),
                     lambda plan: held.writer.remove(plan.removals, await_seconds=removal_seconds(options)),
+                    is_part=True,
                 )
     kept = [
         Kept(str(Ref(entry["api_version"], entry["kind"], entry["name"], entry["namespace"])), entry["reason"], entry)
@@ -75,13 +81,24 @@ def teardown(task: Task) -> None:
 @dataclass(kw_only=True)
 class _RemovalPlan(Plan):
     seen: Observation
+    # The removal of the operator, which is approved with the Instance's.
+    afterwards: Plan
     run_time: list[Change] = field(default_factory=list)
     objects: list[Change] = field(default_factory=list)
     namespace: list[Change] = field(default_factory=list)
 
+    def outline(self) -> Outline:
+        outline = super().outline()
+        outline.changes += self.afterwards.removals
+        outline.losses += self.afterwards.losses
+        return outline
+
 
 class _InstanceRemoval:
-    def __init__(self, reconciler: Reconciler, instance: Instance, options: RunOptions, force: bool) -> None:
+    def __init__(
+        self, reconciler: Reconciler, instance: Instance, options: RunOptions, force: bool, afterwards: Plan
+    ) -> None:
+        self._afterwards = afterwards
         self._reconciler, self._writer, self._cluster = reconciler, reconciler.writer, reconciler.cluster
         self._task, self._instance, self._options, self._force = reconciler.task, instance, options, force
 
@@ -108,7 +125,7 @@ class _InstanceRemoval:
                 f"Nothing was removed, because Sandboxes are running: {', '.join(running)}. "
                 "Let their runs end, or set jr2_force_teardown, which deletes them with their work."
             )
-        plan = _RemovalPlan(seen=seen)
+        plan = _RemovalPlan(seen=seen, afterwards=self._afterwards)
         if release.INSTANCE_LABEL not in labels_of(seen.namespace) and not belongings(seen):
             self._task.note(f"There is no jr2 Instance in the namespace {self._instance.namespace}.")
             return plan

@@ -11,6 +11,7 @@ from .._core.inputs import Input
 from .._core.task import Task
 from .._core.variables import VARIABLES
 from .apply.reconciler import Home, Reconciler
+from .apply.review import Review, ReviewOptions
 from .client.cluster import Cluster, connect
 from .client.connection import BOUND_TO_A_SERVER
 from .objects import Ref
@@ -29,6 +30,7 @@ class RunOptions:
     skip_checks: tuple[str, ...]
     purge: bool
     accepted_losses: tuple[str, ...]
+    reviewing: ReviewOptions
 
     @classmethod
     def read(cls, variables: Input) -> RunOptions:
@@ -43,7 +45,12 @@ class RunOptions:
             skip_checks=tuple(map(_check, variables["agentinfra_skip_checks"].words())),
             purge=variables["agentinfra_purge"].flag(),
             accepted_losses=tuple(item.text(required=True) for item in variables["agentinfra_accept_loss"].words()),
+            reviewing=ReviewOptions.read(variables),
         )
+
+    def review(self, task: Task, cluster: Cluster, title: str) -> Review:
+        """For a reconciler's `review`. The title follows "Plan for"."""
+        return Review(task, cluster.client.access, title, self.reviewing)
 
     def reconciler(
         self, task: Task, cluster: Cluster, home: Home, keys: Mapping[Ref, tuple[str, ...]], **more: Any

@@ -34,4 +34,6 @@ def converge(task: Task) -> None:
         if backends := backends + load_backends(target for target in unlisted if target.complete):
             from .steps.registrar import Registrar
 
-            Registrar(task, cluster, request, backends).run(ledger)
+            Registrar(task, cluster, request, backends).run(
+                ledger, options.review(task, cluster, f"the records of {owner}")
+            )

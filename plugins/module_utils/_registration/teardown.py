@@ -28,7 +28,8 @@ def teardown(task: Task) -> None:
             from .steps.registrar import Registrar
 
             request = RecordsRequest(owner, wait=False, timeout=options.timeout)
-            steps = Registrar(task, cluster, request, backends).run(ledger, tearing_down=True)
+            review = options.review(task, cluster, f"the teardown of the records of {owner}")
+            steps = Registrar(task, cluster, request, backends).run(ledger, review, tearing_down=True)
             unrevoked = [
                 Kept(f"the key of {s.key}", s.caveat, s.key.as_result()).as_result() for s in steps if s.caveat
             ]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from .._core.errors import Failure, some
 from .._core.inputs import Input
 from .._core.task import Task
+from .._kube.apply.outline import Outline
 from .._kube.apply.plan import Change, refuse_problems
 from .._kube.apply.reconciler import Plan
 from .._kube.checks import POD_SECURITY
@@ -20,10 +23,11 @@ from .guards.stores import store_losses
 from .guards.versions import NEVER_READY, refuse_new_images, refuse_unfit_successor
 from .inputs.request import InstallRequest
 from .live.api import require_grpc
+from .live.keys import CA_POOLS
 from .live.nodes import name_of
 from .names import COMPONENTS, MOVING, NAMESPACE, POOL_LABEL, STAGES, VERSION_LABEL
 from .render.manifests import Item
-from .renewal.renewer import renew_keys
+from .renewal.renewer import announce_renewal, renew_keys
 from .renewal.replacement import plan_marks, write_marks
 from .steps.nodes import NodePlan, plan_nodes, release_nodes, write_labels
 from .steps.pools import await_rollouts, drained_pods, generations, replace_drained
@@ -51,7 +55,7 @@ def converge(task: Task) -> None:
     options, verify_assets = RunOptions.read(variables), variables["substrate_verify_assets"].flag()
     request = InstallRequest.read(variables)
     require_grpc()
-    with open_run(task, options) as run:
+    with open_run(task, options, "Substrate") as run:
         install = _Install(run, request, verify_assets)
         install.converge()
         task.result["msg"] = run.reconciler.report.summary()
@@ -66,6 +70,16 @@ class _InstallPlan(Plan):
     rolled_by_controller: list[Ref]
     drained: list[Change]
     key_marks: list[Change]
+    # Adds what the steps after the write will do.
+    announce: Callable[[_InstallPlan, Outline], None]
+
+    def outline(self) -> Outline:
+        outline = super().outline()
+        edited = [change.ref for change in self.changes if disturbs(change)]
+        outline.restarts += map(str, (*edited, *self.rolled_by_controller))
+        outline.facts.append(self.release.outline_fact)
+        self.announce(self, outline)
+        return outline
 
     @property
     def stages(self) -> set[str]:
@@ -76,6 +90,8 @@ class _Install:
     def __init__(self, run: Run, request: InstallRequest, verify_assets: bool) -> None:
         self._run, self._task, self._request, self._verify_assets = run, run.task, request, verify_assets
         self._checked = False
+        # An unchanged run need not ask for them twice.
+        self._has_every_atespace = False
 
     def converge(self) -> None:
         run, task = self._run, self._task
@@ -129,7 +145,27 @@ class _Install:
             rolled_by_controller=rolled,
             drained=drained,
             key_marks=key_marks,
+            announce=self._announce,
         )
+
+    def _announce(self, plan: _InstallPlan, outline: Outline) -> None:
+        run, settings = self._run, self._request.settings
+        pools = [item.body for item in plan.items if item.ref in CA_POOLS]
+        announce_renewal(run, plan.release, settings.key_rotation, pools, outline)
+        if not settings.atespaces or not run.options.wait:
+            return
+        missing = sorted(set(settings.atespaces))
+        if run.record.current:
+            with contextlib.suppress(Failure):
+                missing = self._missing_atespaces(plan.release)
+        self._has_every_atespace = not missing and not plan.differs
+        if plan.differs:  # The write may replace the server.
+            run.api.close()
+        outline.deeds += [f"The atespace {name} is made, unless it exists by then." for name in missing]
+
+    def _missing_atespaces(self, release: Release) -> list[str]:
+        with self._run.api.session(release) as substrate:
+            return sorted(set(self._request.settings.atespaces) - substrate.atespaces())
 
     def _in_use(self, release: Release) -> list[Release]:
         record = self._run.record
@@ -208,7 +244,7 @@ class _Install:
             removals = plan_removals(run, self._unwanted(release) if is_ours else ())
             return Plan(removals=removals, other_work=_any_goes(removals))
 
-        done = run.reconcile(plan, lambda made: remove_objects(run, made.removals))
+        done = run.reconcile(plan, lambda made: remove_objects(run, made.removals), is_part=True)
         note_kept(run, done.removals)
 
     def _wait(self, release: Release, components: tuple[str, ...]) -> None:
@@ -240,8 +276,7 @@ class _Install:
 
         def plan() -> Plan:
             try:
-                with run.api.session(release) as substrate:
-                    missing[:] = sorted(wanted - substrate.atespaces())
+                missing[:] = [] if self._has_every_atespace else self._missing_atespaces(release)
             except Failure:
                 if not run.task.check_mode:
                     raise

@@ -33,7 +33,7 @@ def rollback(task: Task) -> None:
     ax = census.Ax(read_pin(variables, AX), variables["registration_ax_endpoint"].text())
     variables.finish()
     require_grpc()
-    with open_run(task, replace(options, wait=True)) as run:
+    with open_run(task, replace(options, wait=True), drain.title("rollback")) as run:
         asked = _way_back(run.record)
 
         def plan() -> MovePlan:

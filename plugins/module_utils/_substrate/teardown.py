@@ -10,6 +10,7 @@ from .._core.inputs import Input
 from .._core.results import Kept
 from .._core.task import Task
 from .._kube.apply.definitions import defined_kind
+from .._kube.apply.outline import Outline
 from .._kube.apply.plan import Change
 from .._kube.apply.reconciler import Plan
 from .._kube.client.cluster import concurrently
@@ -47,7 +48,7 @@ def teardown(task: Task) -> None:
     options = RunOptions.read(variables)
     variables.finish()
     require_grpc()
-    with open_run(task, options) as run:
+    with open_run(task, options, "the teardown of Substrate") as run:
         if not run.record.releases:
             task.result.update(
                 msg="Substrate is not installed here by this collection, so nothing was removed.", kept=[]
@@ -87,6 +88,9 @@ class _TeardownPlan(Plan):
         self._labels = list(map(unlabel, marked))
         self.changes = [*self._labels, *plan_accounts(run, ())]
         self.kept = self._kept()
+
+    def outline(self) -> Outline:
+        return replace(super().outline(), kept=self.kept)
 
     def carry_out(self) -> None:
         run = self._run

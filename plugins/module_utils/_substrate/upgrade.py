@@ -38,7 +38,7 @@ def upgrade(task: Task) -> None:
     request = InstallRequest.read(variables)
     require_grpc()
     # Each step depends on the one before it having worked.
-    with open_run(task, replace(options, wait=True)) as run:
+    with open_run(task, replace(options, wait=True), drain.title("retirement" if retire else "upgrade")) as run:
         task.result["node_label"] = f"{VERSION_LABEL}={request.settings.version}"
         if retire:
             _retire(run, request)
@@ -223,4 +223,4 @@ def _plan_retirement(run: Run, request: InstallRequest) -> Plan:
     removals = plan_removals(run, record.releases[record.previous].refs - current.refs)
     guard_pools(run, removals)
     run.task.result["msg"] = f"Version {record.previous} is retired, which ends the rollback to it."
-    return Plan(removals=removals, other_work=True)
+    return Plan(removals=removals, deeds=[run.task.result["msg"]])

@@ -50,6 +50,22 @@ argument_specs:
           The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
           occurrence. It is a list, which can also be written C(a,b). Default: C([]).
         type: raw
+      agentinfra_plan_path:
+        description: >-
+          A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
+          in which secrets are masked. Default: no files.
+        type: str
+      agentinfra_expect_plan:
+        description: >-
+          The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
+          change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
+          Default: any plan is carried out.
+        type: raw
+      agentinfra_fail_on_change:
+        description: >-
+          With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
+          It is true or false. Default: C(false).
+        type: raw
       jr2_name:
         description: >-
           The Instance's name. It is required when there is no folder or pack. Default: C(name) in the config, or else

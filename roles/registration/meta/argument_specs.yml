@@ -36,6 +36,22 @@ argument_specs:
           Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
           false. Default: C(false).
         type: raw
+      agentinfra_plan_path:
+        description: >-
+          A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
+          in which secrets are masked. Default: no files.
+        type: str
+      agentinfra_expect_plan:
+        description: >-
+          The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
+          change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
+          Default: any plan is carried out.
+        type: raw
+      agentinfra_fail_on_change:
+        description: >-
+          With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
+          It is true or false. Default: C(false).
+        type: raw
       substrate_install:
         description: >-
           Have C(site.yml) install Substrate, and C(status.yml) report on it. Registration then does not need it to be
@@ -126,6 +142,22 @@ argument_specs:
         description: >-
           Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
           false. Default: C(false).
+        type: raw
+      agentinfra_plan_path:
+        description: >-
+          A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
+          in which secrets are masked. Default: no files.
+        type: str
+      agentinfra_expect_plan:
+        description: >-
+          The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
+          change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
+          Default: any plan is carried out.
+        type: raw
+      agentinfra_fail_on_change:
+        description: >-
+          With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
+          It is true or false. Default: C(false).
         type: raw
       substrate_install:
         description: >-
@@ -278,6 +310,22 @@ argument_specs:
         description: >-
           The seconds that each wait may take. It is a whole number. Default: each jr2 layer's own limit, 600 for
           Substrate and 300 for registration.
+        type: raw
+      agentinfra_plan_path:
+        description: >-
+          A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
+          in which secrets are masked. Default: no files.
+        type: str
+      agentinfra_expect_plan:
+        description: >-
+          The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
+          change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
+          Default: any plan is carried out.
+        type: raw
+      agentinfra_fail_on_change:
+        description: >-
+          With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
+          It is true or false. Default: C(false).
         type: raw
       substrate_source:
         description: >-

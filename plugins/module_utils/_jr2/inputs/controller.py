@@ -200,6 +200,7 @@ class Controller:
     def _take_assembly(self, assembly: Assembly) -> None:
         archive = assembly.archive
         self.found["assembly"] = {"hash": assembly.hash, "archive": str(archive), "size": archive.stat().st_size}
+        self.found["assembly"]["workflows"] = list(assembly.workflows)
 
     @contextlib.contextmanager
     def _keeping_failures(self) -> Iterator[None]:

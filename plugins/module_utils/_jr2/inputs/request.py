@@ -28,7 +28,7 @@ class InstanceRequest:
     settings: Settings
     placement: Placement
     kit: Kit
-    # Its `hash`, its `size` and the path of its `archive`, if there is one to publish.
+    # Its `hash`, its `size`, its `workflows` and the path of its `archive`, if there is one to publish.
     assembly: Object | None
     # A layer that runs alone has only this, to tell whether a publish will follow.
     assembly_hash: str

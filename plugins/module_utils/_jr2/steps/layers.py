@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from ..._core.losses import Loss
+from ..._kube.apply.outline import Outline
 from ..._kube.apply.plan import Wanted
 from ..guards import losses
 from ..render import effector, foundation, held_pki, instance_harness, operator, orchestrator, priority_classes
@@ -43,6 +44,8 @@ class Layer:
     work: Callable[[LayerRun, InstancePlan, str], Work] = rollout.work
     # Does what `work` found, or in check mode says so. It runs after a write too.
     act: Callable[[LayerRun, InstancePlan, str], None] = rollout.await_workloads
+    # Adds to the plan's outline what `work` found. It must say the same in check mode.
+    announce: Callable[[LayerRun, InstancePlan, Outline], None] = lambda _run, _plan, _outline: None
     needs_kit: bool = True
     needs_assembly: bool = False
     needs_images: bool = False
@@ -54,7 +57,9 @@ _BELOW_WORKLOADS = ("priority_classes", "held_pki", "orchestrator")
 LAYERS = {
     FOUNDATION: Layer(foundation.render, losses=losses.of_keys),
     "priority_classes": Layer(priority_classes.render, needs_kit=False),
-    "provider_preflight": Layer(depends_on=("priority_classes",), work=preflight.work, act=preflight.act),
+    "provider_preflight": Layer(
+        depends_on=("priority_classes",), work=preflight.work, act=preflight.act, announce=preflight.announce
+    ),
     "operator": Layer(operator.render, ("priority_classes",)),
     "held_pki": Layer(held_pki.render, losses=losses.of_ca, needs_kit=False, follows_workflows=True),
     "orchestrator": Layer(
@@ -82,6 +87,7 @@ LAYERS = {
         before_run=put_back.remember,
         work=publishing.work,
         act=publishing.act,
+        announce=publishing.announce,
         needs_assembly=True,
     ),
 }

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from ..._core.errors import Failure, refuse
 from ..._core.poll import poll
+from ..._kube.apply.outline import Outline
 from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import concurrently
 from ..._kube.client.http import ApiError
@@ -34,6 +35,11 @@ def is_due(context: Context) -> bool:
 
 def work(run: LayerRun, plan: InstancePlan, layer: str) -> Work:
     return Work.DEED if is_due(plan.context) and not run.skips_for_want_of_pods(layer) else Work.NONE
+
+
+def announce(_run: LayerRun, plan: InstancePlan, outline: Outline) -> None:
+    models = sorted({model for check in check_pod.checks(plan.context) for model in check.pod.models})
+    outline.deeds.append(f"The provider preflight calls {', '.join(models)} from a pod.")
 
 
 def act(run: LayerRun, plan: InstancePlan, layer: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..._core.errors import Failure, Unavailable
 from ..._core.losses import Loss
 from ..._core.poll import poll
+from ..._kube.apply.outline import Outline
 from ..._kube.apply.reconciler import Plan
 from ..._kube.objects import Object, dig
 from ..folder.hashes import mount_digest
@@ -46,6 +47,25 @@ def work(run: LayerRun, plan: InstancePlan, layer: str) -> Work:
         return Work.NONE
     run.reconciler.refuse_losses(_losses(plan.context, state))
     return Work.DEED
+
+
+def announce(run: LayerRun, plan: InstancePlan, outline: Outline) -> None:
+    assembly, state = run.request.assembly or {}, {"current": None}
+    deed = f"The Assembly {assembly['hash']} is published"
+    if plan.context.seen.named("Deployment", release.ORCHESTRATOR) or plan.context.seen.inventory.live:
+        try:
+            state = Orchestrator(run.cluster, run.request.settings.instance.namespace).state()
+        except Failure:
+            workflows = ", ".join(assembly["workflows"])
+            outline.deeds.append(
+                f"{deed} with the Workflows {workflows}, unless the Orchestrator turns out to have it."
+            )
+            return
+    if not current_if_same(state, assembly):
+        before, after = set(dig(state, "current", "workflows") or ()), set(assembly["workflows"])
+        outline.workflows_added, outline.workflows_removed = sorted(after - before), sorted(before - after)
+        outline.deeds.append(f"{deed} in place of {dig(state, 'current', 'hash')}." if state["current"] else f"{deed}.")
+        outline.losses += _losses(plan.context, state)
 
 
 def act(run: LayerRun, plan: InstancePlan, layer: str) -> None:

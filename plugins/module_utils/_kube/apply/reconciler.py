@@ -19,9 +19,11 @@ from ..objects import Object, Ref, namespace_ref, skeleton
 from .inventory import Inventory
 from .lock import Lock, new_holder
 from .order import stage
+from .outline import Outline
 from .ownership import CREATED_BY
 from .plan import Change
 from .report import Report
+from .review import Review
 from .safekeeping import Safekeeping
 from .writer import Writer
 
@@ -36,7 +38,9 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     removals: list[Change] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
-    # There is a record to save or a deed to do, which no object's change shows.
+    # Work that no object's change shows, with one sentence for each. An approval covers their wording.
+    deeds: list[str] = field(default_factory=list)
+    # There is a record to save, or other work that needs no mention.
     other_work: bool = False
     # Nothing here differs, perhaps, but what follows will write on the strength of this plan.
     needs_lock: bool = False
@@ -45,11 +49,16 @@ class Plan:
 
     @property
     def differs(self) -> bool:
-        return self.other_work or any(change.writes for change in (*self.changes, *self.removals))
+        return self.other_work or bool(self.deeds) or any(change.writes for change in (*self.changes, *self.removals))
 
     @property
     def is_idle(self) -> bool:
         return not (self.differs or self.needs_lock)
+
+    def outline(self) -> Outline:
+        """What a person reviews. A verb whose later steps do more adds that."""
+        changes = [*self.changes, *(change for change in self.removals if change.live)]
+        return Outline(changes=changes, deeds=[*self.deeds], losses=[*self.losses], other_work=self.other_work)
 
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan)
@@ -72,6 +81,7 @@ class Baton:
     holder: str = field(default_factory=new_holder)
     locked: bool = False
     reported_losses: list[str] = field(default_factory=list)
+    approved: list[str] | None = None
 
 
 class Reconciler:
@@ -88,8 +98,13 @@ class Reconciler:
         keys: Mapping[Ref, tuple[str, ...]] | None = None,
         baton: Baton | None = None,
         report: Report | None = None,
+        review: Review | None = None,
     ) -> None:
-        """A platform gives its `keys`, if only `{}`. Then none of them, and no volume, goes except as a loss."""
+        """A platform gives its `keys`, if only `{}`. Then none of them, and no volume, goes except as a loss.
+
+        With a `review`, the first plan is the one that is shown and approved.
+        """
+        self._review = review
         self.task, self.cluster, self.timeout, self._home = task, cluster, timeout, home
         self.report, self._baton = report or Report(task), baton or Baton()
         self._gate = Gate(task, accepted, self._baton.reported_losses)
@@ -113,34 +128,52 @@ class Reconciler:
         *,
         first: AnyPlan | None = None,
         still_holds: Callable[[AnyPlan], bool] = lambda _first: False,
+        is_part: bool = False,
     ) -> AnyPlan:
         """Returns the plan that was carried out, or in check mode only reported. The lock stays until the end.
 
         `first` is a plan that the caller has just made. `still_holds` can spare the second plan.
+        With `is_part`, it may do only what the plan that was approved earlier in the run has.
         """
-        made = first or despite_races(plan)
-        self._gate.judge(made.losses)
+        is_whole = bool(self._review and self._review.is_new)
+        is_part = is_part or is_whole
+
+        def judged(made: AnyPlan) -> AnyPlan:
+            if is_whole:
+                self.submit(made)
+                return made
+            self._gate.judge(made.losses)
+            if is_part and self._review and self._review.approved is not None and not self.task.check_mode:
+                self._review.require_within(made.outline())
+            return made
+
+        made = judged(first or despite_races(plan))
         if self.task.check_mode or made.is_idle:
             return self._only_report(made)
         current = [made] if not self._take_lock() or still_holds(made) else []
 
-        def judged() -> AnyPlan:
-            made = plan()
-            self._gate.judge(made.losses)
-            return made
-
         def attempt() -> AnyPlan:
-            made = current.pop() if current else judged()
+            nonlocal is_whole
+            made = current.pop() if current else judged(plan())
+            is_whole = False  # From here on, a plan lacks what this run has written.
             self._gate.report(made.losses)
             if made.inventory and any(change.unvalidated for change in made.changes):
                 self.writer.write([change for change in made.changes if stage(change) == 0], made.inventory)
-                made = judged()
+                made = judged(plan())
             if made.is_idle:
                 return self._only_report(made)
             write(made)
             return made
 
         return despite_races(attempt)
+
+    def submit(self, plan: Plan) -> None:
+        """Shows the run's whole plan, and refuses it for a loss or for want of approval."""
+        if self._review:
+            self._review.present(plan.outline())
+        self._gate.judge(plan.losses)
+        if self._review:
+            self._review.require_approval()
 
     def refuse_losses(self, losses: list[Loss]) -> None:
         """For a refusal that should come before some slow preparation."""
@@ -171,10 +204,13 @@ class Reconciler:
         except Conflict:
             return
         self.report.add([Change(ref, "created", self._home.layer, after=made)])
+        if self._review:
+            self._review.disregard(name)
 
     def hand_on(self) -> None:
         """Leave the lock, if it is held, for the run's next task."""
         self._baton.locked = self._lock.held
+        self._baton.approved = self._review.approved if self._review else None
         self._baton.reported_losses += [loss["name"] for loss in self.task.result.get("losses", [])]
         self._lock.hand_on()
 

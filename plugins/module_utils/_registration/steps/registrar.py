@@ -8,8 +8,10 @@ from functools import partial
 
 from ..._core.errors import Failure, refuse
 from ..._core.task import Task
+from ..._kube.apply.outline import Outline
 from ..._kube.apply.reconciler import Home, Plan, Reconciler
 from ..._kube.apply.report import Report
+from ..._kube.apply.review import Review
 from ..._kube.apply.writer import Writer
 from ..._kube.client.cluster import Cluster
 from ..._upstream.channel import NotInstalled, RpcError, Unreachable
@@ -21,11 +23,12 @@ from ..servers.server import Server, caveats
 from ..servers.template_server import missing_atespace
 from .batch import Batch, check_room
 from .decisions import Claimant, Decision, Outcome, decide_absent, decide_present
-from .report import report
+from .report import add_records, report
 from .waiting import wait_until_ready
 
 _RACE_ATTEMPTS = 4
 _REFUSED = "Registration was refused, so no record was changed:"
+_UNKNOWN = "What becomes of the records in {} is not known, since its server gives no answer."
 
 
 @dataclass(kw_only=True)
@@ -34,6 +37,13 @@ class _RecordsPlan(Plan):
     decisions: list[Decision]
     # Why records could not be removed.
     failed: dict[Key, str] = field(default_factory=dict)
+    # What is expected of a server that cannot be asked.
+    presumed: list[Decision] = field(default_factory=list)
+    # Why even that is not known.
+    doubts: list[str] = field(default_factory=list)
+
+    def outline(self) -> Outline:
+        return add_records(replace(super().outline(), deeds=self.doubts), [*self.decisions, *self.presumed])
 
 
 class Registrar:
@@ -44,8 +54,11 @@ class Registrar:
         self._servers: dict[Side, Server] = {}
         # Steps that were decided with no server to ask.
         self._unasked: list[Decision] = []
+        # For the outline, which must be the same before and after the run has brought Substrate up.
+        self._presumed: list[Decision] = []
+        self._doubts: list[str] = []
 
-    def run(self, ledger: Ledger, tearing_down: bool = False) -> list[Decision]:
+    def run(self, ledger: Ledger, review: Review | None = None, tearing_down: bool = False) -> list[Decision]:
         task = self._task
         with contextlib.ExitStack() as connections:
             for backend in self._backends.values():
@@ -53,7 +66,9 @@ class Registrar:
             # One writer at a time among all owners, and none waits for readiness while it holds the lock.
             # Records are reported below, so the reconciler's report of objects is not.
             home, unused = Home(LEDGER, "registration"), Report(Task({}))
-            with Reconciler(task, self._cluster, home, self._request.timeout, report=unused) as reconciler:
+            with Reconciler(
+                task, self._cluster, home, self._request.timeout, report=unused, review=review
+            ) as reconciler:
                 done = reconciler.reconcile(
                     lambda: self._plan(Ledger.read(self._cluster)),
                     partial(self._write, reconciler.writer),
@@ -84,10 +99,15 @@ class Registrar:
                 self._unasked += [
                     Decision(key, "kept", reason, recorded=entry, settled=entry) for key, entry in entries
                 ]
+                self._presumed = self._unasked
                 return
             on_its_way = side == "substrate" and request.installs_substrate and isinstance(failure, Unreachable)
+            if on_its_way:
+                claimant, new = self._claimant(side), (key for key in backend.wanted if key not in ledger.entries)
+                self._presumed = [decide_present(claimant, backend.wanted[key], None, None) for key in new]
             # One that is merely down can have atespaces that no variable names.
             if self._may_be_mended_first(failure) and not (on_its_way and isinstance(failure, NotInstalled)):
+                self._doubts += [] if on_its_way else [_UNKNOWN.format(side)]
                 return
             if not on_its_way or (request.wait and not self._task.check_mode):
                 raise
@@ -149,10 +169,17 @@ class Registrar:
             except RpcError as failure:
                 if not self._may_be_mended_first(failure):
                     raise
+                self._doubts.append(_UNKNOWN.format(side))
         refuse(_REFUSED, problems)
         unasked = [step for step in self._unasked if step.sends]
         check_room(ledger, [*decisions, *unasked], self._request.owner, self._protos)
-        return _RecordsPlan(other_work=any(step.writes for step in decisions), ledger=ledger, decisions=decisions)
+        return _RecordsPlan(
+            other_work=any(step.writes for step in decisions),
+            ledger=ledger,
+            decisions=decisions,
+            presumed=self._presumed,
+            doubts=self._doubts,
+        )
 
     def _decide(self, side: Side, ledger: Ledger) -> list[Decision]:
         backend, server, request = self._backends[side], self._servers[side], self._request

@@ -1,18 +1,37 @@
-"""Turns steps into a task's result and its diff."""
+"""Turns steps into a plan's outline, a task's result and its diff."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 import yaml
 
 from ..._core.errors import some
+from ..._core.results import Kept
 from ..._core.task import Task
+from ..._kube.apply.outline import Line, Outline
 from ..._kube.apply.report import tally
 from ..canonical import shown
 from ..records import Record
 from ..servers.ax_effects import OPEN, allows_everything
 from .decisions import Decision
+
+# A record's digest covers its `env` values, with no salt.
+_DIGESTS = re.compile(r" \(its digest was [^)]*\)")
+
+
+def add_records(outline: Outline, steps: list[Decision]) -> Outline:
+    for step in steps:
+        reason = _DIGESTS.sub("", step.reason)
+        if step.outcome == "kept":
+            outline.kept.append(Kept(str(step.key), reason))
+        elif step.outcome in ("created", "updated", "deleted"):
+            document = step.wanted and shown(step.wanted.message, step.live and step.live.message, "(changed)")
+            covered = [step.live and step.live.identity, document]
+            outline.lines.append(Line(str(step.key), step.outcome, step.key.as_result(), covered, reason=reason))
+    outline.documents = lambda: [{"kind": step.key.kind, **shown(step.wanted.message)} for step in steps if step.wanted]
+    return outline
 
 
 def report(task: Task, steps: list[Decision], protos: dict[str, str]) -> None:

@@ -10,12 +10,14 @@ from ..._core.errors import Failure, some
 from ..._core.inputs import Input
 from ..._core.poll import poll
 from ..._core.task import Task
+from ..._kube.apply.outline import Outline
 from ..._kube.apply.plan import Change, refuse_problems
 from ..._kube.apply.reconciler import Plan
 from ..._kube.client.cluster import concurrently
 from ..._kube.objects import Object, Ref, is_terminating
 from ..._readiness.pods import container_statuses, is_ready
 from ..guards.busy_pools import advice_on
+from ..live.nodes import name_of, version_of, wanted_at
 from ..live.workloads import node_of
 from ..names import COMPONENTS, FENCE_LABEL, MOVING, VERSION_LABEL
 from ..readiness.probes import pods_of
@@ -47,6 +49,10 @@ class Drain:
         tasks = variables["substrate_drain_tasks"].text() if task.params["hand_over"] else ""
         return cls(variables["substrate_drain_timeout"].integer(minimum=1), tasks, tuple(task.params["drained"] or ()))
 
+    def title(self, deed: str) -> str:
+        """Of the plan. A task that goes on after a hand-over has none, since the play's first task had it approved."""
+        return "" if self.handed else f"Substrate's {deed}"
+
 
 class Mover:
     def __init__(self, run: Run, move: Move, drain: Drain, ax: census.Ax | None = None) -> None:
@@ -56,6 +62,25 @@ class Mover:
         self._has_written = False
         if drain.handed:  # The play's first task saw it ready before it drained a node.
             self.observer.verified.add("controller" if move.kind == "upgrade" else "api")
+
+    def announce(self, outline: Outline) -> None:
+        """Not the steps, which change with every actor that wakes."""
+        run, move, target = self._run, self.move, self.observer.target
+        outline.changes += self.observer.changes
+        if move.kind == "rollback" and (refs := self.observer.only_in_source()):
+            outline.changes += plan_removals(run, refs)
+        outline.facts.append(target.outline_fact)
+        if move.source != move.target:
+            outline.deeds.append(f"Substrate goes from version {move.source} to {move.target}.")
+        if move.kind == "upgrade" and (new := sorted(target.migrations.keys() - run.record.migrations.keys())):
+            outline.deeds.append(f"The database is migrated by {', '.join(new)}, which a rollback does not undo.")
+        nodes = run.cluster.find("v1", "Node")
+        chosen = wanted_at(target.version, nodes, target.node_selector, target.atelet)
+        for name, version in sorted((name_of(node), version_of(node)) for node in nodes):
+            if version != (wanted := target.version if name in chosen else ""):
+                way = f"moves to {wanted}" if wanted else "is released"
+                outline.deeds.append(f"Node {name} is drained and {way}." if version else f"Node {name} {way}.")
+                outline.restarts += [f"atelet and the workers on node {name}"] if version and wanted else []
 
     def show_plan(self) -> None:
         try:
@@ -323,6 +348,12 @@ class Mover:
 class MovePlan(Plan):
     # None if there is nowhere to move.
     mover: Mover | None = None
+
+    def outline(self) -> Outline:
+        outline = super().outline()
+        if self.mover:
+            self.mover.announce(outline)
+        return outline
 
 
 def plan_move(run: Run, move: Move | None, drain: Drain, ax: census.Ax | None = None) -> MovePlan:

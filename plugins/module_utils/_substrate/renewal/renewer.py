@@ -8,6 +8,7 @@ from functools import partial
 
 from ..._core.errors import Failure, some
 from ..._core.poll import poll
+from ..._kube.apply.outline import Outline
 from ..._kube.apply.plan import Change, Wanted
 from ..._kube.apply.reconciler import Plan
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, skeleton
@@ -38,8 +39,24 @@ _OUTLINE = (
 def renew_keys(run: Run, release: Release, rotation: str) -> None:
     """`release` has just been written, and holds its Secrets' data."""
     pools = [pool for pool in run.cluster.get_many(keys.CA_POOLS).values() if pool]
-    if any(is_asked(pool, rotation) or Renewal.of(pool) for pool in pools):
+    if _is_due(pools, rotation):
         _Renewer(run, release, rotation).go()
+
+
+def announce_renewal(run: Run, release: Release, rotation: str, pools: list[Object], outline: Outline) -> None:
+    """Adds its next step to the converge's plan. The later ones follow from what the pods do then."""
+    if not _is_due(pools, rotation):
+        return
+    step = _Renewer(run, release, rotation).plan()
+    outline.changes += step.changes
+    outline.losses += step.losses
+    if step.differs or step.awaited:
+        outline.facts.append(f"The key rotation is {rotation}")
+        outline.deeds.append("The key renewal goes on as far as it can, which may restart the whole control plane.")
+
+
+def _is_due(pools: list[Object], rotation: str) -> bool:
+    return any(is_asked(pool, rotation) or Renewal.of(pool) for pool in pools)
 
 
 @dataclass(kw_only=True)
@@ -82,7 +99,7 @@ class _Renewer:
 
         def pending() -> str:
             self._has_written = False
-            self._last = self._run.reconcile(self._plan, self._write)
+            self._last = self._run.reconcile(self.plan, self._write)
             return "" if self._has_written or not self._last.awaited else f"Waiting for {some(self._last.awaited)}"
 
         run = self._run
@@ -95,7 +112,7 @@ class _Renewer:
             )
         return self._has_written
 
-    def _plan(self) -> _RenewalPlan:
+    def plan(self) -> _RenewalPlan:
         record = self._run.record
         if record.move or (record.current and record.current.version != self._release.version):
             return _RenewalPlan()  # Another run got in first.

@@ -49,14 +49,16 @@ class Run:
         # When this run last wrote something that could mend a component.
         self.wrote_at = 0.0
 
-    def reconcile(self, plan: Callable[[], AnyPlan], write: Callable[[AnyPlan], object]) -> AnyPlan:
+    def reconcile(
+        self, plan: Callable[[], AnyPlan], write: Callable[[AnyPlan], object], *, is_part: bool = False
+    ) -> AnyPlan:
         """Another run may have finished while this one waited, so each later plan starts from the stored record."""
 
         def afresh() -> AnyPlan:
             self.record = Record.read(self.cluster)
             return plan()
 
-        return self.reconciler.reconcile(afresh, write, first=plan())
+        return self.reconciler.reconcile(afresh, write, first=plan(), is_part=is_part)
 
     def volume_losses(self, release: Release) -> list[Loss]:
         live = self.cluster.get_many(ref for pair in losses.volumes(release) for ref in pair)
@@ -125,15 +127,18 @@ class Run:
 
 
 @contextlib.contextmanager
-def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
+def open_run(task: Task, options: RunOptions, title: str = "") -> Iterator[Run]:
+    """With a `title`, the run's first plan is shown under it, and can be approved."""
     home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions")
     pools = dict.fromkeys(keys.POOLS, ("pool",))
-    with options.connect(task) as cluster, options.reconciler(task, cluster, home, pools) as reconciler:
-        run = Run(reconciler, options)
-        try:
-            yield run
-        finally:
-            run.api.close()
+    with options.connect(task) as cluster:
+        review = options.review(task, cluster, title) if title else None
+        with options.reconciler(task, cluster, home, pools, review=review) as reconciler:
+            run = Run(reconciler, options)
+            try:
+                yield run
+            finally:
+                run.api.close()
 
 
 def _managers(live: Object | None) -> set[str]:

@@ -43,6 +43,11 @@ class Release:
         return hashlib.sha256(json.dumps(list(map(_stored, self.items)), sort_keys=True).encode()).hexdigest()[:16]
 
     @property
+    def outline_fact(self) -> str:
+        """What an approval covers of it besides its objects."""
+        return json.dumps([self.version, self.commit, self.node_selector, self.asset_image], sort_keys=True)
+
+    @property
     def refs(self) -> set[Ref]:
         return {item.ref for item in self.items}
 
