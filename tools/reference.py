@@ -23,6 +23,7 @@ _INTRODUCTION = """# Reference
 <!-- Written by `make docs` from the table of variables and the modules' documentation. Do not edit it. -->
 
 The texts `"false"` and `"2"` mean what they say. Null or `""` means unset, but is refused as a secret's value.
+`""` is also refused as `agentinfra_expect_plan`.
 A list or a map can also be given as JSON text, and the type `words` is a list that can also be written `a,b`.
 An unknown key inside a variable is an error.
 

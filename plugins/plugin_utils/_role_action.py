@@ -58,7 +58,7 @@ class RoleAction(OperationAction):
         """A module prints nothing until it ends. So one with work to do returns its plan first, and is run again."""
         if not (self._needs_no_module() or task.check_mode or self._task.async_val or self._shown_digests):
             before, controller = copy.deepcopy(task.result), task.params["controller"]
-            task.params["controller"] = {**controller, PAUSE: True}
+            task.params["controller"] = {**copy.deepcopy(controller), PAUSE: True}
             super().perform(task)
             task.params["controller"] = controller
             if PAUSE not in task.result:

@@ -35,5 +35,10 @@ def consent_to(refused):
     return pasted
 
 
+def approval_of(*planned):
+    """The variable that approves these results' plans."""
+    return {"agentinfra_expect_plan": [succeeded(result)["plan_digest"] for result in planned]}
+
+
 def outcomes(result):
     return {f"{entry['kind']}/{entry['name']}": entry["outcome"] for entry in succeeded(result)["objects"]}

@@ -39,6 +39,10 @@ class Played:
         return " ".join(self.output.split())
 
     @property
+    def digests(self):
+        return re.findall(r"^Plan digest: (\w+)$", self.output, re.MULTILINE)
+
+    @property
     def last(self):
         return self.results[-1]
 

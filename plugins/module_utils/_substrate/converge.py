@@ -76,7 +76,7 @@ class _InstallPlan(Plan):
     def outline(self) -> Outline:
         outline = super().outline()
         edited = [change.ref for change in self.changes if disturbs(change)]
-        outline.restarts += map(str, (*edited, *self.rolled_by_controller))
+        outline.restarts += (f"the workers of {pool}" for pool in (*edited, *self.rolled_by_controller))
         outline.facts.append(self.release.outline_fact)
         self.announce(self, outline)
         return outline

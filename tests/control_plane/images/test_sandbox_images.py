@@ -12,7 +12,7 @@ from tests.harness.doubles.orchestrator_package import write_files
 from tests.harness.jr2.folders import DOCKERFILE, SCAFFOLD, everything_under, make_folder, make_scaffold, task, workflow
 from tests.harness.jr2.instance import ALL_PARTS, changes
 from tests.harness.kube import manifest
-from tests.harness.operations import failure, succeeded
+from tests.harness.operations import approval_of, failure, succeeded
 from tests.harness.programs.builders import no_builder_environment, recording_kind, running_builder, why_no_builder
 
 AMD64 = {"jr2_platforms": ["linux/amd64"]}
@@ -61,7 +61,11 @@ def test_contexts_are_built_once_under_jr2s_names(by_folder, builder, registry, 
             checked = succeeded(by_folder.converge(check_mode=True))
         assert registry.writes() == 0
         assert f"Would build images/box as {registry.address}/team/jr2-sandbox-support-box:" in checked["notes"]
-        built = succeeded(by_folder.converge())
+        with no_writes():
+            refused = by_folder.step("plan", **approval_of(checked), jr2_storage_size="7Gi")
+        assert "not one that was approved" in failure(refused) and registry.writes() == 0
+        assert refused["plan_review"]["images"][1].startswith(f"images/box as {registry.address}/team/jr2-sandbox-")
+        built = succeeded(by_folder.converge(**approval_of(checked)))
     assert built["built_images"] == checked["built_images"] == ["images/default", "images/box", "images/side"]
     images = by_folder.images()
     default, same, box, side = images

@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -15,9 +17,9 @@ from tests.harness.playbooks import ROOT, Ansible
 EXAMPLE = ROOT / "examples" / "awx"
 
 
-def job(tmp_path, playbook, environment, answers):
-    """Returns the job's events as text, and its artifacts."""
-    private = tmp_path / playbook
+def job(tmp_path, playbook, environment, answers, *options, extra_vars=None):
+    """Returns the job's events as text, and its artifacts. `extra_vars` are the job template's own."""
+    private = Path(tempfile.mkdtemp(dir=tmp_path))
     (private / "env").mkdir(parents=True)
     (private / "env" / "envvars").write_text(json.dumps(environment))
     # AWX marks what comes from a survey as unsafe.
@@ -25,7 +27,7 @@ def job(tmp_path, playbook, environment, answers):
         f"{name}: {'!unsafe ' if isinstance(value, str) else ''}{json.dumps(value)}\n"
         for name, value in answers.items()
     )
-    (private / "env" / "extravars").write_text("".join(lines))
+    (private / "env" / "extravars").write_text("".join(lines) + (yaml.safe_dump(extra_vars) if extra_vars else ""))
     ambient = {
         name: value
         for name, value in Ansible(tmp_path).environment.items()
@@ -33,18 +35,39 @@ def job(tmp_path, playbook, environment, answers):
     }
     ambient |= {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     command = ["ansible-runner", "run", private, "--project-dir", ROOT, "--playbook", playbook, "--json", "-vvv"]
-    command += ["--inventory", EXAMPLE / "inventory.yml", "--cmdline=--diff"]
+    command += ["--inventory", EXAMPLE / "inventory.yml", " ".join(["--cmdline=--diff", *options])]
     done = subprocess.run(command, env=ambient, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     events = [path.read_text() for path in private.glob("artifacts/*/job_events/*.json")]
     [stats] = [event for event in map(json.loads, events) if event["event"] == "playbook_on_stats"]
-    return (
-        done.returncode,
-        done.stdout + "".join(events),
-        stats["event_data"]["artifact_data"]["agentinfra_results"]["localhost"],
-    )
+    artifacts = stats["event_data"].get("artifact_data", {})
+    results = artifacts.pop("agentinfra_results", {}).get("localhost", {})
+    return done.returncode, done.stdout + "".join(events), results | artifacts
 
 
-def test_jobs_run_on_the_credentials_variables_and_no_event_holds_a_secret(instance, cluster, kube, tmp_path):
+def example():
+    [play] = yaml.safe_load((EXAMPLE / "controller.yml").read_text().replace("!unsafe ", ""))
+    return play
+
+
+def made_by(module):
+    return [task[f"awx.awx.{module}"] for task in example()["tasks"] if f"awx.awx.{module}" in task]
+
+
+def workflow():
+    """The workflow's nodes in the order of their success: a job template, or the type of any other node."""
+    nodes = {node["identifier"]: node for node in made_by("workflow_job_template")[0]["workflow_nodes"]}
+    templates, node = {each["name"]: each for each in example()["vars"]["templates"]}, nodes["plan"]
+    while True:
+        yield templates.get(node["unified_job_template"]["name"]) or node["unified_job_template"]["type"]
+        if "related" not in node:
+            return
+        [following] = node["related"]["success_nodes"]
+        node = nodes[following["identifier"]]
+
+
+def test_jobs_run_on_the_credentials_variables_and_no_event_holds_a_secret(
+    instance, cluster, kube, tmp_path, no_writes
+):
     credential = {
         "K8S_AUTH_HOST": cluster.server,
         "K8S_AUTH_API_KEY": cluster.token,
@@ -55,7 +78,16 @@ def test_jobs_run_on_the_credentials_variables_and_no_event_holds_a_secret(insta
     answers = {name: value for name, value in instance.variables.items() if name != "jr2_secrets"}
     answers |= {"agentinfra_wait": "false", "agentinfra_timeout": "60", "jr2_namespace": ""}
 
-    code, events, results = job(tmp_path, "site.yml", credential | secrets, answers)
+    plan, approval, apply = workflow()
+    assert (plan["job_type"], approval, apply["job_type"]) == ("check", "workflow_approval", "run")
+    launch = partial(job, tmp_path, apply["playbook"], credential | secrets, extra_vars=apply["extra_vars"])
+    with no_writes():
+        _, _, planned = job(tmp_path, plan["playbook"], credential | secrets, answers, "--check")
+        code, events, _ = launch(answers)
+    assert code == 2 and "agentinfra_expect_plan: is empty" in events
+    assert planned["agentinfra_plan_digests"] == [planned["jr2"][kube.namespace]["plan_digest"]]
+
+    code, events, results = launch({**answers, "agentinfra_plan_digests": planned["agentinfra_plan_digests"]})
     assert code == 0, events[-3000:]
     assert kube.secret("jr2-instance-effector")["secret.CHAT_TOKEN"] == CHAT_TOKEN
     converged = results["jr2"][kube.namespace]
@@ -78,9 +110,10 @@ def test_jobs_run_on_the_credentials_variables_and_no_event_holds_a_secret(insta
 
 
 def test_the_example_templates_name_real_playbooks_and_variables():
-    [play] = yaml.safe_load((EXAMPLE / "controller.yml").read_text().replace("!unsafe ", ""))
+    credentials = {"cluster", *(each["name"] for each in made_by("credential"))}
     specs = yaml.safe_load((ROOT / "roles/jr2/meta/argument_specs.yml").read_text())["argument_specs"]
     known = {name for entry in specs.values() for name in entry["options"]}
-    for template in play["vars"]["templates"]:
+    for template in example()["vars"]["templates"]:
+        assert set(template["credentials"]) <= credentials
         assert (ROOT / template["playbook"]).is_file()
         assert {question["variable"] for question in template["questions"]} <= known

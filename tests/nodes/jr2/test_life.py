@@ -36,7 +36,10 @@ def test_publish_check_tear_down_and_resume(instance, ansible, kube, cluster, tm
     neighbour = Instance(cluster, Kube(cluster, f"{kube.namespace}-neighbour"))
     succeeded(neighbour.converge(**NO_PARTS))
 
-    assembly = ansible.run("site.yml", variables, **with_node).last["assembly"]
+    planned = ansible.run("site.yml", variables, "--check", **with_node)
+    assert "Workflows that come: greet Other work: The provider preflight" in planned.text
+    approved = {**variables, "agentinfra_expect_plan": planned.digests}
+    assembly = ansible.run("site.yml", approved, **with_node).last["assembly"]
     assert (assembly["outcome"], assembly["workflows"]) == ("published", ["greet"])
     peers = "import urllib.request as u; print(u.urlopen('http://127.0.0.1:4000/double/peers').read().decode())"
     assert json.loads(kube("exec", "deployment/jr2-orchestrator", "--", "python3", "-c", peers)) == {
@@ -60,7 +63,9 @@ def test_publish_check_tear_down_and_resume(instance, ansible, kube, cluster, tm
     (nothing := tmp_path / "nothing").mkdir()
     bare = {"env": {"PATH": str(nothing), "XDG_CACHE_HOME": str(nothing)}}
     from_pack = ("site.yml", settings, "-e", f"@{tmp_path}/pack/vars.yml")
-    assert ansible.run(*from_pack, **bare).last["assembly"]["workflows"] == ["again", "greet"]
+    published = ansible.run(*from_pack, **bare)
+    assert published.last["assembly"]["workflows"] == ["again", "greet"]
+    assert "Workflows that come: again Other work:" in published.text
     assert list(nothing.iterdir()) == []
 
     (folder / "REFUSE_AT_PUBLISH").write_text("the Chart is broken\n")

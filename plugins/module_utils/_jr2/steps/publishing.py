@@ -56,10 +56,8 @@ def announce(run: LayerRun, plan: InstancePlan, outline: Outline) -> None:
         try:
             state = Orchestrator(run.cluster, run.request.settings.instance.namespace).state()
         except Failure:
-            workflows = ", ".join(assembly["workflows"])
-            outline.deeds.append(
-                f"{deed} with the Workflows {workflows}, unless the Orchestrator turns out to have it."
-            )
+            doubt = "The Orchestrator cannot be asked whether it has that already."
+            outline.deeds.append(f"{deed}, with the Workflows {', '.join(assembly['workflows'])}. {doubt}")
             return
     if not current_if_same(state, assembly):
         before, after = set(dig(state, "current", "workflows") or ()), set(assembly["workflows"])

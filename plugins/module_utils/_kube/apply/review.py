@@ -97,7 +97,11 @@ class Review:
                 f"{shown['plan_digest']}, which {_EXPECT} does not list. The variables or the cluster have changed "
                 "since the approval, or a run has carried out part of it. Review the plan above, and approve that."
             )
-        if shown["changed"] and (self._task.params.get("controller") or {}).pop(PAUSE, False):
+        if (
+            shown["changed"]
+            and not self._task.check_mode
+            and (self._task.params.get("controller") or {}).pop(PAUSE, False)
+        ):
             self._task.result[PAUSE] = True
             raise Failure("The task stopped to show its plan.")
 
