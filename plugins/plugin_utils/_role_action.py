@@ -100,7 +100,7 @@ class RoleAction(OperationAction):
             stats["data"]["agentinfra_plan_digests"] = [plan["plan_digest"]]
         try:
             if self._run_plans:
-                self._run_plans.end(plan, succeeded=not result.get("failed"))
+                self._run_plans.end(plan, succeeded=not (result.get("failed") or self._task.async_val))
         except Failure as failure:
             result.update(failed=True, msg=f"{result.get('msg', '')}\n{failure}".strip())
 

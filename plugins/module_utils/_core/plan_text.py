@@ -36,11 +36,11 @@ def work_in(plan: Described) -> list[str]:
 
 def as_markdown(host: str, plans: list[Described], complete: bool) -> str:
     """Whatever is not our own wording is code, in which nothing is markup, a mention or a link."""
-    blocks = [f"# Plan for {_code(host)}", *([] if complete else [_UNFINISHED])]
+    blocks = [f"# Host {_code(host)}", *([] if complete else [_UNFINISHED])]
     if complete and not plans:
         blocks.append("There is nothing to do.")
     for plan in plans:
-        blocks += [f"## {_code(plan['title'])}", f"On {_code(_cluster(plan))}: {_tally(plan)}."]
+        blocks += [f"## Plan for {_code(plan['title'])}", f"On {_code(_cluster(plan))}: {_tally(plan)}."]
         if lines := [_one_line(f"{_SIGNS[each['outcome']]} {_change(each, 20)}") for each in plan["changes"]]:
             fence = _fence("".join(lines), 3)
             blocks.append("\n".join([f"{fence}diff", *lines, fence]))

@@ -25,6 +25,7 @@ from .inputs.request import InstallRequest
 from .live.api import require_grpc
 from .live.keys import CA_POOLS
 from .live.nodes import name_of
+from .live.stores import database_of
 from .names import COMPONENTS, MOVING, NAMESPACE, POOL_LABEL, STAGES, VERSION_LABEL
 from .render.manifests import Item
 from .renewal.renewer import announce_renewal, renew_keys
@@ -150,6 +151,8 @@ class _Install:
 
     def _announce(self, plan: _InstallPlan, outline: Outline) -> None:
         run, settings = self._run, self._request.settings
+        # A Secret holds these, and an approval covers no value of a Secret.
+        outline.facts.append(f"The database is {database_of(settings.database.url)}, {settings.database.schema}")
         pools = [item.body for item in plan.items if item.ref in CA_POOLS]
         announce_renewal(run, plan.release, settings.key_rotation, pools, outline)
         if not settings.atespaces or not run.options.wait:

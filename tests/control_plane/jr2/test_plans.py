@@ -21,16 +21,19 @@ def test_an_instance_lives_by_approved_plans(instance, kube, no_writes, monkeypa
     planned = instance.step("plan", check_mode=True)
     with no_writes():
         assert REFUSED in failure(instance.converge(**approval_of(planned), jr2_storage_size="7Gi"))
-    assert digest(instance, jr2_secrets=with_secret("CHAT_TOKEN", "a guess")) == planned["plan_digest"]
+    assert digest(instance, jr2_secrets=with_secret("CHAT_TOKEN", "a wrong guess")) == planned["plan_digest"]
+    elsewhere = [{**instance.variables["jr2_effects"][0], "url": "https://other.example.com/"}]
+    assert digest(instance, jr2_effects=elsewhere) != planned["plan_digest"]
     done = instance.converge(**approval_of(planned))
     assert changes(done)["Secret/jr2-instance"] == "created" and done["plan_digest"] == planned["plan_digest"]
     with no_writes():
         assert not succeeded(instance.converge(**approval_of(planned)))["any_changed"]
 
-    instance.variables.update(jr2_secrets=with_secret("CHAT_TOKEN", "new"), jr2_held_ca_rotation="1")
+    instance.variables.update(jr2_secrets=with_secret("CHAT_TOKEN", "a new token"), jr2_held_ca_rotation="1")
     planned = instance.step("plan", check_mode=True)
     shown = planned["plan_review"]
-    assert {each["name"]: each["fields"] for each in shown["changes"]}["jr2-instance-effector"]
+    fields = {(each["kind"], each["name"]): each["fields"] for each in shown["changes"]}
+    assert fields["Secret", "jr2-instance-effector"] == ["data.secret.CHAT_TOKEN"]
     assert [each.rpartition("/")[2] for each in shown["restarts"]] == ["jr2-instance-harness", "jr2-instance-effector"]
     assert [loss["name"][:7] for loss in shown["losses"]] == ["held-ca"]
     assert digest(instance, jr2_held_ca_rotation="2") != planned["plan_digest"]

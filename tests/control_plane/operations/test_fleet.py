@@ -4,6 +4,7 @@ import json
 
 from tests.harness.cluster import ControlPlane
 from tests.harness.jr2.cases import OFFLINE
+from tests.harness.jr2.instance import NO_PARTS
 from tests.harness.kube import Kube
 from tests.harness.playbooks import ROOT
 
@@ -42,6 +43,20 @@ def test_twenty_instances_on_two_clusters_and_one_bad_host_fails_alone(empty_clu
             installer = operator["metadata"]["annotations"]["agentinfra.kube/installed-by"]
             assert operator["spec"]["template"]["spec"]["containers"][0]["image"].startswith(installer)
         assert ansible.run("site.yml", variables, *arguments, **options).changed == 0
+
+
+def test_a_fleet_that_shares_a_new_operator_is_approved_with_one_list(empty_cluster, ansible, tmp_path):
+    hosts = {name: {"jr2_name": name, "jr2_kit_registry": f"{name}.example.com"} for name in ("one", "two")}
+    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
+    variables = {**OFFLINE, **NO_PARTS, "agentinfra_hosts": "all", "agentinfra_plan_path": tmp_path / "plans"}
+    arguments = ("--inventory", tmp_path / "hosts.json")
+    planned = ansible.run("site.yml", variables, *arguments, "--check", env={"ANSIBLE_SHOW_CUSTOM_STATS": "1"})
+    passed_on = planned.output.partition("agentinfra_plan_digests")[2].partition("agentinfra_results")[0]
+    for name in hosts:
+        [plan] = json.loads((tmp_path / "plans" / name / "plan.json").read_text())["plans"]
+        assert plan["title"].endswith(name) and plan["plan_digest"] in passed_on
+    ansible.run("site.yml", {**variables, "agentinfra_expect_plan": planned.digests}, *arguments)
+    assert all(Kube(empty_cluster, name).get("deployment", "jr2-orchestrator") for name in hosts)
 
 
 def test_the_example_ops_playbook(ansible, cluster, kube):

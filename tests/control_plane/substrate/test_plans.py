@@ -7,7 +7,7 @@ import yaml
 from tests.harness.jr2.cases import OFFLINE
 from tests.harness.operations import approval_of, failure, succeeded
 from tests.harness.playbooks import Ansible
-from tests.harness.substrate.install import POOL, STORAGE_KEY, TEMPLATE, without_pods
+from tests.harness.substrate.install import POOL, TEMPLATE, without_pods
 
 REFUSED = "is not one that was approved, so nothing was changed"
 
@@ -30,7 +30,11 @@ def test_three_platforms_are_approved_together_and_each_later_plan_by_itself(emp
     files = {path.name: path.read_text() for path in (tmp_path / "localhost").iterdir()}
     assert [plan["plan_digest"] for plan in json.loads(files["plan.json"])["plans"]] == planned.digests
     assert {"WorkerPool", "ActorTemplate"} <= {each["kind"] for each in yaml.safe_load_all(files["manifests.yml"])}
-    assert not any(word in text for word in ("canary", STORAGE_KEY, "LS0tLS1CRUdJTi") for text in files.values())
+    assert not any(word in text for word in ("canary-", "LS0tLS1CRUdJTi") for text in files.values())
+
+    for login, is_same in (("ate:a-guess@db", True), ("ate:canary-password@other", False)):
+        other = install.converge(check_mode=True, substrate_database={"url": f"postgresql://{login}.example.org/ate"})
+        assert (other["plan_digest"] == planned.digests[1]) is is_same
 
     message = ansible.fail("site.yml", {**variables, "agentinfra_expect_plan": planned.digests[:2]})
     assert f"the records of team-a {REFUSED}" in message

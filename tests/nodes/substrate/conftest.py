@@ -5,7 +5,7 @@ import pytest
 from tests.harness.cluster import NodeCluster, why_no_nodes
 from tests.harness.cluster.processes import wait_for
 from tests.harness.doubles.substrate import build
-from tests.harness.operations import succeeded
+from tests.harness.operations import approval_of, succeeded
 from tests.harness.substrate.install import Install
 
 
@@ -40,7 +40,7 @@ def site(two_nodes):
         if state != "absent":
             two_nodes.forget_actors()
             succeeded(two_nodes.teardown())
-        succeeded(two_nodes.converge())
+        succeeded(two_nodes.converge(**approval_of(two_nodes.converge(check_mode=True))))
     spread_workers(two_nodes)
     yield two_nodes
     for marker in two_nodes.state_folder("node1").glob("unready-*"):

@@ -9,7 +9,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.stored.
 from tests.harness.cluster.processes import wait_for
 from tests.harness.doubles.ateapi import make_repository
 from tests.harness.doubles.ax import AX_PROTO, AX_PROTO_PATH, local_ax
-from tests.harness.operations import failure, outcomes, succeeded
+from tests.harness.operations import approval_of, failure, outcomes, succeeded
 from tests.harness.substrate.application import application
 from tests.harness.substrate.install import LABEL, POOL
 from tests.harness.substrate.kills import killed_until_done
@@ -173,7 +173,12 @@ def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
     with application(site) as (connection, suspended):
         play = tmp_path / "play.yml"
         play.write_text(UPGRADE_AND_SHOW)
-        played = ansible.run(str(play), {**site.new, **connection}, env={"no_proxy": "127.0.0.1"})
+        planned = site.upgrade(check_mode=True)
+        assert "Node node2 is drained and moves to v2." in planned["plan_review"]["deeds"]
+        variables = {**site.new, **connection, **approval_of(planned)}
+        played = ansible.run(str(play), variables, env={"no_proxy": "127.0.0.1"})
+        assert played.digests == [planned["plan_digest"]]
+        assert {each["plan_digest"] for each in played.results if "node_label" in each} == {planned["plan_digest"]}
         assert f"Registered: {LABEL}=v2, 4 actors, Substrate is at version v2" in played.text
         assert suspended == ["running", "waking", "paused"]
         assert site.actors() == dict.fromkeys(("running", "paused", "asleep", "waking"), "SUSPENDED")
@@ -193,6 +198,8 @@ def test_an_upgrade_and_its_rollback_lose_no_actor(site, ansible, tmp_path):
             ax.put(document={"kind": "Workspace", "metadata": {"atespace": "billing", "name": "code"}})
             source = {"registration_ax_source": str(tmp_path / "ax"), "registration_ax_commit": commit}
             variables = {**connection, **source, "registration_ax_endpoint": ax.endpoint}
+            assert "not one that was approved" in failure(site.rollback(**approval_of(planned)))
+            variables |= approval_of(site.rollback(check_mode=True))
             played = ansible.run("substrate_rollback.yml", variables, env={"no_proxy": "127.0.0.1"})
     for kind, count in {"actors": 4, "templates": 1, "workspaces": 1, "snapshots": 5, "volumes": 5}.items():
         assert f"{kind}: {count} of {count} retained, {count} observed" in played.text

@@ -25,11 +25,20 @@ def outline_of(run: LayerRun, plan: InstancePlan, layers: Collection[str], work:
     )
     if any(LAYERS[name].needs_images for name in layers):
         outline.images = _builds(run, plan)
+    if any(LAYERS[name].follows_workflows for name in layers):
+        outline.facts += _settings_in_secrets(plan.context)
     if run.request.assembly and any(LAYERS[name].needs_assembly for name in layers):
         outline.facts.append(f"The Assembly is {run.request.assembly['hash']}")
     for name in (name for name, found in work.items() if found is not Work.NONE):
         LAYERS[name].announce(run, plan, outline)
     return outline
+
+
+def _settings_in_secrets(context: Context) -> list[str]:
+    """An approval covers no value of a Secret, and these are no secret."""
+    targets = {key: effector.targets for key, effector in context.placement.effectors.items()}
+    authors = [(entry.match, entry.committer, entry.sign and vars(entry.sign)) for entry in context.settings.git]
+    return [f"The Effects reach {json.dumps(targets)}", f"Commits are made as {json.dumps(authors, sort_keys=True)}"]
 
 
 def _builds(run: LayerRun, plan: InstancePlan) -> list[str]:
