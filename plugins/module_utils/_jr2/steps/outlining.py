@@ -20,7 +20,7 @@ def outline_of(run: LayerRun, plan: InstancePlan, layers: Collection[str], work:
     outline = Outline(
         changes=[*plan.changes_of(*layers), *plan.unwanted_of(*layers)],
         losses=plan.losses_of(*layers),
-        other_work=plan.must_write(*layers) or plan.must_prune(*layers),
+        other_work=plan.must_write(*layers) or plan.must_prune(*layers) or bool(plan.images.unbuilt),
         foreseeable=partial(_foreseeable, plan.context),
     )
     if any(LAYERS[name].needs_images for name in layers):
