@@ -33,3 +33,8 @@
         tasks_from: restore
         rolespec_validate: false
       when: "'substrate' in restore_scope.parts"
+
+    - name: Fail if anything would change
+      agentinfra.kube.fail_on_change:
+      when: agentinfra_fail_on_change is defined
+      tags: [always]

@@ -56,4 +56,5 @@ class ActionModule(RoleAction):
             "skipped_steps",
             "built_images",
             "losses",
+            "plan_digest",
         )

@@ -61,6 +61,17 @@ _AX: Verbs = (*_RECORDS, "substrate rollback")
 _SUBSTRATE: Verbs = (*_INSTALL, "substrate status", "substrate rollback", "substrate teardown")
 _RESTORE: Verbs = ("jr2 restore", "substrate restore")
 _CLUSTER: Verbs = (*_INSTANCE, "jr2 pack", *_SUBSTRATE, *_RECORDS, "backup", *_RESTORE, "cluster status")
+# The verbs that show a plan, and can be held to one.
+_PLANNED: Verbs = (
+    *_JR2,
+    "jr2 teardown",
+    *_INSTALL,
+    "substrate rollback",
+    "substrate teardown",
+    "registration converge",
+    "registration teardown",
+    "jr2 restore",
+)
 
 _COMPONENTS = (
     *("definitions", "keys", "signer", "database", "api", "migration", "controller"),
@@ -135,6 +146,26 @@ VARIABLES = {
         ("jr2 status", "substrate status", "cluster status"),
         "Status fails if a certificate has fewer days left than this.",
         "it fails only once a certificate has expired",
+    ),
+    "agentinfra_plan_path": Variable(
+        "text",
+        _PLANNED,
+        "A folder on the controller. For each host it gets a folder with `plan.md`, `plan.json` and `manifests.yml`, "
+        "in which secrets are masked.",
+        "no files",
+    ),
+    "agentinfra_expect_plan": Variable(
+        "words",
+        _PLANNED,
+        "The digests of the approved plans, each as a run printed it after `Plan digest:`. Any other plan that would "
+        "change something is refused, and so is an empty value.",
+        "any plan is carried out",
+    ),
+    "agentinfra_fail_on_change": Variable(
+        "flag",
+        _PLANNED,
+        "With `--check`, fail at the end of the playbook if anything would change. Without `--check` it is refused.",
+        "`false`",
     ),
     "agentinfra_teardown": Variable(
         "words",
@@ -640,6 +671,7 @@ VARIABLES = {
 OUTPUTS = {
     "agentinfra_results",
     "agentinfra_backup_result",
+    "agentinfra_plan_digests",
     "jr2_result",
     "jr2_status",
     "jr2_teardown_result",

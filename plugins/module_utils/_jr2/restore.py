@@ -39,17 +39,16 @@ def restore(task: Task) -> None:
     options, settings = RunOptions.read(variables), RestoreSettings.read(variables)
     request = RestoreRequest.read(variables)
     variables.finish()
-    instance = settings.instance
+    instance, home = settings.instance, home_of(settings.instance)
     task.result["instance"] = instance.name
     with request.open(task, "jr2") as archive:
         saved = SavedInstance.read(archive.record(RECORD))
         refuse("The backup is of another Instance, so nothing was changed:", guards.other_identity(instance, saved))
-        with (
-            options.connect(task) as cluster,
-            options.reconciler(task, cluster, home_of(instance), key_secrets(instance)) as reconciler,
-        ):
-            restorer = _Restorer(reconciler, settings, options, archive, saved)
-            plan = reconciler.reconcile(restorer.plan, restorer.write)
+        with options.connect(task) as cluster:
+            review = options.review(task, cluster, f"the restore of {home.owner}")
+            with options.reconciler(task, cluster, home, key_secrets(instance), review=review) as reconciler:
+                restorer = _Restorer(reconciler, settings, options, archive, saved)
+                plan = reconciler.reconcile(restorer.plan, restorer.write)
         outcome = (
             "has been restored already" if plan.is_idle else "would be restored" if task.check_mode else "is restored"
         )
@@ -72,7 +71,6 @@ class _RestorePlan(Plan):
     # The pod that fills each volume.
     pods: dict[Volume, Object] = field(default_factory=dict)
     note: RestoreNote = field(default_factory=RestoreNote)
-    deeds: list[str] = field(default_factory=list)
 
 
 class _Restorer:
@@ -195,9 +193,9 @@ class _Restorer:
 
     def _deed(self, volume: Volume) -> str:
         if volume.claim not in self._saved.claims:
-            return f"empty the volume {volume.claim}, which the backup {self._archive.id} does not have"
+            return f"The volume {volume.claim} is emptied, since the backup {self._archive.id} does not have it."
         megabytes = self._archive.size(volume.name) / 1e6
-        return f"fill the volume {volume.claim} with {megabytes:.1f} MB from the backup {self._archive.id}"
+        return f"The volume {volume.claim} is filled with {megabytes:.1f} MB from the backup {self._archive.id}."
 
     def _tar(self, volume: Volume) -> Iterator[bytes]:
         for chunk in self._archive.volume(volume.name):

@@ -9,6 +9,7 @@ from .._archive.request import RestoreRequest
 from .._core.errors import Failure, refuse, some
 from .._core.inputs import Input
 from .._core.task import Task
+from .._kube.apply.outline import Outline
 from .._kube.apply.plan import Change, refuse_problems
 from .._kube.apply.reconciler import Plan
 from .._kube.objects import Object, Ref, is_terminating
@@ -55,7 +56,10 @@ def restore(task: Task) -> None:
     request = InstallRequest.read(variables)
     require_grpc()
     # The load depends on the database having started.
-    with source.open(task, "substrate") as archive, open_run(task, replace(options, wait=True)) as run:
+    with (
+        source.open(task, "substrate") as archive,
+        open_run(task, replace(options, wait=True), "the restore of Substrate") as run,
+    ):
         _Restore(run, request, archive).go()
 
 
@@ -67,10 +71,14 @@ class _RestorePlan(Plan):
     items: list[Item] = field(default_factory=list)
     replacements: list[Change] = field(default_factory=list)
     key_marks: list[Change] = field(default_factory=list)
-    # The work that no object shows.
-    deeds: list[str] = field(default_factory=list)
     # Why an unfinished restore can never finish. The plan then only gives it up.
     obstacle: str = ""
+
+    def outline(self) -> Outline:
+        outline = super().outline()
+        outline.facts.append(self.release.outline_fact)
+        outline.deeds += ["The unfinished restore is given up."] if self.obstacle else []
+        return outline
 
 
 class _Restore:
@@ -138,7 +146,11 @@ class _Restore:
             items=items,
             replacements=replacements,
             key_marks=key_marks,
-            deeds=[self._load_deed()] if self._has_dump and not is_loaded else [],
+            deeds=[
+                f"Substrate is restored from the backup {self._archive.id} of {self._archive.created}.",
+                f"Registration is held off meanwhile, by a mark on {LEDGER}, which is made if it is missing.",
+                *([self._load_deed()] if self._has_dump and not is_loaded else []),
+            ],
         )
 
     def _refuse_unfit(self, release: Release) -> None:
@@ -204,7 +216,7 @@ class _Restore:
 
     def _load_deed(self) -> str:
         size = self._archive.size(DUMP) / 1e6
-        return f"load {size:.1f} MB into Substrate's empty database from the backup {self._archive.id}"
+        return f"Substrate's empty database is loaded with {size:.1f} MB."
 
     def _write(self, plan: _RestorePlan) -> None:
         run = self._run

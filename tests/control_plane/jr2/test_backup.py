@@ -95,7 +95,12 @@ def test_live_data_and_keys_go_only_by_consent_and_an_unfinished_restore_holds_o
     assert "debug mounts jr2-state" in failure(backup.restore(instance, **consent_to(refused)))
     kube("delete", "pod", "debug")
 
-    assert "is not ready after 3 s" in failure(backup.restore(instance, **consent_to(refused)))
+    approval = {**consent_to(refused), "agentinfra_expect_plan": planned["plan_digest"]}
+    with no_writes():
+        other = backups()
+        theirs = consent_to(other.restore(instance))
+        assert "not one that was approved" in failure(other.restore(instance, **{**approval, **theirs}))
+    assert "is not ready after 3 s" in failure(backup.restore(instance, **approval))
     assert kube.names("deployment,statefulset,pod") & {"jr2-orchestrator", HARNESS, f"{HARNESS}-0"} == set()
     assert [each["metadata"]["uid"] for each in kube.get("pvc")["items"]] == uids
     assert (kube.secret("jr2-instance"), kube.secret("git-key")["identity"]) == (KEYS, "canary-private")

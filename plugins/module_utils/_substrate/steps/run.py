@@ -15,6 +15,7 @@ from ..._kube.apply.planner import plan_objects
 from ..._kube.apply.prune import plan_removal
 from ..._kube.apply.reconciler import AnyPlan, Home, Reconciler
 from ..._kube.apply.report import Report
+from ..._kube.apply.review import Review
 from ..._kube.checks import POD_SECURITY
 from ..._kube.client.cluster import Cluster
 from ..._kube.objects import DOMAIN, Object, Ref, annotations_of, dig, labels_of
@@ -51,14 +52,16 @@ class Run:
         # When this run last wrote something that could mend a component.
         self.wrote_at = 0.0
 
-    def reconcile(self, plan: Callable[[], AnyPlan], write: Callable[[AnyPlan], object]) -> AnyPlan:
+    def reconcile(
+        self, plan: Callable[[], AnyPlan], write: Callable[[AnyPlan], object], *, is_part: bool = False
+    ) -> AnyPlan:
         """Another run may have finished while this one waited, so each later plan starts from the stored record."""
 
         def afresh() -> AnyPlan:
             self.record = Record.read(self.cluster)
             return plan()
 
-        return self.reconciler.reconcile(afresh, write, first=plan())
+        return self.reconciler.reconcile(afresh, write, first=plan(), is_part=is_part)
 
     def volume_losses(self, release: Release) -> list[Loss]:
         live = self.cluster.get_many(ref for pair in losses.volumes(release) for ref in pair)
@@ -127,16 +130,21 @@ class Run:
 
 
 @contextlib.contextmanager
-def open_run(task: Task, options: RunOptions) -> Iterator[Run]:
-    with options.connect(task) as cluster, run_on(task, cluster, options) as run:
-        yield run
+def open_run(task: Task, options: RunOptions, title: str = "") -> Iterator[Run]:
+    """With a `title`, the run's first plan is shown under it, and can be approved."""
+    with options.connect(task) as cluster:
+        review = options.review(task, cluster, title) if title else None
+        with run_on(task, cluster, options, review=review) as run:
+            yield run
 
 
 @contextlib.contextmanager
-def run_on(task: Task, cluster: Cluster, options: RunOptions, report: Report | None = None) -> Iterator[Run]:
+def run_on(
+    task: Task, cluster: Cluster, options: RunOptions, report: Report | None = None, review: Review | None = None
+) -> Iterator[Run]:
     home = Home(INVENTORY, OWNER, {POD_SECURITY: "privileged"}, "definitions", signed=True)
     pools = dict.fromkeys(keys.POOLS, ("pool",))
-    with options.reconciler(task, cluster, home, pools, report=report) as reconciler:
+    with options.reconciler(task, cluster, home, pools, report=report, review=review) as reconciler:
         run = Run(reconciler, options)
         try:
             yield run
