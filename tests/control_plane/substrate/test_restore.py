@@ -150,6 +150,10 @@ def test_other_keys_and_owners_are_losses_and_a_teardown_gives_a_restore_up(sour
     changed = {f"restore-{name}" for name, pool in backups.key_pools(source).items() if pool[1] != pools[name][1]}
     assert {loss["name"].rpartition("-")[0] for loss in refused["losses"]} == {*changed, "substrate-ledger"}
     assert "ActorTemplate billing/later (a)" in refused["msg"]
+    assert "not one that was approved" in failure(
+        restore(source, saved, **consent_to(refused), agentinfra_expect_plan="0" * 64)
+    )
+    assert not source.cluster.audit.writes(since=mark)
     killed_until_done(lambda: succeeded(restore(source, saved, **consent_to(refused))))
     assert backups.key_pools(source)["actor-id-jwt-pool"] == pools["actor-id-jwt-pool"]
     assert backups.ledger(source) == ledger

@@ -68,7 +68,8 @@ def test_a_working_instance_is_backed_up_purged_and_restored_on_another_cluster(
         del there.variables["jr2_storage_size"]
         kube = there.kube
 
-        running = ansible.start("restore.yml", there.variables | backups.variables)
+        approval = {"agentinfra_expect_plan": succeeded(backups.restore(there, check_mode=True))["plan_digest"]}
+        running = ansible.start("restore.yml", there.variables | backups.variables | approval)
         wait_for("the second volume's pod", lambda: any("harness" in name for name in kube.names(*VOLUME_PODS)))
         running.process.kill()
         assert running.finish(check=False).code

@@ -73,7 +73,8 @@ def assert_a_cut_off_dump_is_never_committed(install, script):
 def restore_on_a_second_cluster(site, saved, dump, ansible):
     """It is killed before the load, and again just after the commit."""
     variables = {**site.old, **saved}
-    site.kill("restore", variables, at="Loading Substrate's database")
+    approval = {"agentinfra_expect_plan": succeeded(site.call("restore", variables, check_mode=True))["plan_digest"]}
+    site.kill("restore", variables | approval, at="Loading Substrate's database")
     script = b"".join(scripts.load([dump], "other", lambda: None))
     assert_a_cut_off_dump_is_never_committed(site, script)
     assert_a_write_under_way_is_seen(site, script)
