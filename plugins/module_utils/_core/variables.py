@@ -411,7 +411,9 @@ VARIABLES = {
             ),
         ),
     ),
-    "jr2_patches": Variable("list", _JR2, "Changes to make to the objects of the Instance.", "`[]`", options=_PATCH),
+    "jr2_patches": Variable(
+        "list", _JR2_RESTORE, "Changes to make to the objects of the Instance.", "`[]`", options=_PATCH
+    ),
     "jr2_token_rotation": Variable(
         "text", _JR2, "Any text, such as a date. Each new value replaces the Instance token and the publish token once."
     ),

@@ -464,6 +464,11 @@ argument_specs:
           Where the Orchestrator, the Instance Harness and the Instance Effector run. It is a map. It can have
           C(nodeSelector), C(tolerations) and C(affinity). Default: any node without a taint.
         type: raw
+      jr2_patches:
+        description: >-
+          Changes to make to the objects of the Instance. It is a list. Each entry can have C(target) and C(patch).
+          Default: C([]).
+        type: raw
       jr2_instance_path:
         description: >-
           An Instance folder with its dependencies installed. Its C(jr2.config.ts), the config, gives the settings. Its

@@ -1,9 +1,12 @@
 """What a backup and a restore refuse. No pod starts here, so a restore that goes ahead stays unfinished."""
 
+import contextlib
 import itertools
+from unittest import mock
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._archive.writer import writing
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2 import restore
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.layers import ROLE_LAYERS
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import encode_data
 
@@ -16,6 +19,7 @@ from tests.harness.operations import consent_to, failure, succeeded
 
 KEYS = {"JR2_SIGNING_KEY": "k" * 44, "JR2_INSTANCE_TOKEN": "canary-token", "JR2_PUBLISH_TOKEN": "canary-publish"}
 MARK = {"agentinfra.kube/rotation": "2026"}
+TEAM = {"labels": {"team": "support"}}
 CLAIMS = ("jr2-state", CONVERSATIONS)
 
 
@@ -58,6 +62,16 @@ def converged(instance):
     for claim in CLAIMS:
         wait_for(claim, lambda claim=claim: instance.kube.get("pvc", claim))
         instance.kube.patch("pvc", claim, {"spec": {"volumeName": f"{instance.kube.namespace}-{claim[:9]}"}})
+
+
+def restored_without_pods(instance, backup):
+    """All but the filling of the volumes."""
+    with (
+        mock.patch.object(restore.volume_access, "running", return_value=contextlib.nullcontext()),
+        mock.patch.object(restore, "write_to_pod"),
+    ):
+        planned = backup.restore(instance, check_mode=True)
+        succeeded(backup.restore(instance, **(consent_to(planned) if planned.get("losses") else {})))
 
 
 def names(result):
@@ -112,6 +126,37 @@ def test_live_data_and_keys_go_only_by_consent_and_an_unfinished_restore_holds_o
     kube.create(started)
     assert names(backup.restore(instance, **consent_to(refused))) == [CONVERSATIONS, "jr2-state"]
     assert consent_to(backup.restore(instance, **consent_to(refused)))
+
+
+def test_the_keys_and_the_state_claim_are_restored_as_a_converge_patches_them(instance, kube, backups, no_writes):
+    def of_claim(**spec):
+        return {"target": {"kind": "PersistentVolumeClaim"}, "patch": {"metadata": TEAM, "spec": spec}}
+
+    backup = backups(claims={"jr2-state": "1Gi"})
+    with no_writes():
+        renamed = {"target": {"kind": "Secret"}, "patch": {"metadata": {"name": "mine"}}}
+        assert "jr2_patches[0]: cannot change" in failure(backup.restore(instance, jr2_patches=[renamed]))
+        retained = backup.restore(instance, jr2_patches=[of_claim(volumeName="retained", storageClassName="")])
+        assert "jr2-state holds every run" in failure(retained)
+    of_secrets = {"target": {"kind": "Secret"}, "patch": {"metadata": TEAM}}
+    instance.variables["jr2_patches"] = [of_claim(accessModes=["ReadWriteOncePod"], storageClassName=""), of_secrets]
+    restored_without_pods(instance, backup)
+    assert kube.names("pvc,secret", "--selector=team") == {"jr2-state", "jr2-instance"}
+    assert "PersistentVolumeClaim/jr2-state" not in changes(instance.converge())
+
+
+def test_a_key_that_was_rotated_after_the_backup_is_rotated_again(instance, kube, backups):
+    instance.variables.update(jr2_token_rotation="1", jr2_signing_key_rotation="1", jr2_held_ca_rotation="1")
+    succeeded(instance.step("held_pki"))
+    old = {each["metadata"]["name"]: each for each in kube.get("secret", "jr2-instance", "jr2-held-ca")["items"]}
+    old["jr2-instance"]["metadata"]["annotations"].pop("agentinfra.kube/token-rotation")
+    saved = {name: {**saved_secret({}, it["metadata"]["annotations"]), "data": it["data"]} for name, it in old.items()}
+    leaked = kube.secret("jr2-instance")
+    succeeded(instance.step("held_pki", jr2_held_ca_rotation="2"))
+    restored_without_pods(instance, backups(secrets=saved, claims={}))
+    assert names(succeeded(instance.converge(jr2_held_ca_rotation="2"))) == ["held-ca", "tokens"]
+    kept = {name for name, value in kube.secret("jr2-instance").items() if value == leaked[name]}
+    assert kept == {"JR2_SIGNING_KEY", "JR2_INSTANCE_HARNESS_TOKEN"}
 
 
 def test_an_instance_that_lacks_a_part_is_not_backed_up(instance, kube, no_writes, tmp_path):

@@ -30,12 +30,12 @@ def of_restore(seen: Observation, changes: list[Change], backup: str, created: s
     marks = (backup, *_identity(seen.inventory.live))
     for change in changes:
         ref, live = change.ref, change.live
-        if live and ref.is_a("PersistentVolumeClaim") and (dig(live, "spec", "volumeName") or is_terminating(live)):
+        if ref.is_a("PersistentVolumeClaim") and _can_hold_data(change):
             cost = f"{ref} holds {HOLDS[ref.name]}, and is put back to {created}. Whatever is newer is lost."
             if ref.name == release.STATE_CLAIM and (running := sandbox_names(seen)):
                 cost += f" These Sandboxes can lose their runs, and their unpushed work: {some(running)}."
             # It names no object, since the claim itself stays and must not go with its StatefulSet.
-            losses[ref.name] = Loss(occurrence(ref.name, *marks, live["metadata"]["uid"]), cost, _REMEDY)
+            losses[ref.name] = Loss(occurrence(ref.name, *marks, dig(live, "metadata", "uid")), cost, _REMEDY)
         elif live and change.wanted and (differing := _differing_keys(seen, live, change.wanted.body)):
             consequence = _COST_OF_THE_OLD.get(ref.name, _COST_OF_THE_OLD_DEPLOY_KEY)
             cost = f"{ref} differs from the backup in {some(differing)}, and is overwritten. {consequence}"
@@ -50,6 +50,12 @@ def on_resuming(losses: dict[str, Loss], note: RestoreNote) -> dict[str, Loss]:
         for name, loss in losses.items()
         if name in note.replaces or name not in (volume.claim for volume in VOLUMES)
     }
+
+
+def _can_hold_data(claim: Change) -> bool:
+    """A patch can point a new claim at a volume that exists."""
+    specs = [dig(body, "spec") or {} for body in (claim.live, claim.wanted.body if claim.wanted else None)]
+    return is_terminating(claim.live) or any(spec.get("volumeName") for spec in specs)
 
 
 def _differing_keys(seen: Observation, live: Object, wanted: Object) -> list[str]:

@@ -53,7 +53,8 @@ def unfit_claim(cluster: Cluster, claim: Change, size: int) -> Iterator[str]:
         yield f"{claim.ref} would have {largest}, too little for the backup's {size} bytes. Raise jr2_storage_size"
     # A converge only warns of this. Here it would leave a restore unfinished, on a claim whose class cannot change.
     named = spec.get("storageClassName") or ""
-    if claim.live is None and classes_if_none_fits(cluster, named) is not None:
+    needs_class = claim.live is None and not spec.get("volumeName") and spec.get("storageClassName") != ""
+    if needs_class and classes_if_none_fits(cluster, named) is not None:
         lack = f"The storage class {named} does not exist" if named else "The cluster has no default storage class"
         yield f"{lack}. Set jr2_storage_class, or make the claims yourself and set agentinfra_adopt"
 

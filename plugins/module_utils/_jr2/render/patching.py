@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._kube.merging import merged
 from ..._kube.objects import DOMAIN, Object, Ref
-from ..._kube.patches import merge_keys, patched
+from ..._kube.patches import Patch, merge_keys, patched
 from ..._kube.pod_specs import needs
 from ..guards.patches import forbidden_changes
 from ..upstream import release
@@ -19,20 +20,27 @@ PATCHED_CONFIG = f"{DOMAIN}/patched-config"
 
 def with_patches(context: Context, body: Object) -> Object:
     """A patch that is refused is left out, and its problem is added to the context."""
-    ref = Ref.of(body)
-    for patch in (patch for patch in context.settings.patches if patch.targets(ref)):
-        problems: list[str] = []
-        result = patched(body, [replace(patch, warn=context.warnings.append)], merge_keys(ref), problems)
-        problems += [f"{patch.path}: cannot change {what}" for what in forbidden_changes(body, result)]
-        context.problems += problems
-        if not problems:
-            body = {**body, "metadata": result["metadata"]} if ref.is_a("Secret") else result
-    reads_patched = ref.is_a(*release.WORKLOAD_KINDS) and _patched_reads(context, body)
+    patches = (replace(patch, warn=context.warnings.append) for patch in context.settings.patches)
+    body = with_allowed(patches, body, context.problems)
+    reads_patched = Ref.of(body).is_a(*release.WORKLOAD_KINDS) and _patched_reads(context, body)
     if not reads_patched:
         return body
     digest = release.short_hash(json.dumps(reads_patched, sort_keys=True, default=str), 16)
     stamped: Object = merged(body, {"spec": {"template": {"metadata": {"annotations": {PATCHED_CONFIG: digest}}}}}, {})
     return stamped
+
+
+def with_allowed(patches: Iterable[Patch], body: Object, refused: list[str]) -> Object:
+    """Those that target it. What is wrong with the others of them is added to `refused`."""
+    ref = Ref.of(body)
+    for patch in (patch for patch in patches if patch.targets(ref)):
+        problems: list[str] = []
+        result = patched(body, [patch], merge_keys(ref), problems)
+        problems += [f"{patch.path}: cannot change {what}" for what in forbidden_changes(body, result)]
+        refused += problems
+        if not problems:
+            body = {**body, "metadata": result["metadata"]} if ref.is_a("Secret") else result
+    return body
 
 
 def with_patched_metadata(context: Context, body: Object) -> Object:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._core.errors import refuse
 from ..._kube.apply.ownership import claimant
 from ..._kube.apply.plan import Wanted
 from ..._kube.objects import Object, dig, is_terminating, labels_of, skeleton
@@ -14,6 +15,7 @@ from ..live.saved_instance import KEY_SECRETS, SavedInstance
 from ..upstream import release
 from ..upstream.volumes import STATE, VOLUMES, Volume
 from . import blocks, foundation
+from .patching import with_allowed
 
 _LAYERS = {
     release.INSTANCE_SECRET: "instance",
@@ -34,8 +36,13 @@ def render(seen: Observation, settings: RestoreSettings, saved: SavedInstance) -
         *_secrets(seen, saved),
         *(_claim(seen, settings, saved, volume) for volume in volumes_to_fill(seen, saved)),
     ]
+    problems: list[str] = []
     for item in wanted:
         item.layer, item.predecessor = _LAYERS.get(item.ref.name, "instance"), release.FIELD_MANAGER
+        # As a converge patches them. It could not change a claim's spec afterwards.
+        if not item.shared and item.ref.name != release.HARNESS_CLAIM:
+            item.body = with_allowed(settings.patches, item.body, problems)
+    refuse("jr2_patches does not fit the Instance, so nothing was changed:", dict.fromkeys(problems))
     return wanted
 
 
