@@ -385,7 +385,7 @@ VARIABLES = {
     ),
     "jr2_resources": Variable(
         "map",
-        _JR2,
+        _VOLUME_PODS,
         "The resources of each workload's main container. They override jr2's own amount by amount.",
         "jr2's own",
         options=(
@@ -412,7 +412,7 @@ VARIABLES = {
         ),
     ),
     "jr2_patches": Variable(
-        "list", _JR2_RESTORE, "Changes to make to the objects of the Instance.", "`[]`", options=_PATCH
+        "list", _VOLUME_PODS, "Changes to make to the objects of the Instance.", "`[]`", options=_PATCH
     ),
     "jr2_token_rotation": Variable(
         "text", _JR2, "Any text, such as a date. Each new value replaces the Instance token and the publish token once."

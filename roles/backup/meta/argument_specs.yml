@@ -68,10 +68,20 @@ argument_specs:
           The names of pull Secrets, for jr2's pods and the namespace's default ServiceAccount. It is a list, which can
           also be written C(a,b). Each entry can have C(name). Default: C([]).
         type: raw
+      jr2_resources:
+        description: >-
+          The resources of each workload's main container. They override jr2's own amount by amount. It is a map. It can
+          have C(orchestrator), C(instance_harness), C(effector) and C(repo_cache). Default: jr2's own.
+        type: raw
       jr2_placement:
         description: >-
           Where the Orchestrator, the Instance Harness and the Instance Effector run. It is a map. It can have
           C(nodeSelector), C(tolerations) and C(affinity). Default: any node without a taint.
+        type: raw
+      jr2_patches:
+        description: >-
+          Changes to make to the objects of the Instance. It is a list. Each entry can have C(target) and C(patch).
+          Default: C([]).
         type: raw
       jr2_instance_path:
         description: >-

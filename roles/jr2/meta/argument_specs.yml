@@ -459,6 +459,11 @@ argument_specs:
         description: >-
           Labels for the namespace, such as its Pod Security level. It is a map. Default: C({}).
         type: raw
+      jr2_resources:
+        description: >-
+          The resources of each workload's main container. They override jr2's own amount by amount. It is a map. It can
+          have C(orchestrator), C(instance_harness), C(effector) and C(repo_cache). Default: jr2's own.
+        type: raw
       jr2_placement:
         description: >-
           Where the Orchestrator, the Instance Harness and the Instance Effector run. It is a map. It can have

@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._archive.writer import writing
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2 import restore
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render import blocks
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.layers import ROLE_LAYERS
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import encode_data
 
@@ -20,6 +21,11 @@ from tests.harness.operations import consent_to, failure, succeeded
 KEYS = {"JR2_SIGNING_KEY": "k" * 44, "JR2_INSTANCE_TOKEN": "canary-token", "JR2_PUBLISH_TOKEN": "canary-publish"}
 MARK = {"agentinfra.kube/rotation": "2026"}
 TEAM = {"labels": {"team": "support"}}
+HARDENED = {"name": "orchestrator", "securityContext": {**blocks.HARDENED, "runAsUser": 1000, **blocks.READ_ONLY_ROOT}}
+NOT_AS_ROOT = {
+    "target": {"kind": "Deployment", "name": "jr2-orchestrator"},
+    "patch": {"spec": {"template": {"spec": {"containers": [HARDENED]}}}},
+}
 CLAIMS = ("jr2-state", CONVERSATIONS)
 
 
@@ -174,6 +180,7 @@ def test_an_instance_that_lacks_a_part_is_not_backed_up(instance, kube, no_write
         assert succeeded(backup.take(instance, check_mode=True))["changed"]
     kube("label", "namespace", kube.namespace, "pod-security.kubernetes.io/enforce=restricted", "--overwrite")
     assert "violates PodSecurity" in failure(backup.take(instance))
+    succeeded(backup.take(instance, check_mode=True, jr2_patches=[NOT_AS_ROOT]))
     kube("delete", f"pvc/{CONVERSATIONS}", "secret/jr2-held-ca", "secret/jr2-instance")
     with no_writes():
         said = failure(backup.take(instance))

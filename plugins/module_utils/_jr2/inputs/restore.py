@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._core.inputs import Input
-from ..._kube.patches import Patch
-from .pods import read_patches
 from .settings import Instance
 from .shapes import object_name
 from .variables import read_instance, read_namespace_labels, read_storage_size
@@ -20,7 +18,6 @@ class RestoreSettings:
     storage_class: str
     storage_size: str
     namespace_labels: dict[str, str]
-    patches: tuple[Patch, ...]
 
     @classmethod
     def read(cls, variables: Input) -> RestoreSettings:
@@ -30,5 +27,4 @@ class RestoreSettings:
             object_name(variables["jr2_storage_class"]),
             read_storage_size(variables),
             read_namespace_labels(variables["jr2_namespace_labels"]),
-            read_patches(variables["jr2_patches"]),
         )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from ..._core.inputs import Input
 from ..._kube.objects import Object
+from ..._kube.patches import Patch
 from ..upstream.release import Images
-from .pods import read_kit_images, read_own_placement
+from .pods import read_kit_images, read_own_placement, read_patches, read_resources
 from .shapes import image_reference, present
 from .variables import read_pull_secrets
 
@@ -15,15 +16,18 @@ from .variables import read_pull_secrets
 @dataclass(frozen=True)
 class VolumePods:
     images: Images
-    # Fields of the pod's spec: its pull secrets, and where it may run.
+    # Fields of the workloads' pods: their pull secrets, and where they may run.
     fields: Object
+    resources: dict[str, Object]
+    patches: tuple[Patch, ...]
 
     @classmethod
     def read(cls, variables: Input) -> VolumePods:
         images = Images.at(image_reference(variables["jr2_kit_registry"]))
-        placement = read_own_placement(variables["jr2_placement"])
-        # The pods that its other affinities speak of are stopped, or not there yet.
-        affinity = present(nodeAffinity=placement.pop("affinity", {}).get("nodeAffinity"))
         pull_secrets = [{"name": name} for name in read_pull_secrets(variables)]
-        fields = {**placement, **present(affinity=affinity or None, imagePullSecrets=pull_secrets or None)}
-        return cls(replace(images, **read_kit_images(variables["jr2_kit_images"])), fields)
+        return cls(
+            replace(images, **read_kit_images(variables["jr2_kit_images"])),
+            {**read_own_placement(variables["jr2_placement"]), **present(imagePullSecrets=pull_secrets or None)},
+            read_resources(variables["jr2_resources"]),
+            read_patches(variables["jr2_patches"]),
+        )

@@ -64,12 +64,17 @@ def within_the_harness_size(context: Context, pod: Object) -> Object:
         return pod
     theirs = {_IN_THE_CHECK.get(each["name"]): each.get("resources") for each in containers(_harness(context)[1])}
     for container in containers(pod):
-        for side, own in container["resources"].items():
-            for name in _UNDER_QUOTA:
-                amount = dig(theirs, container["name"], side, name)
-                if amount and (name not in own or (quantity(amount) or 10**18) < (quantity(own[name]) or 0)):
-                    own[name] = amount
+        fit_within(container["resources"], theirs.get(container["name"]))
     return pod
+
+
+def fit_within(resources: Object, theirs: Object | None) -> None:
+    """Adds the amounts that only `theirs` states, and lowers those that are above its."""
+    for side, own in resources.items():
+        for name in _UNDER_QUOTA:
+            amount = dig(theirs, side, name)
+            if amount and (name not in own or (quantity(amount) or 10**18) < (quantity(own[name]) or 0)):
+                own[name] = amount
 
 
 def _harness(context: Context) -> tuple[Object, Object]:

@@ -41,7 +41,7 @@ def render(seen: Observation, settings: RestoreSettings, saved: SavedInstance) -
         item.layer, item.predecessor = _LAYERS.get(item.ref.name, "instance"), release.FIELD_MANAGER
         # As a converge patches them. It could not change a claim's spec afterwards.
         if not item.shared and item.ref.name != release.HARNESS_CLAIM:
-            item.body = with_allowed(settings.patches, item.body, problems)
+            item.body = with_allowed(settings.pods.patches, item.body, problems)
     refuse("jr2_patches does not fit the Instance, so nothing was changed:", dict.fromkeys(problems))
     return wanted
 
