@@ -92,6 +92,8 @@ def test_a_backup_that_does_not_fit_is_refused_before_any_write(instance, backup
         assert "from the namespace other" in failure(backups(namespace="other").restore(instance))
         assert "cannot be understood" in failure(backups(claims=None).restore(instance))
         assert "Pod Security" in failure(backups().restore(instance, jr2_namespace_labels=restricted))
+        patched = {"jr2_namespace_labels": restricted, "jr2_patches": [NOT_AS_ROOT], "jr2_storage_class": "typo"}
+        assert "typo does not exist" in failure(backups().restore(instance, **patched))
         said = failure(backups().restore(instance, jr2_storage_size="1Ki", jr2_storage_class="typo"))
     assert "too little for the backup's 5000 bytes" in said
     assert "The storage class typo does not exist" in said

@@ -14,8 +14,9 @@ from ..inputs.settings import Instance
 from ..live.belongings import VOLUME_POD_LABEL
 from ..live.observation import Observation
 from ..live.saved_instance import SavedInstance
+from ..render import volume_pod
 from ..upstream import release
-from ..upstream.volumes import Volume
+from ..upstream.volumes import STATE, Volume
 from .version_and_size import newer_version
 
 
@@ -37,11 +38,16 @@ def unfit_namespace(seen: Observation, settings: RestoreSettings) -> Iterator[st
         yield f"The namespace {name} is being deleted. Run again once it is gone"
     if other := seen.older_version or newer_version(seen):
         yield f"The live Instance runs jr2 {other}, and the backup is of {release.VERSION}. Tear it down first"
-    if {**labels_of(seen.namespace), **settings.namespace_labels}.get(POD_SECURITY) == "restricted":
+    level = {**labels_of(seen.namespace), **settings.namespace_labels}.get(POD_SECURITY)
+    if level == "restricted" and _can_be_root(volume_pod.render(seen, STATE, settings.pods, "any")):
         yield (
             f"Pod Security is restricted in {name}, and the Orchestrator's files are root's. "
             f"Set {POD_SECURITY}: baseline in jr2_namespace_labels"
         )
+
+
+def _can_be_root(pod: Object) -> bool:
+    return not any(dig(each, "securityContext", "runAsNonRoot") for each in (pod["spec"], *pod["spec"]["containers"]))
 
 
 def unfit_claim(cluster: Cluster, claim: Change, size: int) -> Iterator[str]:
