@@ -27,6 +27,7 @@ from .inputs.settings import Instance
 from .inputs.variables import read_identity, read_instance, read_version
 from .live.belongings import DATA_AND_KEYS, belongings, record_conversations
 from .live.observation import CLASSES, TORN_DOWN, Observation, inventory_ref, local_ref, observe, owner_name, owner_of
+from .live.restore_note import forget_finished_restore
 from .live.sandboxes import sandbox_names
 from .render.foundation import MANAGER, default_account
 from .steps import preflight
@@ -157,6 +158,7 @@ class _InstanceRemoval:
         seen, seconds = plan.seen, removal_seconds(self._options)
         if not self._options.purge:
             record_conversations(seen)
+            forget_finished_restore(seen.inventory)
         # The Orchestrator goes first, or it would replace the Sandboxes.
         orchestrator = local_ref(self._instance, "Deployment", release.ORCHESTRATOR)
         for batch in (

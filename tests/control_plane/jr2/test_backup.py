@@ -153,6 +153,18 @@ def test_the_keys_and_the_state_claim_are_restored_as_a_converge_patches_them(in
     assert "PersistentVolumeClaim/jr2-state" not in changes(instance.converge())
 
 
+def test_a_restore_is_not_taken_for_done_once_the_instance_has_run(instance, backups):
+    converged(instance)
+    keys = {"jr2-instance": saved_secret(instance.kube.secret("jr2-instance"))}
+    backup = backups(secrets=keys)
+    restored_without_pods(instance, backup)
+    assert "has been restored already" in succeeded(backup.restore(instance))["msg"]
+    succeeded(instance.converge())
+    succeeded(instance.teardown())
+    succeeded(instance.step("held_pki"))  # As a site.yml that fails before the Orchestrator.
+    assert "jr2-state holds every run" in failure(backup.restore(instance))
+
+
 def test_a_key_that_was_rotated_after_the_backup_is_rotated_again(instance, kube, backups):
     instance.variables.update(jr2_token_rotation="1", jr2_signing_key_rotation="1", jr2_held_ca_rotation="1")
     succeeded(instance.step("held_pki"))

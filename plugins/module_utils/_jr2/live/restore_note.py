@@ -36,6 +36,12 @@ class RestoreNote:
         inventory.notes[_NOTE] = json.dumps({**stored, "workloads": self.workloads, "replaces": self.replaces})
 
 
+def forget_finished_restore(inventory: Inventory) -> None:
+    """For when the workloads leave the record, since only they show that the data has moved on."""
+    if RestoreNote.read(inventory).finished:
+        inventory.notes.pop(_NOTE, None)
+
+
 def unfinished_restore(inventory: Inventory) -> str:
     """What to tell the user, or "" if no restore is unfinished."""
     note = RestoreNote.read(inventory)
