@@ -42,8 +42,8 @@ def changed_stages(before, after):
 
 def test_a_secret_is_refused_as_a_target_also_in_json_text():
     entry = {"target": {"kind": "Secret"}, "patch": {}}
-    _, problems = read(patches=[entry, json.dumps(entry)])
-    assert len([each for each in problems if "cannot be a Secret" in each]) == 2
+    _, problems = read(patches=[entry, json.dumps(entry), {**entry, "target": json.dumps(entry["target"])}])
+    assert len([each for each in problems if "cannot be a Secret" in each]) == 3
 
 
 def test_a_target_with_no_name_is_every_object_of_its_kind():

@@ -1,9 +1,13 @@
 """What a backup and a restore refuse. No pod starts here, so a restore that goes ahead stays unfinished."""
 
+import contextlib
 import itertools
+from unittest import mock
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._archive.writer import writing
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2 import restore
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render import blocks
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.layers import ROLE_LAYERS
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import encode_data
 
@@ -16,6 +20,12 @@ from tests.harness.operations import consent_to, failure, succeeded
 
 KEYS = {"JR2_SIGNING_KEY": "k" * 44, "JR2_INSTANCE_TOKEN": "canary-token", "JR2_PUBLISH_TOKEN": "canary-publish"}
 MARK = {"agentinfra.kube/rotation": "2026"}
+TEAM = {"labels": {"team": "support"}}
+HARDENED = {"name": "orchestrator", "securityContext": {**blocks.HARDENED, "runAsUser": 1000, **blocks.READ_ONLY_ROOT}}
+NOT_AS_ROOT = {
+    "target": {"kind": "Deployment", "name": "jr2-orchestrator"},
+    "patch": {"spec": {"template": {"spec": {"containers": [HARDENED]}}}},
+}
 CLAIMS = ("jr2-state", CONVERSATIONS)
 
 
@@ -60,6 +70,16 @@ def converged(instance):
         instance.kube.patch("pvc", claim, {"spec": {"volumeName": f"{instance.kube.namespace}-{claim[:9]}"}})
 
 
+def restored_without_pods(instance, backup):
+    """All but the filling of the volumes."""
+    with (
+        mock.patch.object(restore.volume_access, "running", return_value=contextlib.nullcontext()),
+        mock.patch.object(restore, "write_to_pod"),
+    ):
+        planned = backup.restore(instance, check_mode=True)
+        succeeded(backup.restore(instance, **(consent_to(planned) if planned.get("losses") else {})))
+
+
 def names(result):
     return sorted(loss["name"].rpartition("-")[0] for loss in result["losses"])
 
@@ -72,6 +92,8 @@ def test_a_backup_that_does_not_fit_is_refused_before_any_write(instance, backup
         assert "from the namespace other" in failure(backups(namespace="other").restore(instance))
         assert "cannot be understood" in failure(backups(claims=None).restore(instance))
         assert "Pod Security" in failure(backups().restore(instance, jr2_namespace_labels=restricted))
+        patched = {"jr2_namespace_labels": restricted, "jr2_patches": [NOT_AS_ROOT], "jr2_storage_class": "typo"}
+        assert "typo does not exist" in failure(backups().restore(instance, **patched))
         said = failure(backups().restore(instance, jr2_storage_size="1Ki", jr2_storage_class="typo"))
     assert "too little for the backup's 5000 bytes" in said
     assert "The storage class typo does not exist" in said
@@ -118,6 +140,52 @@ def test_live_data_and_keys_go_only_by_consent_and_an_unfinished_restore_holds_o
     kube.create(started)
     assert names(backup.restore(instance, **consent_to(refused))) == [CONVERSATIONS, "jr2-state"]
     assert consent_to(backup.restore(instance, **consent_to(refused)))
+    succeeded(instance.teardown())
+    assert consent_to(backup.restore(instance))
+    assert "Run restore.yml again" in failure(instance.converge())
+
+
+def test_the_keys_and_the_state_claim_are_restored_as_a_converge_patches_them(instance, kube, backups, no_writes):
+    def of_claim(**spec):
+        return {"target": {"kind": "PersistentVolumeClaim"}, "patch": {"metadata": TEAM, "spec": spec}}
+
+    backup = backups(claims={"jr2-state": "1Gi"})
+    with no_writes():
+        renamed = {"target": {"kind": "Secret"}, "patch": {"metadata": {"name": "mine"}}}
+        assert "jr2_patches[0]: cannot change" in failure(backup.restore(instance, jr2_patches=[renamed]))
+        retained = backup.restore(instance, jr2_patches=[of_claim(volumeName="retained", storageClassName="")])
+        assert "jr2-state holds every run" in failure(retained)
+    of_secrets = {"target": {"kind": "Secret"}, "patch": {"metadata": TEAM}}
+    instance.variables["jr2_patches"] = [of_claim(accessModes=["ReadWriteOncePod"], storageClassName=""), of_secrets]
+    restored_without_pods(instance, backup)
+    assert kube.names("pvc,secret", "--selector=team") == {"jr2-state", "jr2-instance"}
+    assert "PersistentVolumeClaim/jr2-state" not in changes(instance.converge())
+
+
+def test_a_restore_is_not_taken_for_done_once_the_instance_has_run(instance, backups):
+    converged(instance)
+    keys = {"jr2-instance": saved_secret(instance.kube.secret("jr2-instance"))}
+    backup = backups(secrets=keys)
+    restored_without_pods(instance, backup)
+    assert "has been restored already" in succeeded(backup.restore(instance))["msg"]
+    succeeded(instance.converge())
+    succeeded(instance.teardown())
+    succeeded(instance.step("held_pki"))  # As a site.yml that fails before the Orchestrator.
+    assert "jr2-state holds every run" in failure(backup.restore(instance))
+
+
+def test_a_key_that_was_rotated_after_the_backup_is_rotated_again(instance, kube, backups):
+    instance.variables.update(jr2_token_rotation="1", jr2_signing_key_rotation="1", jr2_held_ca_rotation="1")
+    succeeded(instance.step("held_pki"))
+    old = {each["metadata"]["name"]: each for each in kube.get("secret", "jr2-instance", "jr2-held-ca")["items"]}
+    old["jr2-instance"]["metadata"]["annotations"].pop("agentinfra.kube/token-rotation")
+    saved = {name: {**saved_secret({}, it["metadata"]["annotations"]), "data": it["data"]} for name, it in old.items()}
+    leaked = kube.secret("jr2-instance")
+    succeeded(instance.step("held_pki", jr2_held_ca_rotation="2"))
+    restored_without_pods(instance, backups(secrets=saved, claims={}))
+    assert names(succeeded(instance.converge(jr2_held_ca_rotation="2"))) == ["held-ca", "tokens"]
+    kept = {name for name, value in kube.secret("jr2-instance").items() if value == leaked[name]}
+    assert kept == {"JR2_SIGNING_KEY", "JR2_INSTANCE_HARNESS_TOKEN"}
 
 
 def test_an_instance_that_lacks_a_part_is_not_backed_up(instance, kube, no_writes, tmp_path):
@@ -135,6 +203,7 @@ def test_an_instance_that_lacks_a_part_is_not_backed_up(instance, kube, no_write
         assert succeeded(backup.take(instance, check_mode=True))["changed"]
     kube("label", "namespace", kube.namespace, "pod-security.kubernetes.io/enforce=restricted", "--overwrite")
     assert "violates PodSecurity" in failure(backup.take(instance))
+    succeeded(backup.take(instance, check_mode=True, jr2_patches=[NOT_AS_ROOT]))
     kube("delete", f"pvc/{CONVERSATIONS}", "secret/jr2-held-ca", "secret/jr2-instance")
     with no_writes():
         said = failure(backup.take(instance))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._kube.apply.inventory import Inventory
 
@@ -34,6 +34,14 @@ class RestoreNote:
     def put_in(self, inventory: Inventory) -> None:
         stored = {"backup": self.backup, "created": self.created, "finished": self.finished}
         inventory.notes[_NOTE] = json.dumps({**stored, "workloads": self.workloads, "replaces": self.replaces})
+
+
+def forget_restore(inventory: Inventory) -> None:
+    """For when the workloads leave the record, since only they show that the data has moved on."""
+    if (note := RestoreNote.read(inventory)).finished:
+        inventory.notes.pop(_NOTE, None)
+    else:  # It still holds converges off, and finishing it takes consent again.
+        replace(note, backup="").put_in(inventory)
 
 
 def unfinished_restore(inventory: Inventory) -> str:

@@ -252,9 +252,10 @@ def _patch(item: Input) -> Patch:
     item.parsed()  # An entry can be JSON text.
     if _is_grpc_resource(item) or _is_grpc_resource(item["target"]):
         return Patch(item.path, "", "", "", {})
-    if item["target"]["kind"].value == "Secret":
+    patch = Patch.read(item)
+    if patch.kind == "Secret":
         item["target"].complain("cannot be a Secret; Secrets come from substrate_database and substrate_snapshots")
-    return Patch.read(item)
+    return patch
 
 
 def _map(source: Input) -> Object:
