@@ -26,6 +26,7 @@ _raw:
 import shlex
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.plugins.loader import lookup_loader
 from ansible.plugins.lookup import LookupBase
 
@@ -48,8 +49,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if _NAME in variables:
             pattern = _as_pattern(self._templar.template(variables[_NAME]))
             return "" if self._gives_this_play(pattern, variables) else pattern
-        hosts = variables["hostvars"]
-        patterns = (_as_pattern(hosts[name].get(_NAME)) for name in variables["groups"]["all"])
+        patterns = (_pattern_of(variables["hostvars"], name) for name in variables["groups"]["all"])
         return next((pattern for pattern in patterns if pattern != _DEFAULT), "")
 
     def _gives_this_play(self, pattern: str, variables: Any) -> bool:
@@ -58,6 +58,13 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         matcher = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
         chosen = list(matcher.run([pattern], variables))
         return chosen == [_DEFAULT] or (_DEFAULT in chosen and bool(variables.get("ansible_limit")))
+
+
+def _pattern_of(hosts: Any, name: str) -> str:
+    try:
+        return _as_pattern(hosts[name].get(_NAME))
+    except AnsibleError:  # A host that is not in the play can have a vault to which this run has no password.
+        return _DEFAULT
 
 
 def _as_pattern(value: Any) -> str:

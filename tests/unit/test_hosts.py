@@ -2,10 +2,17 @@
 
 import pytest
 import yaml
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.harness.playbooks import ROOT, Ansible
 
 CHECK = str(ROOT / "playbooks/tasks/check_hosts.yml")
+
+
+def check(folder, *arguments):
+    (play,) = yaml.safe_load((ROOT / "playbooks/site.yml").read_text())
+    (folder / "play.yml").write_text(yaml.safe_dump([{**play, "tasks": [{"ansible.builtin.import_tasks": CHECK}]}]))
+    return Ansible(folder).run(folder / "play.yml", {}, "-i", folder / "hosts.ini", *arguments, check=False)
 
 
 def test_every_playbook_checks_first():
@@ -30,9 +37,13 @@ def test_it_is_refused_only_where_it_was_not_heeded(tmp_path, group, value, argu
     (tmp_path / "hosts.ini").write_text("[instances]\na\n[here]\nlocalhost\n")
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars" / f"{group}.yml").write_text(yaml.safe_dump({"agentinfra_hosts": value}))
-    (play,) = yaml.safe_load((ROOT / "playbooks/site.yml").read_text())
-    (tmp_path / "play.yml").write_text(yaml.safe_dump([{**play, "tasks": [{"ansible.builtin.import_tasks": CHECK}]}]))
-    played = Ansible(tmp_path).run(
-        tmp_path / "play.yml", {}, "-i", tmp_path / "hosts.ini", *arguments, check=not advice
-    )
+    played = check(tmp_path, *arguments)
     assert advice in played.failure if advice else "skipped=1" in played.output
+
+
+def test_other_hosts_may_have_a_vault_that_this_run_cannot_open(tmp_path):
+    (tmp_path / "hosts.ini").write_text("[web]\na\n")
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/web.yml").write_bytes(VaultLib().encrypt("password: x", VaultSecret(b"unknown")))
+    played = check(tmp_path)
+    assert "skipped=1" in played.output, played.output
