@@ -31,6 +31,11 @@ def refuse(heading: str, problems: Iterable[str], kind: type[Failure] = Failure)
         raise kind("\n".join([heading, *lines]))
 
 
+def reworded(failure: Failure, message: str) -> Failure:
+    """A timeout stays one, so that it still gains the nodes that are down."""
+    return (TimedOut if isinstance(failure, TimedOut) else Failure)(message)
+
+
 def after_changes(message: str) -> str:
     """A refusal is worded for the first plan. One that a later plan meets must not deny the writes before it."""
     return _UNTOUCHED.sub(

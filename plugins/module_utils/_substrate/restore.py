@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from .._archive.reader import Archive
 from .._archive.request import RestoreRequest
-from .._core.errors import Failure, refuse, some
+from .._core.errors import Failure, refuse, reworded, some
 from .._core.inputs import Input
 from .._core.task import Task
 from .._kube.apply.plan import Change, refuse_problems
@@ -256,7 +256,7 @@ class _Restore:
             run.writer.wait_for("Substrate's database to answer", answers, run.timeout)
         except Failure as failure:
             cause = f"\nThe database could not be asked: {found.trouble}" if found.trouble else ""
-            raise Failure(f"{failure}{cause}") from None
+            raise reworded(failure, f"{failure}{cause}") from None
         if self._is_loaded(found):
             return
         run.task.progress("Loading Substrate's database")

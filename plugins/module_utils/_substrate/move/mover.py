@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ..._core.errors import Failure, TimedOut, some
+from ..._core.errors import Failure, TimedOut, reworded, some
 from ..._core.inputs import Input
 from ..._core.poll import poll
 from ..._core.task import Task
@@ -87,9 +87,10 @@ class Mover:
                 return None
             return census.compare(self._before or {}, self._census(patient=True))
         except Failure as failure:
-            raise Failure(
+            raise reworded(
+                failure,
                 f"{str(self.move).replace('the', 'The', 1)} has stopped. {failure}\n"
-                f"Run {self.move.playbook} again to go on from here; {self._other_way()}."
+                f"Run {self.move.playbook} again to go on from here; {self._other_way()}.",
             ) from None
 
     def _other_way(self) -> str:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
-from ..._core.errors import Failure, some
+from ..._core.errors import Failure, reworded, some
 from ..._kube.apply.plan import Change
 from ..._kube.client.cluster import concurrently
 from ..._kube.client.http import Conflict
@@ -59,7 +59,7 @@ def rolling(run: Run, pools: Collection[Ref], deed: str) -> Iterator[None]:
     except Failure as failure:
         # The controller may yet replace them, so they must not take actors meanwhile.
         staying = f"\nThe workers of {some(pools)} stay drained until site.yml has finished." if drained else ""
-        raise Failure(f"{failure}{staying}") from None
+        raise reworded(failure, f"{failure}{staying}") from None
     replace_drained(run, pools)
 
 
