@@ -1,5 +1,8 @@
 """Status judges every object of the install, and says who changed it."""
 
+import re
+
+from tests.harness.cluster.processes import wait_for
 from tests.harness.operations import call, succeeded
 
 ONLY = {"components": ["objects"]}
@@ -39,7 +42,13 @@ def test_a_broken_object_is_named_and_an_unreadable_one_is_no_fault(installed, a
     assert found == {}
     assert "not judged, since this account may not read them" in report["warnings"][0]
 
-    kube("scale", "deployment/atenet-router", "--replicas=1")
+    kube("scale", "deployment/ate-api-server", "--replicas=0")
+    for name in ("ate-api-server", "atenet-router"):
+        wait_for(f"{name} to have no pod", lambda name=name: not kube.get("deployment", name)["status"].get("replicas"))
+    said = installed.call("status_info", {}, components=["api", "router"])["msg"]
+    assert "ate-api-server) is failed: it is scaled to zero. site.yml scales it up again" in said
+    (advice,) = re.findall("site.yml leaves its replicas alone, so run `kubectl (.*)`", said)
+    kube(*advice.split())
     assert succeeded(installed.converge(awx_job_id=7))["changed"]
     report, found = objects(installed)
     assert (found.keys(), report["last_change"]["awx_job"]) == ({claim}, "7")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...._kube.objects import Object
+from ...._kube.objects import Object, Ref, dig
 from ...._readiness.verdict import Verdict
 from ...live.workloads import images
 
@@ -46,5 +46,14 @@ def workload_verdict(wanted: Object, live: Object | None, rollout: Verdict) -> V
         if running.get(name) != image:
             return Verdict("skewed", f"its container {name} has the image {running.get(name)}, and not {image}")
     if rollout.state == "ready" and rollout.evidence.get("wanted") == 0:
-        return Verdict("failed", "it is scaled to zero", rollout.evidence)
+        return Verdict("failed", f"it is scaled to zero{_how_to_scale_up(wanted)}", rollout.evidence)
     return Verdict(rollout.state, rollout.reason, {**rollout.evidence, "images": running})
+
+
+def _how_to_scale_up(wanted: Object) -> str:
+    """Where the manifest has no `replicas`, the count is an autoscaler's or a person's, and a converge keeps it."""
+    ref, replicas = Ref.of(wanted), dig(wanted, "spec", "replicas")
+    if replicas is None:
+        command = f"kubectl -n {ref.namespace} scale {ref.kind.lower()}/{ref.name} --replicas=1"
+        return f". site.yml leaves its replicas alone, so run `{command}`"
+    return ". site.yml scales it up again" if replicas else ", as its manifest asks"
