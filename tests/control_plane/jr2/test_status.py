@@ -49,6 +49,7 @@ def test_each_broken_object_is_named(converged, kube, no_writes):
     kube("delete", "pod", f"{HARNESS}-0", "--ignore-not-found")
     kube("delete", "secret/jr2-instance", "configmap/jr2-ca", "rolebinding/jr2-orchestrator", f"pvc/{CONVERSATIONS}")
     kube.patch("service", "jr2-orchestrator", {"spec": {"selector": {"app": "other"}}})
+    kube.patch("service", HARNESS, {"spec": {"selector": None}})
     for kind, name in (("pvc", "jr2-state"), ("daemonset", "jr2-repo-cache")):
         kube.patch(kind, name, {"metadata": {"finalizers": ["example.org/hold"]}})
         kube("delete", kind, name, "--wait=false")
@@ -63,6 +64,7 @@ def test_each_broken_object_is_named(converged, kube, no_writes):
         f"PersistentVolumeClaim/{CONVERSATIONS}": "it does not exist",
         "PersistentVolumeClaim/jr2-state": "Its data goes as soon as its pod stops",
         "Service/jr2-orchestrator": "it selects none of the Instance's workloads",
+        f"Service/{HARNESS}": "it selects none of the Instance's workloads",
     }
     assert found.keys() == expected.keys()
     for name, words in expected.items():

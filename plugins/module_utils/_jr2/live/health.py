@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
-from ..._kube.objects import Object, Ref, namespace_ref, secret_data
+from ..._kube.objects import Object, Ref, dig, namespace_ref, secret_data
 from ..._kube.recorded_objects import expected
 from ..._pki.certificates import Identity, ca_misfit, expiry, is_issued_by
 from ..._readiness.services import is_backend
@@ -53,7 +53,7 @@ def holds_secrets(seen: Observation) -> bool:
 
 def damage(seen: Observation, ref: Ref, body: Object) -> Verdict | None:
     trouble = ""
-    if ref.is_a("Service") and not any(is_backend(workload, body) for workload in _workloads(seen)):
+    if ref.is_a("Service") and not _selects_a_workload(body, seen):
         trouble = "it selects none of the Instance's workloads"
     elif ref.is_a("Secret") and ref.name == release.INSTANCE_SECRET:
         trouble = _key_damage(secret_data(body), seen)
@@ -84,6 +84,11 @@ def certificate_verdict(seen: Observation, secret: str) -> Verdict:
 
 def _workloads(seen: Observation) -> list[Object]:
     return [body for ref, body in seen.present if ref.is_a(*release.WORKLOAD_KINDS)]
+
+
+def _selects_a_workload(service: Object, seen: Observation) -> bool:
+    """With no selector, a Service selects nothing."""
+    return bool(dig(service, "spec", "selector")) and any(is_backend(each, service) for each in _workloads(seen))
 
 
 def _key_damage(stored: dict[str, bytes], seen: Observation) -> str:
