@@ -10,6 +10,8 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs impor
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.losses import Loss
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.plan_text import as_markdown, as_text
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render.operator import PATCHED
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render.patching import PATCHED_CONFIG
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.plan import Change, Wanted
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.reconciler import Plan
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.review import Review, ReviewOptions
@@ -94,6 +96,8 @@ def annotated(body, name, value):
         lambda value: writing(secret(), annotated(secret(), "other.tool/copy", value)),
         lambda value: writing(annotated(web(), LAST_APPLIED, "{}"), annotated(web(), LAST_APPLIED, value)),
         lambda value: writing(annotated(web(), "checksum/secret", value)),
+        lambda value: writing(annotated(web(), PATCHED, value)),
+        lambda value: writing(annotated(web(), PATCHED_CONFIG, value)),
         lambda value: writing(web(DB_PASSWORD=value)),
         lambda value: writing(web(MODE="new"), web(MODE=value)),
         lambda value: writing(web(HTTPS_PROXY=f"http://user:{value}@proxy:3128")),

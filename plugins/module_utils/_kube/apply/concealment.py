@@ -9,14 +9,14 @@ from typing import Any
 
 from ..._core.database_passwords import password_spans
 from ..._core.redaction import mask_spans
-from ..objects import LAST_APPLIED, Object, annotations_of
+from ..objects import DOMAIN, LAST_APPLIED, Object, annotations_of
 from .plan import Wanted
 
 HIDDEN = "(hidden)"
 # A list's item is in brackets, by its name where it has one.
 Path = tuple[str, ...]
 
-_CHECKSUM = re.compile(r"digest|checksum|hash|sha\d", re.IGNORECASE)
+_CHECKSUM = re.compile(rf"digest|checksum|hash|sha\d|^{re.escape(DOMAIN)}/patched", re.IGNORECASE)
 _CREDENTIAL = re.compile(r"PASSW|SECRET|TOKEN|CREDENTIAL|KEY\]", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 _OPEN_IN_A_SECRET = ("apiVersion", "kind", "metadata", "type", "immutable")
