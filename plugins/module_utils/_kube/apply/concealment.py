@@ -18,7 +18,8 @@ Path = tuple[str, ...]
 
 _CHECKSUM = re.compile(rf"digest|checksum|hash|sha\d|^{re.escape(DOMAIN)}/patched", re.IGNORECASE)
 _CREDENTIAL = re.compile(r"PASSW|SECRET|TOKEN|CREDENTIAL|KEY\]", re.IGNORECASE)
-_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
+# A proxy's address can lack the scheme.
+_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)|^[\w.%\\-]+:[^/\s]+(?=@(?!sha\d+:))")
 _OPEN_IN_A_SECRET = ("apiVersion", "kind", "metadata", "type", "immutable")
 
 
