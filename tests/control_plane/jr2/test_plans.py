@@ -128,3 +128,11 @@ def test_playbooks_show_their_plans_and_write_them_to_files(instance, ansible, c
         "complete": False,
         "plans": [],
     }
+
+
+def test_an_annotation_that_a_patch_gives_the_keys_is_covered(instance):
+    def copied_to(namespaces):
+        patch = {"metadata": {"annotations": {"replicator.example/replicate-to": namespaces}}}
+        return digest(instance, jr2_patches=[{"target": {"kind": "Secret", "name": "jr2-instance"}, "patch": patch}])
+
+    assert copied_to("ci") != copied_to(".*")

@@ -79,7 +79,7 @@ def _render(context: Context, layers: Collection[str]) -> list[Wanted]:
     wanted = []
     for name in (name for name in LAYERS if name in layers):
         for item in LAYERS[name].render(context):
-            item.layer, item.predecessor = name, release.FIELD_MANAGER
+            item.layer, item.predecessor, item.annotated_afresh = name, release.FIELD_MANAGER, True
             item.body = item.body if item.shared else with_patches(context, item.body)
             wanted.append(item)
     return wanted

@@ -74,7 +74,8 @@ def _is_hidden(body: Object, wanted: Wanted | None, path: Path, value: Any) -> b
     if path[-3:-1] == ("metadata", "annotations"):
         name = path[-1]
         # Other tools keep copies of a Secret's values there, and a key's marks can follow from the key.
-        is_given = wanted and name in annotations_of(wanted.body) and (not wanted.is_key or "rotation" in name)
+        is_open = wanted and (wanted.annotated_afresh or not wanted.is_key or "rotation" in name)
+        is_given = wanted and is_open and name in annotations_of(wanted.body)
         return name == LAST_APPLIED or bool(_CHECKSUM.search(name)) or (is_secret and not is_given)
     if is_env_value(path):
         return bool(_CREDENTIAL.search(path[-2])) and not str(value).startswith("/")

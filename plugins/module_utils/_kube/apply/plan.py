@@ -25,6 +25,8 @@ class Wanted:
     shared: bool = False
     # A key. It is made by a real create, which no API server turns into an update.
     is_key: bool = False
+    # None of its annotations is copied from a live or saved object, so a plan may show even a key's.
+    annotated_afresh: bool = False
     # Only some fields are ours, under this manager, and nothing else on the object is touched.
     partial_manager: str = ""
     # Its renderer has found it as it should be, so not even the right to a dry run is needed.
