@@ -120,7 +120,8 @@ class _StepPlan(Plan):
 class _Driver:
     def __init__(self, cluster: Cluster, reconciler: Reconciler, request: InstanceRequest, handover: Handover) -> None:
         self._task, self._reconciler, self._request, self._handover = reconciler.task, reconciler, request, handover
-        self._plan = partial(make_plan, cluster, request)
+        foresees = self._task.check_mode and bool(self._task.params["run"])
+        self._plan = partial(make_plan, cluster, request, foresees_rotation=foresees)
         self._run = LayerRun(self._task, cluster, reconciler, request, handover, partial(self._plan, LAYERS))
         for value in request.secret_values():
             cluster.client.redactor.learn(value)

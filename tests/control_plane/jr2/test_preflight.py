@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps import preflight
+
 from tests.harness.jr2.cases import case_objects, case_variables, mismatches
 from tests.harness.jr2.instance import NO_PARTS, changes
 from tests.harness.jr2.preflight import LABEL, leftovers
@@ -51,3 +53,12 @@ def test_a_killed_checks_leftovers_are_swept_once_expired_and_at_any_teardown(in
     assert changes(instance.converge()) == {"Pod/ended": "deleted", "Secret/ended-tls": "deleted"}
     instance.teardown()
     assert leftovers(kube) == set()
+
+
+def test_check_mode_foresees_the_preflight_that_a_new_signing_key_brings(instance, monkeypatch):
+    monkeypatch.setattr(preflight._CheckRun, "run", lambda _check, _bodies: [])
+    succeeded(instance.converge())
+    succeeded(instance.step("provider_preflight", agentinfra_wait=True))
+    asked = {"check_mode": True, "agentinfra_wait": True}
+    assert "preflight would run" not in succeeded(instance.converge(**asked))["notes"]
+    assert "preflight would run" in succeeded(instance.converge(**asked, jr2_signing_key_rotation="1"))["notes"]

@@ -32,7 +32,10 @@ from .instance_plan import InstancePlan
 from .layers import LAYERS
 
 
-def make_plan(cluster: Cluster, request: InstanceRequest, layers: Collection[str]) -> InstancePlan:
+def make_plan(
+    cluster: Cluster, request: InstanceRequest, layers: Collection[str], *, foresees_rotation: bool = False
+) -> InstancePlan:
+    """`foresees_rotation` is for check mode, where the run's first step has not really stored the new keys."""
     settings, placement = request.settings, request.placement
     seen = observe(cluster, settings.instance, _inputs_in_cluster(request))
     if unfinished := unfinished_restore(seen.inventory):
@@ -41,7 +44,8 @@ def make_plan(cluster: Cluster, request: InstanceRequest, layers: Collection[str
     has_orchestrator = any(LAYERS[name].needs_images for name in layers)
     if has_orchestrator:
         images = choose_images(cluster, settings, seen, request.supplied, request.options.wait)
-    elif seen.named("Secret", release.INSTANCE_SECRET):  # The old keys would go on working, with no sign of it.
+    elif seen.named("Secret", release.INSTANCE_SECRET) and not foresees_rotation:
+        # The old keys would go on working, with no sign of it.
         settings = replace(settings, token_rotation="", signing_key_rotation="")
     settings = replace(settings, sandbox_images=images.images)
     problems = [
