@@ -1,7 +1,7 @@
 ---
 # Sets up AWX for one jr2 Instance, with the collection awx.awx and its CONTROLLER_* variables.
 # The credential "cluster" is one of AWX's own type "OpenShift or Kubernetes API Bearer Token", with CA data.
-# The credential "jr2 secrets" is made here, from ANTHROPIC_API_KEY and CHAT_TOKEN in your environment.
+# The credential "jr2 secrets" is made here, if both ANTHROPIC_API_KEY and CHAT_TOKEN are in your environment.
 - name: Set up AWX for agentinfra.kube
   hosts: localhost
   gather_facts: false
@@ -74,6 +74,10 @@
         inputs:
           anthropic_api_key: "{{ lookup('ansible.builtin.env', 'ANTHROPIC_API_KEY') }}"
           chat_token: "{{ lookup('ansible.builtin.env', 'CHAT_TOKEN') }}"
+      # Or a rerun from a shell without them would store blanks in place of the secrets.
+      when:
+        - lookup('ansible.builtin.env', 'ANTHROPIC_API_KEY') != ''
+        - lookup('ansible.builtin.env', 'CHAT_TOKEN') != ''
       no_log: true
 
     - name: Define the job templates

@@ -9,6 +9,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import jinja2
 import yaml
 
 from tests.harness.jr2.instance import CHAT_TOKEN, MODEL_KEY
@@ -118,3 +119,14 @@ def test_the_example_templates_name_real_playbooks_and_variables():
         assert set(template["credentials"]) <= credentials
         assert (ROOT / template["playbook"]).is_file()
         assert {question["variable"] for question in template["questions"]} <= known
+
+
+def test_the_example_never_blanks_the_stored_secrets():
+    [task] = [task for task in example()["tasks"] if "awx.awx.credential" in task]
+
+    def runs(**environment):
+        conditions = map(jinja2.Environment().compile_expression, task.get("when", []))
+        return all(holds(lookup=lambda _plugin, name: environment.get(name, "")) for holds in conditions)
+
+    assert runs(ANTHROPIC_API_KEY="a", CHAT_TOKEN="b")
+    assert not runs(ANTHROPIC_API_KEY="a") and not runs(CHAT_TOKEN="b")
