@@ -156,3 +156,8 @@ def test_a_hosts_files_stay_in_the_folder_and_a_bad_folder_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(Failure, match=r"agentinfra_plan_path: cannot write .* Not a directory"):
         RunPlans("host", tmp_path / "file").begin()
+
+
+def test_a_new_order_in_a_pod_template_is_a_restart():
+    plan = shown(writing(web(A="1", B="2"), web(B="2", A="1")))
+    assert plan["restarts"] == ["Deployment web"] and plan["changes"][0]["fields"] == ["spec.template"]

@@ -16,6 +16,7 @@ from .plan import Change
 _ABSENT = object()
 # Its controller sets it, perhaps between our read and the dry run.
 _REVISION = ("metadata", "annotations", "deployment.kubernetes.io/revision")
+_TEMPLATE = ("spec", "template")
 
 
 @dataclass(frozen=True)
@@ -71,17 +72,21 @@ class Outline:
         wanted, live, after = change.wanted, change.live, change.after
         covered: Any = [dig(live, "metadata", "uid")]
         paths: list[Path] = []
+        is_workload = change.ref.is_a("Deployment", "StatefulSet", "DaemonSet")
         if change.outcome == "created" and (body := wanted.body if wanted else after):
             # Not the dry run, which draws addresses, and which a planned namespace has to do without.
             covered.append(conceal.body(self.foreseeable(content(body)), wanted))
             paths = [("data", key) for key in body.get("data") or ()] if change.ref.is_a("Secret") else []
         elif change.outcome == "updated" and live and after:
             differences = dict(self._differences(change, live, after, conceal))
+            # A list's items are compared by name, so a new order shows in no field. It still restarts the pods.
+            is_named = change.unvalidated or any(path[:2] == _TEMPLATE for path in differences)
+            if is_workload and not is_named and dig(live, *_TEMPLATE) != dig(after, *_TEMPLATE):
+                differences[_TEMPLATE] = []
             paths = sorted(differences)
             covered += [[conceal.text(dotted(path)), *differences[path]] for path in paths]
             if not paths and content(after) != content(live) and self.foreseeable(after) is not after:
                 covered = None
-        is_workload = change.ref.is_a("Deployment", "StatefulSet", "DaemonSet")
         return Line(
             conceal.text(str(change.ref)),
             change.outcome,
@@ -89,7 +94,7 @@ class Outline:
             covered,
             tuple(conceal.text(dotted(path)) for path in paths),
             change.reason,
-            restarts=is_workload and any(path[:2] == ("spec", "template") for path in paths),
+            restarts=is_workload and any(path[:2] == _TEMPLATE for path in paths),
             in_flux=bool(wanted and wanted.shared) or is_terminating(live),
         )
 
