@@ -10,6 +10,8 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs impor
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.losses import Loss
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.plan_text import as_markdown, as_text
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render.operator import PATCHED
+from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render.patching import PATCHED_CONFIG
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.plan import Change, Wanted
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.reconciler import Plan
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.review import Review, ReviewOptions
@@ -54,6 +56,7 @@ def test_each_thing_that_matters_gives_another_digest():
         shown(update, Access.to("https://other.example:6443")),
         shown(update, replace(CLUSTER, ca=b"another cluster behind the same tunnel")),
         shown(writing(web("web:3"), web("web:1"))),
+        *(shown(writing(web(f"web:{tag}@sha256:{ONE}"), web("web:1"))) for tag in "23"),
         shown(writing(web(), web("web:1-hotfix"))),
         shown(writing(web(), web("web:1", replicas=5))),
         shown(writing(web(), web("web:1", STRAY="x"))),
@@ -94,7 +97,10 @@ def annotated(body, name, value):
         lambda value: writing(secret(), annotated(secret(), "other.tool/copy", value)),
         lambda value: writing(annotated(web(), LAST_APPLIED, "{}"), annotated(web(), LAST_APPLIED, value)),
         lambda value: writing(annotated(web(), "checksum/secret", value)),
+        lambda value: writing(annotated(web(), PATCHED, value)),
+        lambda value: writing(annotated(web(), PATCHED_CONFIG, value)),
         lambda value: writing(web(DB_PASSWORD=value)),
+        lambda value: writing(web(HTTPS_PROXY=f"user:{value}@proxy:3128")),
         lambda value: writing(web(MODE="new"), web(MODE=value)),
         lambda value: writing(web(HTTPS_PROXY=f"http://user:{value}@proxy:3128")),
         lambda value: writing(manifest("ConfigMap", "db", data={"dsn": f"host=db password={value}"})),
@@ -150,3 +156,8 @@ def test_a_hosts_files_stay_in_the_folder_and_a_bad_folder_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(Failure, match=r"agentinfra_plan_path: cannot write .* Not a directory"):
         RunPlans("host", tmp_path / "file").begin()
+
+
+def test_a_new_order_in_a_pod_template_is_a_restart():
+    plan = shown(writing(web(A="1", B="2"), web(B="2", A="1")))
+    assert plan["restarts"] == ["Deployment web"] and plan["changes"][0]["fields"] == ["spec.template"]

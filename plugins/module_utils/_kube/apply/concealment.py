@@ -9,16 +9,17 @@ from typing import Any
 
 from ..._core.database_passwords import password_spans
 from ..._core.redaction import mask_spans
-from ..objects import LAST_APPLIED, Object, annotations_of
+from ..objects import DOMAIN, LAST_APPLIED, Object, annotations_of
 from .plan import Wanted
 
 HIDDEN = "(hidden)"
 # A list's item is in brackets, by its name where it has one.
 Path = tuple[str, ...]
 
-_CHECKSUM = re.compile(r"digest|checksum|hash|sha\d", re.IGNORECASE)
+_CHECKSUM = re.compile(rf"digest|checksum|hash|sha\d|^{re.escape(DOMAIN)}/patched", re.IGNORECASE)
 _CREDENTIAL = re.compile(r"PASSW|SECRET|TOKEN|CREDENTIAL|KEY\]", re.IGNORECASE)
-_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
+# A proxy's address can lack the scheme.
+_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)|^[\w.%\\-]+:[^/\s]+(?=@(?!sha\d+:))")
 _OPEN_IN_A_SECRET = ("apiVersion", "kind", "metadata", "type", "immutable")
 
 
@@ -73,7 +74,8 @@ def _is_hidden(body: Object, wanted: Wanted | None, path: Path, value: Any) -> b
     if path[-3:-1] == ("metadata", "annotations"):
         name = path[-1]
         # Other tools keep copies of a Secret's values there, and a key's marks can follow from the key.
-        is_given = wanted and name in annotations_of(wanted.body) and (not wanted.is_key or "rotation" in name)
+        is_open = wanted and (wanted.annotated_afresh or not wanted.is_key or "rotation" in name)
+        is_given = wanted and is_open and name in annotations_of(wanted.body)
         return name == LAST_APPLIED or bool(_CHECKSUM.search(name)) or (is_secret and not is_given)
     if is_env_value(path):
         return bool(_CREDENTIAL.search(path[-2])) and not str(value).startswith("/")
