@@ -30,7 +30,8 @@ from ansible.errors import AnsibleError
 from ansible.plugins.loader import lookup_loader
 from ansible.plugins.lookup import LookupBase
 
-_NAME, _DEFAULT = "agentinfra_hosts", "localhost"
+_NAME = "agentinfra_hosts"
+_DEFAULT = "localhost"
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

@@ -104,11 +104,19 @@ def annotated(body, name, value):
         lambda value: writing(web(MODE="new"), web(MODE=value)),
         lambda value: writing(web(HTTPS_PROXY=f"http://user:{value}@proxy:3128")),
         lambda value: writing(manifest("ConfigMap", "db", data={"dsn": f"host=db password={value}"})),
-        lambda value: writing(web(f"{value}-from-env/web:2"), deeds=[f"It calls {value}-from-env."]),
     ],
 )
 def test_a_plan_tells_nothing_of_a_secret(plan_with):
-    first, second = (shown(plan_with(value), hidden=[f"{value}-from-env"]) for value in ("canary", "another"))
+    first, second = (shown(plan_with(value)) for value in ("canary", "another"))
+    assert first == second and "canary" not in json.dumps(first)
+
+
+def test_a_setting_from_a_secret_variable_is_masked_and_still_approved():
+    first, second = (
+        shown(writing(web(f"{value}/web:2"), deeds=[f"It calls {value}."]), hidden=[value])
+        for value in ("canary", "another")
+    )
+    assert first.pop("plan_digest") != second.pop("plan_digest")
     assert first == second and "canary" not in json.dumps(first)
 
 

@@ -5,6 +5,7 @@ import json
 import sys
 
 import yaml
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.lock import Lock
 
 from tests.harness.jr2.instance import CHAT_TOKEN, MODEL_KEY, changes, with_secret
@@ -15,6 +16,16 @@ REFUSED = "is not one that was approved, so nothing was changed"
 
 def digest(instance, **overrides):
     return succeeded(instance.step("plan", check_mode=True, **overrides))["plan_digest"]
+
+
+def test_a_setting_from_a_secret_variable_and_a_patch_of_the_check_pods_are_covered(instance, monkeypatch):
+    registries = ["one.example.com", "two.example.com"]
+    # As the values of jr2_env are.
+    monkeypatch.setattr(Task, "hide", lambda task, _values, hide=Task.hide: hide(task, registries))
+    plans = [succeeded(instance.step("plan", check_mode=True, jr2_kit_registry=each)) for each in registries]
+    assert plans[0]["plan_digest"] != plans[1]["plan_digest"]
+    patch = {"target": {"kind": "Pod"}, "patch": {"spec": {"hostNetwork": True}}}
+    assert digest(instance, jr2_patches=[patch]) != digest(instance)
 
 
 def test_an_instance_lives_by_approved_plans(instance, kube, no_writes, monkeypatch):

@@ -6,6 +6,7 @@ import json
 from collections.abc import Collection, Mapping
 from functools import partial
 
+from ..._kube.apply.concealment import COVERING
 from ..._kube.apply.outline import Outline
 from ..._kube.objects import Object, annotations_of, dig
 from ..images.catalog import wanted_images
@@ -27,6 +28,9 @@ def outline_of(run: LayerRun, plan: InstancePlan, layers: Collection[str], work:
         outline.images = _builds(run, plan)
     if any(LAYERS[name].follows_workflows for name in layers):
         outline.facts += _settings_in_secrets(plan.context)
+    # Check pods are no objects of the plan, and they hold the model keys.
+    if of_pods := [COVERING.body(patch.patch) for patch in plan.context.settings.patches if patch.kind == "Pod"]:
+        outline.facts.append(f"Check pods are patched with {json.dumps(of_pods, sort_keys=True)}")
     if run.request.assembly and any(LAYERS[name].needs_assembly for name in layers):
         outline.facts.append(f"The Assembly is {run.request.assembly['hash']}")
     for name in (name for name, found in work.items() if found is not Work.NONE):

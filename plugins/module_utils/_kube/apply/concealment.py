@@ -69,6 +69,10 @@ def _items(values: list[Any]) -> Iterator[tuple[str, Any]]:
         seen.add(f"[{name}]")
 
 
+# For what only goes into the digest. A setting that comes from a secret variable, such as a registry, is approved too.
+COVERING = Concealer(str)
+
+
 def _is_hidden(body: Object, wanted: Wanted | None, path: Path, value: Any) -> bool:
     is_secret = body.get("kind") == "Secret"
     if path[-3:-1] == ("metadata", "annotations"):

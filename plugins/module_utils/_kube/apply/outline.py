@@ -10,7 +10,7 @@ from ..._core.losses import Loss
 from ..._core.results import Kept
 from ..comparison import content
 from ..objects import Object, dig, is_terminating
-from .concealment import Concealer, Path, dotted, is_env_value, leaves
+from .concealment import COVERING, Concealer, Path, dotted, is_env_value, leaves
 from .plan import Change
 
 _ABSENT = object()
@@ -75,16 +75,16 @@ class Outline:
         is_workload = change.ref.is_a("Deployment", "StatefulSet", "DaemonSet")
         if change.outcome == "created" and (body := wanted.body if wanted else after):
             # Not the dry run, which draws addresses, and which a planned namespace has to do without.
-            covered.append(conceal.body(self.foreseeable(content(body)), wanted))
+            covered.append(COVERING.body(self.foreseeable(content(body)), wanted))
             paths = [("data", key) for key in body.get("data") or ()] if change.ref.is_a("Secret") else []
         elif change.outcome == "updated" and live and after:
-            differences = dict(self._differences(change, live, after, conceal))
+            differences = dict(self._differences(change, live, after))
             # A list's items are compared by name, so a new order shows in no field. It still restarts the pods.
             is_named = change.unvalidated or any(path[:2] == _TEMPLATE for path in differences)
             if is_workload and not is_named and dig(live, *_TEMPLATE) != dig(after, *_TEMPLATE):
                 differences[_TEMPLATE] = []
             paths = sorted(differences)
-            covered += [[conceal.text(dotted(path)), *differences[path]] for path in paths]
+            covered += [[COVERING.text(dotted(path)), *differences[path]] for path in paths]
             if not paths and content(after) != content(live) and self.foreseeable(after) is not after:
                 covered = None
         return Line(
@@ -98,9 +98,7 @@ class Outline:
             in_flux=bool(wanted and wanted.shared) or is_terminating(live),
         )
 
-    def _differences(
-        self, change: Change, live: Object, after: Object, conceal: Concealer
-    ) -> Iterator[tuple[Path, list[Any]]]:
+    def _differences(self, change: Change, live: Object, after: Object) -> Iterator[tuple[Path, list[Any]]]:
         """Each field's new value, and its old one where that can be no secret."""
         old, new = (dict(leaves(self.foreseeable(content(body)))) for body in (live, after))
         # With no dry run, it is not known which live fields would go.
@@ -108,6 +106,6 @@ class Outline:
             if path not in new:
                 yield path, []
             elif old.get(path, _ABSENT) != new[path]:
-                shown = conceal.leaf(after, change.wanted, path, new[path])
+                shown = COVERING.leaf(after, change.wanted, path, new[path])
                 is_open = shown == new[path] and not is_env_value(path)
-                yield path, [shown, conceal.leaf(live, change.wanted, path, old.get(path)) if is_open else None]
+                yield path, [shown, COVERING.leaf(live, change.wanted, path, old.get(path)) if is_open else None]

@@ -14,7 +14,7 @@ from ..._core.task import Task
 from ..client.access import Access
 from ..default_account import default_account_ref
 from ..objects import Object, namespace_ref
-from .concealment import Concealer
+from .concealment import COVERING, Concealer
 from .outline import Line, Outline
 
 _EXPECT = "agentinfra_expect_plan"
@@ -120,7 +120,7 @@ class Review:
             (f"{line.subject} would be {line.outcome}", line.covered) for line in lines if line.covered is not None
         ]
         parts += [(f"The loss {loss.name}", None) for loss in outline.losses]
-        parts += [(self._conceal.text(fact), None) for fact in outline.facts]
+        parts += [(self._conceal.text(fact), COVERING.text(fact)) for fact in outline.facts]
         return {_hash(part)[:32]: part[0] for part in parts}
 
     def _describe(self, outline: Outline, lines: list[Line], deeds: list[str], digest: str) -> Object:
