@@ -124,6 +124,12 @@ def test_a_wrong_key_a_missing_part_and_a_missing_file_are_refused(backup):
     assert "No such file" in refusal(backup.with_name("other"))
 
 
+def test_a_file_that_is_cut_after_it_was_verified_gives_no_short_stream(backup):
+    with pytest.raises(Failure, match="could not be read a second time"), opened(backup) as archive:
+        os.truncate(backup, 2 * len(LARGE) - 10_000)
+        list(archive.stream("jr2/dump"))
+
+
 def test_a_cut_or_a_flipped_bit_anywhere_is_refused(backup):
     whole = backup.read_bytes()
     payload = whole.index(b"\n", whole.index(b"\n---") + 1) + 17

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import IO
 
 import pyrage
@@ -13,7 +15,7 @@ from pyrage.x25519 import Identity, Recipient
 
 from .entries import BadEntries
 
-_BUFFER = 1 << 16
+_BUFFER = 1 << 19
 
 
 class _Watched:
@@ -56,7 +58,7 @@ def encrypting(file: IO[bytes], recipients: Sequence[Recipient]) -> Iterator[IO[
 
 
 @contextlib.contextmanager
-def decrypting(file: IO[bytes], identities: Sequence[Identity]) -> Iterator[IO[bytes]]:
+def decrypting(file: IO[bytes], identities: Sequence[Identity]) -> Iterator[Iterator[bytes]]:
     """Only a reader that reads to the end learns that the file is whole."""
     source, sink = _pipe()
     faults: list[str] = []
@@ -73,7 +75,7 @@ def decrypting(file: IO[bytes], identities: Sequence[Identity]) -> Iterator[IO[b
         pool.submit(work)
         try:
             with source:
-                yield source
+                yield iter(partial(source.read, _BUFFER), b"")
         finally:
             if faults:  # It is the cause of whatever the reader made of the early end.
                 raise BadEntries(faults[0])
@@ -81,6 +83,8 @@ def decrypting(file: IO[bytes], identities: Sequence[Identity]) -> Iterator[IO[b
 
 def _pipe() -> tuple[IO[bytes], IO[bytes]]:
     reading, writing = os.pipe()
+    with contextlib.suppress(AttributeError, OSError):  # Only so that the threads seldom wait for each other.
+        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 2 * _BUFFER)
     return os.fdopen(reading, "rb", _BUFFER), os.fdopen(writing, "wb", _BUFFER)
 
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-import io
+import sys
 import tarfile
 from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple, cast
 
 FORMAT = 1
 # The archive's first and last entries.
 HEADER, CHECKSUMS = "backup.json", "SHA256SUMS"
 END = bytes(2 * tarfile.BLOCKSIZE)
-_CHUNK = 1 << 18
+Piece = bytes | memoryview
 
 
 class BadEntries(Exception):
@@ -23,49 +22,51 @@ class BadEntries(Exception):
 class Entry(NamedTuple):
     info: tarfile.TarInfo
     # It can be read only until the next entry is asked for.
-    content: Iterable[bytes] = ()
+    content: Iterable[Piece] = ()
 
 
-class _Chunks(io.RawIOBase):
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks, self._left = filter(None, chunks), memoryview(b"")
+class Source:
+    """Chunks as the file that tarfile reads headers from. Its own reader would copy all content four times."""
 
-    def readable(self) -> bool:
-        return True
+    def __init__(self, chunks: Iterable[Piece]) -> None:
+        self._chunks, self._left, self._position = filter(None, chunks), memoryview(b""), 0
 
-    def readinto(self, buffer: Any) -> int:
-        self._left = self._left or memoryview(next(self._chunks, b""))
-        count = min(len(buffer), len(self._left))
-        buffer[:count], self._left = self._left[:count], self._left[count:]
-        return count
+    def tell(self) -> int:
+        return self._position
+
+    def read(self, size: int) -> bytes:
+        return b"".join(self.pieces(self._position + size))
+
+    def pieces(self, end: int) -> Iterator[memoryview]:
+        while self._position < end and (left := self._left or memoryview(next(self._chunks, b""))):
+            piece, self._left = left[: end - self._position], left[end - self._position :]
+            self._position += len(piece)
+            yield piece
 
 
-def as_file(chunks: Iterable[bytes]) -> IO[bytes]:
-    return io.BufferedReader(_Chunks(chunks))
-
-
-def unpacked(file: IO[bytes]) -> Iterator[Entry]:
-    """Reads to the end of the file, where its source says whether all went well."""
+def unpacked(chunks: Iterable[bytes]) -> Iterator[Entry]:
+    """Reads to the last chunk, after which their source says whether all went well."""
+    source = Source(chunks)
     try:
-        with tarfile.open(fileobj=file, mode="r|", bufsize=1 << 16, encoding="utf-8") as tar:
-            while info := tar.next():
-                tar.members.clear()  # type: ignore[attr-defined]
-                yield Entry(info, _content(tar, info))
-            # tarfile takes a missing or broken header for the end.
-            if not tar.fileobj or tar.fileobj.read(tarfile.BLOCKSIZE) != END[: tarfile.BLOCKSIZE]:
-                raise tarfile.ReadError("no end mark")
+        tar = tarfile.TarFile(fileobj=cast("IO[bytes]", source), encoding="utf-8")
+        while info := tar.next():
+            tar.members.clear()  # type: ignore[attr-defined]
+            yield Entry(info, _up_to(min(tar.offset, info.offset_data + info.size), source, info))
+            for _ in _up_to(tar.offset, source, info):
+                pass
+        # tarfile takes a missing or broken header for the end.
+        if source.read(tarfile.BLOCKSIZE) != END[: tarfile.BLOCKSIZE]:
+            raise tarfile.ReadError("no end mark")
     except tarfile.TarError as error:
         raise BadEntries(f"its tar stream is cut short or damaged ({error})") from None
-    while file.read(_CHUNK):
+    for _ in source.pieces(sys.maxsize):
         pass
 
 
-def _content(tar: tarfile.TarFile, info: tarfile.TarInfo) -> Iterator[bytes]:
-    if info.isreg() and (file := tar.extractfile(info)):
-        try:
-            yield from iter(partial(file.read, _CHUNK), b"")
-        except tarfile.TarError:
-            raise BadEntries(f"it ends in the middle of {info.name!r}") from None
+def _up_to(end: int, source: Source, info: tarfile.TarInfo) -> Iterator[Piece]:
+    yield from source.pieces(end)
+    if source.tell() < end:
+        raise BadEntries(f"it ends in the middle of {info.name!r}")
 
 
 def renamed(info: tarfile.TarInfo, name: str, linkname: str) -> tarfile.TarInfo:
@@ -76,7 +77,7 @@ def renamed(info: tarfile.TarInfo, name: str, linkname: str) -> tarfile.TarInfo:
     return copy
 
 
-def packed(entry: Entry) -> Iterator[bytes]:
+def packed(entry: Entry) -> Iterator[Piece]:
     yield entry.info.tobuf(tarfile.GNU_FORMAT, "utf-8")
     yield from entry.content
     if padding := -entry.info.size % tarfile.BLOCKSIZE:
@@ -89,7 +90,7 @@ class Checksums:
     def __init__(self) -> None:
         self.text = bytearray()
 
-    def counting(self, entry: Entry) -> Iterator[bytes]:
+    def counting(self, entry: Entry) -> Iterator[Piece]:
         digest = hashlib.sha256()
         for chunk in entry.content:
             digest.update(chunk)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,8 +13,23 @@ from pyrage.x25519 import Identity
 
 from .._core.errors import Failure
 from .cipher import decrypting
-from .entries import CHECKSUMS, END, FORMAT, HEADER, BadEntries, Checksums, Entry, packed, renamed, unpacked
+from .entries import (
+    CHECKSUMS,
+    END,
+    FORMAT,
+    HEADER,
+    BadEntries,
+    Checksums,
+    Entry,
+    Piece,
+    Source,
+    packed,
+    renamed,
+    unpacked,
+)
 from .volume import Volume
+
+_BATCH = 1 << 20
 
 
 class Archive:
@@ -46,26 +62,28 @@ class Archive:
 
     def volume(self, name: str) -> Iterator[bytes]:
         """As a tar stream."""
+        return _in_batches(self._as_tar(name))
+
+    def _as_tar(self, name: str) -> Iterator[Piece]:
         for info, content in self._under(name):
             target = info.linkname.removeprefix(f"{name}/") if info.islnk() else info.linkname
             yield from packed(Entry(renamed(info, info.name.removeprefix(f"{name}/"), target), content))
         yield END
 
     def stream(self, name: str) -> Iterator[bytes]:
-        for entry in self._under(name):
-            yield from entry.content
+        return _in_batches(piece for entry in self._under(name) for piece in entry.content)
 
     def close(self) -> None:
-        self._entries.close()
+        with contextlib.suppress(BadEntries):  # Whoever read as far as the fault has been told.
+            self._entries.close()
 
     def _read(self) -> Generator[Entry]:
         self._file.seek(0)
         with decrypting(self._file, self._identities) as plain:
-            for entry in unpacked(plain):
-                yield Entry(entry.info, self._checked(entry))
+            yield from unpacked(self._checked(plain))
 
-    def _checked(self, entry: Entry) -> Iterator[bytes]:
-        for chunk in entry.content:
+    def _checked(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
             self._check()
             yield chunk
 
@@ -121,6 +139,11 @@ class Archive:
             raise BadEntries(
                 f"it has format {found}, and this release reads only format {FORMAT}. Upgrade the collection"
             )
+
+
+def _in_batches(pieces: Iterator[Piece]) -> Iterator[bytes]:
+    """Each chunk becomes a frame, and costs the API server as much as a large one."""
+    return iter(partial(Source(pieces).read, _BATCH), b"")
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from pyrage.x25519 import Recipient
 
 from .._core.errors import Failure
 from .cipher import encrypting
-from .entries import CHECKSUMS, END, FORMAT, HEADER, BadEntries, Checksums, Entry, as_file, packed, renamed, unpacked
+from .entries import CHECKSUMS, END, FORMAT, HEADER, BadEntries, Checksums, Entry, Source, packed, renamed, unpacked
 from .volume import Volume
 
 # A tar entry states its size first, so a stream of unknown length is stored in pieces.
@@ -44,7 +44,7 @@ class ArchiveWriter:
         volume = self._volumes.setdefault(name, Volume(name))
         before = len(volume.paths)
         try:
-            for info, content in unpacked(as_file(chunks)):
+            for info, content in unpacked(chunks):
                 if (path := info.name.removeprefix("./")) != ".":
                     target = info.linkname.removeprefix("./") if info.islnk() else info.linkname
                     volume.admit(path, info, target)
@@ -57,7 +57,7 @@ class ArchiveWriter:
 
     def add_stream(self, name: str, chunks: Iterable[bytes]) -> int:
         size = 0
-        for number, piece in enumerate(iter(partial(as_file(chunks).read, _PIECE), b"")):
+        for number, piece in enumerate(iter(partial(Source(chunks).read, _PIECE), b"")):
             self._add_file(f"{name}/{number:06}", piece)
             size += len(piece)
         return size
