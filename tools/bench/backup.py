@@ -1,5 +1,6 @@
 """backup.yml and restore.yml beside `kubectl exec` with `tar`, on a real node."""
 
+import os
 import shlex
 import tempfile
 
@@ -63,10 +64,12 @@ def measure(bench: Bench, megabytes: int) -> None:
 
     def restore(_round: int) -> Command:
         succeeded(instance.teardown(agentinfra_purge=True))
+        os.sync()  # A restore waits for the disk, which must not be busy with what tar has left unwritten.
         return bench.playbook("restore.yml", "backup", variables)
 
     def untar(_round: int) -> Command:
         peer("exec", "peer", "--", "sh", "-c", f"rm -rf {VOLUME}/*")
+        os.sync()
         return kubectl(f"-n peer -i peer -- tar -C {VOLUME} -xf - <")
 
     tar = kubectl(f"-n saved deployment/jr2-orchestrator -- tar -C {VOLUME} -cf - . >")
