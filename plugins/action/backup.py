@@ -6,10 +6,14 @@ from ..module_utils._core.task import Task
 from ..modules.backup import OPERATION
 from ..plugin_utils._archive_action import ArchiveAction
 from ..plugin_utils._jr2_action import IdentityAction
+from ..plugin_utils._preload import preloaded, preloading
+
+with preloading():
+    from ..module_utils._jr2 import backup  # noqa: F401
 
 
 class ActionModule(ArchiveAction, IdentityAction):
-    operation = OPERATION
+    operation = preloaded(OPERATION)
     verb = "backup"
     published = ("backup", ("path", "parts", "id", "created", "size", "jr2", "substrate"))
 

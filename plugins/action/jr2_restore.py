@@ -6,10 +6,11 @@ from ..module_utils._core.task import Task
 from ..modules.jr2_restore import OPERATION
 from ..plugin_utils._archive_action import ArchiveAction
 from ..plugin_utils._jr2_action import IdentityAction
+from ..plugin_utils._preload import preloaded
 
 
 class ActionModule(ArchiveAction, IdentityAction):
-    operation = OPERATION
+    operation = preloaded(OPERATION)
     verb = "jr2 restore"
 
     def prepare(self, task: Task) -> None:

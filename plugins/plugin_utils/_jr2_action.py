@@ -14,8 +14,6 @@ from ._role_action import RoleAction
 class IdentityAction(RoleAction):
     def find_in_config(self, task: Task, *wanted: str) -> dict[str, Any]:
         """What the controller finds of the config's counterparts of these variables, where they are unset."""
-        from ..module_utils._jr2.inputs.controller import Controller
-
         variables = task.params["variables"]
         if all(variables.get(name) not in (None, "") for name in wanted):
             return {"problems": []}
@@ -26,6 +24,8 @@ class IdentityAction(RoleAction):
             if not variables.get("jr2_name"):
                 raise
             return {"problems": [], "warnings": [f"jr2.config.ts was not read: {failure}"]}
+        from ..module_utils._jr2.inputs.controller import Controller
+
         found = {**sources, "jr2_env": environment, **variables}
         return Controller(found, self.find_path).for_identity(wanted, unknown)
 

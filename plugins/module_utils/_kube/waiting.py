@@ -57,6 +57,7 @@ class Waiter:
         seconds: int,
         known: Mapping[Ref, Object | None] | None = None,
         excused: Callable[[Object], bool] = lambda _body: False,
+        longest_pause: float = 5,
     ) -> None:
         """An object that is `excused` is not waited for, whatever its verdict."""
 
@@ -81,6 +82,7 @@ class Waiter:
             explain=explain,
             remind=remind,
             seconds=seconds,
+            longest_pause=longest_pause,
             progress=self.task.progress,
             check=self.tick or self.task.require_playbook,
         )

@@ -21,6 +21,7 @@ def wait_for_verdicts(
     seconds: int,
     progress: Callable[[str], None],
     check: Callable[[], None],
+    longest_pause: float = 5,
 ) -> None:
     """`waiting` is what a first look found unready. `explain` is also told whether it was the time that ran out."""
     looked = True
@@ -34,5 +35,5 @@ def wait_for_verdicts(
             raise Failure(explain(hopeless, False))
         return remind(waiting) if waiting else ""
 
-    if poll(pending, seconds, progress, check):
+    if poll(pending, seconds, progress, check, longest_pause=longest_pause):
         raise TimedOut(explain(waiting, True))

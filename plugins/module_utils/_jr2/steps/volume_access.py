@@ -60,7 +60,8 @@ def running(reconciler: Reconciler, body: Object, claim: str) -> Iterator[Ref]:
         raise Failure(f"{ref}: {error.detail}") from None
     try:
         waiter = Waiter(reconciler.task, cluster, tick=reconciler.check)
-        waiter.wait([ref], reconciler.timeout or release.ROLLOUT_SECONDS)
+        # The Instance can be down meanwhile, and one pod is cheap to look at.
+        waiter.wait([ref], reconciler.timeout or release.ROLLOUT_SECONDS, longest_pause=0.2)
         yield ref
     finally:
         try:
