@@ -212,7 +212,7 @@ def test_every_mistake_is_reported_with_its_path_and_no_secret():
     assert [problem.partition(":")[0].removeprefix("substrate_") for problem in problems] == [
         *("version", "images.ateapi", "database.url", "database.size", "snapshots.secretAccessKey"),
         *("worker_pools[0].replica", "worker_pools[0].name", "worker_pools[0].namespace"),
-        *("worker_pools[0].template.nodeSelector.ate.dev/substrate-version", "patches[0].target", "patches[0].patch"),
+        *("worker_pools[0].template.nodeSelector.ate.dev/substrate-version", "patches[0].patch", "patches[0].target"),
     ]
 
 
