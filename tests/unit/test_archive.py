@@ -289,3 +289,17 @@ def test_a_path_that_the_controllers_user_may_not_look_at_is_left_to_the_module(
     monkeypatch.setattr(os, "stat", stat)
     path = tmp_path / "closed" / "backup.age"
     assert OperationAction.find_path(SimpleNamespace(variables={}), str(path)) == path
+
+
+def test_a_file_in_the_working_directory_is_not_given_the_key(backup, tmp_path, monkeypatch):
+    (tmp_path / "pyrage.py").write_text("raise SystemExit('a stranger was imported')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    with opened(backup) as archive:
+        assert archive.parts == ["jr2"]
+
+
+def test_a_decryption_that_dies_is_not_taken_for_a_damaged_backup(backup, monkeypatch):
+    monkeypatch.setattr(cipher, "_DECRYPT", "import os; os.kill(os.getpid(), 9)")
+    with pytest.raises(Failure, match=r"nothing was changed: the process that decrypts it failed \(exit code -9\)"):
+        opened(backup).__enter__()

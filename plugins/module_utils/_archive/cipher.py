@@ -1,14 +1,16 @@
-"""Streams through age. pyrage copies from one file to another, so it runs in a thread, at the far end of a pipe."""
+"""Streams through age. pyrage copies from one file to another, so it runs at the far end of a pipe."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
 import os
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import IO
+from typing import IO, cast
 
 import pyrage
 from pyrage.x25519 import Identity, Recipient
@@ -16,6 +18,17 @@ from pyrage.x25519 import Identity, Recipient
 from .entries import BadEntries
 
 _BUFFER = 1 << 19
+# A process of its own, since pyrage holds the interpreter's lock, and a restore reads everything twice.
+_DECRYPT = f"""
+import sys, pyrage
+identities = [pyrage.x25519.Identity.from_str(key) for key in sys.stdin.read().split()]
+with open(int(sys.argv[1]), "rb", {_BUFFER}) as file, open(1, "wb", {_BUFFER}) as plain:
+    file.seek(0)
+    try:
+        pyrage.decrypt_io(file, plain, identities)
+    except (pyrage.DecryptError, OSError) as error:
+        sys.exit(f"{{type(error).__name__}}: {{error}}")
+"""
 
 
 class _Watched:
@@ -59,38 +72,44 @@ def encrypting(file: IO[bytes], recipients: Sequence[Recipient]) -> Iterator[IO[
 
 @contextlib.contextmanager
 def decrypting(file: IO[bytes], identities: Sequence[Identity]) -> Iterator[Iterator[bytes]]:
-    """Only a reader that reads to the end learns that the file is whole."""
+    """From the file's start. Only a reader that reads to the end learns that the file is whole."""
     source, sink = _pipe()
-    faults: list[str] = []
+    # -P, or a file in the working directory could stand in for pyrage, and be given the keys.
+    command = [sys.executable, "-P", "-c", _DECRYPT, str(file.fileno())]
+    with sink:
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=sink, stderr=subprocess.PIPE, pass_fds=[file.fileno()], text=True
+        )
 
-    def work() -> None:
-        with contextlib.suppress(BrokenPipeError), sink:
-            try:
-                pyrage.decrypt_io(file, sink, list(identities))
-            except (pyrage.DecryptError, OSError) as error:
-                if not source.closed:
-                    faults.append(_meaning(error))
+    def chunks() -> Iterator[bytes]:
+        yield from iter(partial(source.read, _BUFFER), b"")
+        said = process.communicate()[1]
+        if process.returncode:
+            raise BadEntries(_meaning(said.strip().rpartition("\n")[2] or f"exit code {process.returncode}"))
 
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(work)
+    with source, process:
         try:
-            with source:
-                yield iter(partial(source.read, _BUFFER), b"")
+            with contextlib.suppress(BrokenPipeError), cast("IO[str]", process.stdin) as keys:
+                keys.write("\n".join(map(str, identities)))
+            process.stdin = None
+            yield chunks()
         finally:
-            if faults:  # It is the cause of whatever the reader made of the early end.
-                raise BadEntries(faults[0])
+            process.kill()
 
 
 def _pipe() -> tuple[IO[bytes], IO[bytes]]:
     reading, writing = os.pipe()
-    with contextlib.suppress(AttributeError, OSError):  # Only so that the threads seldom wait for each other.
+    with contextlib.suppress(AttributeError, OSError):  # Only so that its two ends seldom wait for each other.
         fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 2 * _BUFFER)
     return os.fdopen(reading, "rb", _BUFFER), os.fdopen(writing, "wb", _BUFFER)
 
 
-def _meaning(error: Exception) -> str:
-    if "No matching keys" in str(error):
+def _meaning(last_words: str) -> str:
+    kind, _, error = last_words.partition(": ")
+    if "No matching keys" in error:
         return "it was not encrypted to the key in agentinfra_backup_identity"
-    if isinstance(error, pyrage.DecryptError):
+    if kind == "DecryptError":
         return f"it does not begin as a file of age does ({error})"
-    return f"it is cut short or damaged ({error})"
+    if kind == "OSError":
+        return f"it is cut short or damaged ({error})"
+    return f"the process that decrypts it failed ({last_words})"

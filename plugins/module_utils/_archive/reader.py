@@ -74,11 +74,9 @@ class Archive:
         return _in_batches(piece for entry in self._under(name) for piece in entry.content)
 
     def close(self) -> None:
-        with contextlib.suppress(BadEntries):  # Whoever read as far as the fault has been told.
-            self._entries.close()
+        self._entries.close()
 
     def _read(self) -> Generator[Entry]:
-        self._file.seek(0)
         with decrypting(self._file, self._identities) as plain:
             yield from unpacked(self._checked(plain))
 

@@ -95,23 +95,24 @@ class _Command:
             with self._naming_the_command():
                 while not self._ended and self._has_news():
                     early.append(self._receive())
-            if self._ended or not self._send(bytes([_INPUT]) + chunk):
+            if self._ended or not self._send(_INPUT, chunk):
                 break
         else:
-            self._send(bytes([_CLOSE, _INPUT]))  # A command that knows its input's end may have gone already.
+            self._send(_CLOSE, bytes([_INPUT]))  # A command that knows its input's end may have gone already.
             return early
         self._stream.settimeout(usual_seconds)
         list(self.output(patient=False))
         raise Failure(f"{self._what} ended before it had read all of its input.")
 
-    def _send(self, data: bytes) -> bool:
+    def _send(self, channel: int, data: bytes) -> bool:
         """False if the other end has gone. It has then usually said why."""
         try:
             if len(data) < _LARGE_FRAME or not self._stream.sock:
-                self._stream.send_binary(data)
+                self._stream.send_binary(bytes([channel]) + data)
             else:
                 # The library masks in Python, at a third of the line's speed. A key of zeros leaves the data as it is.
-                self._stream.sock.sendall(struct.pack("!BBQ4x", 0x82, 0xFF, len(data)) + data)
+                self._stream.sock.sendall(struct.pack("!BBQ4xB", 0x82, 0xFF, 1 + len(data), channel))
+                self._stream.sock.sendall(data)
         except STREAM_ERRORS:
             return False
         return True
