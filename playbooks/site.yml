@@ -13,12 +13,9 @@
     site_registers: "{{ query('ansible.builtin.varnames', '^registration_(actor_templates|ax)$') | length > 0 }}"
     site_platforms: "{{ [site_jr2, site_substrate, site_registers] | map('bool') | select | list | length }}"
   tasks:
-    - name: Check the choice of hosts
-      ansible.builtin.import_tasks: tasks/check_hosts.yml
-
-    - name: Refuse early if there is nothing to do, or one platform would be refused after another has written
+    - name: Refuse early the wrong hosts, nothing to do, or what a later platform would refuse
       ansible.builtin.include_tasks: tasks/refuse_early.yml
-      when: site_platforms | int != 1
+      when: site_platforms | int != 1 or lookup('agentinfra.kube.hosts_problem') != ''
       tags: [always]
 
     - name: Converge jr2
@@ -27,6 +24,12 @@
         rolespec_validate: false
       when: site_jr2 | bool
       tags: [jr2]
+
+    # Ansible starts a process even for a task that it skips, but not for this one.
+    - name: End here if there is only jr2
+      ansible.builtin.meta: end_host
+      when: not (site_substrate | bool or site_registers | bool or agentinfra_fail_on_change is defined)
+      tags: [always]
 
     - name: Converge Substrate
       ansible.builtin.import_role:

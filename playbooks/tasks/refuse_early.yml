@@ -1,5 +1,7 @@
 ---
-# jr2 comes first and refuses before its own first write, so only the platforms after it are asked here.
+- name: Check the choice of hosts
+  ansible.builtin.import_tasks: check_hosts.yml
+
 - name: Refuse to run with nothing to converge
   ansible.builtin.fail:
     msg: >-
@@ -8,6 +10,7 @@
   when: site_platforms | int == 0
   tags: [always]
 
+# jr2 comes first and refuses before its own first write, so only the platforms after it are asked here.
 - name: Check Substrate before anything is written
   agentinfra.kube.substrate_converge:
     refuse_only: true

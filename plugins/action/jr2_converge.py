@@ -28,6 +28,8 @@ class ActionModule(RoleAction):
         if step == "finish" and not finish_has_work(run):
             return
         super().prepare(task)
+        if self.variables.get("ansible_skip_tags") or "all" not in self.variables.get("ansible_run_tags", ()):
+            task.params["may_finish"] = False
         task.params["controller"] = Controller(task.params["variables"], self.find_path).for_converge(
             step, alone=not run
         )

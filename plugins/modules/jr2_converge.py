@@ -35,6 +35,13 @@ options:
     description: The previous step's RV(run).
     type: dict
     default: {}
+  may_finish:
+    description:
+      - Lets the step V(plan) do the whole run, if that only updates objects and C(agentinfra_wait) is off.
+      - It is ignored while tags are selected or skipped, since they can leave a layer out.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -154,6 +161,7 @@ OPERATION = Operation(
             ],
         },
         "run": {"type": "dict", "default": {}},
+        "may_finish": {"type": "bool", "default": False},
     },
     load,
 )

@@ -1,7 +1,8 @@
 """The `jr2_converge` module: one step of a run, or one layer by itself.
 
 A run is a `plan` step, a step for each layer that has work, and a `finish` step. Each is a task of its own, so what
-they share travels in the result's `run`, and each plans again under the lock.
+they share travels in the result's `run`, and each plans again under the lock. With `may_finish`, the `plan` step does
+them all itself if they only update objects and wait for nothing.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ from .images.errands import RESULT_KEY, ErrandsFirst
 from .inputs.request import InstanceRequest
 from .inputs.settings import Instance
 from .live.belongings import record_conversations, spare_what_workloads_mount
-from .live.observation import TORN_DOWN, inventory_ref, owner_name
+from .live.observation import TORN_DOWN, inventory_ref, is_as_observed, owner_name
 from .live.orchestrator import access
 from .steps.instance_plan import InstancePlan
 from .steps.layer_run import Handover, LayerRun, Work
@@ -140,7 +141,9 @@ class _Driver:
             return plan
 
         first = survey(self._first_plan(LAYERS))
-        plan = self._reconciler.reconcile(lambda: survey(self._plan(LAYERS)), self._write_first, first=first)
+        plan = self._reconciler.reconcile(
+            lambda: survey(self._plan(LAYERS)), self._write_first, first=first, still_holds=self._still_holds
+        )
         whole = plan.whole
         self._handover.pending = [
             name
@@ -153,13 +156,21 @@ class _Driver:
         later = [*whole.changes_of(*(name for name in LAYERS if name not in plan.layers)), *whole.unwanted]
         done = [entry for entry in self._task.result["objects"] if entry["outcome"] in ("created", "updated")]
         self._task.result["plan"] = [*done, *(describe(change) for change in later if change.writes)]
+        if self._may_finish(plan):
+            standing: InstancePlan | None = whole
+            for name in self._handover.pending:
+                if self.converge_layer(name, alone=False, standing=standing) is not standing:
+                    standing = None  # Someone else has written meanwhile.
+            self._handover.pending = []
 
-    def converge_layer(self, name: str, alone: bool) -> None:
+    def converge_layer(self, name: str, alone: bool, standing: InstancePlan | None = None) -> InstancePlan:
+        """`standing` is a plan whose earlier layers have just been written. Returns the plan that was carried out."""
         layer = LAYERS[name]
         scope = (FOUNDATION, *layer.depends_on, name)
 
         def narrow(whole: InstancePlan) -> _StepPlan:
-            self._require_dependencies(whole, name, alone)
+            if whole is not standing:
+                self._require_dependencies(whole, name, alone)
             with_foundation = name == REPLACES_OLD_TOKENS if old_git_tokens(whole.context.seen) else alone
             plan = _step_plan(whole, [FOUNDATION, name] if with_foundation else [name], {})
             # Waiting for a rollout needs no lock. The layers with no objects may find a deed to do once it is over.
@@ -170,7 +181,7 @@ class _Driver:
                 self._require_images(plan)
             return plan
 
-        whole = self._first_plan(scope) if alone else despite_races(partial(self._plan, scope))
+        whole = self._first_plan(scope) if alone else standing or despite_races(partial(self._plan, scope))
         if alone:
             layer.when_alone(self._run, whole)
         write = self._write_first if alone else self._write
@@ -181,6 +192,7 @@ class _Driver:
             self._report_kept(plan.whole.unwanted_of(name))
         if plan.changes or plan.needs_lock:
             layer.act(self._run, plan.whole, name)
+        return plan.whole
 
     def prune(self) -> None:
         layers = self._handover.prunable
@@ -203,6 +215,20 @@ class _Driver:
         if layers:
             self._report_kept(self._reconciler.reconcile(plan, write, is_part=True).removals)
 
+    def _may_finish(self, plan: _StepPlan) -> bool:
+        """A plan goes stale while pods roll, and a new object or a loss can change what later layers need."""
+        if not self._task.params.get("may_finish") or self._request.options.wait or self._task.check_mode:
+            return False
+        only_updates = all(
+            change.outcome in ("updated", "unchanged") and not (change.unvalidated or change.recreate)
+            for change in plan.whole.changes
+        )
+        is_plain = not (plan.losses or plan.whole.context.seen.older_version or old_git_tokens(plan.whole.context.seen))
+        return only_updates and is_plain and {*plan.work.values()} == {Work.NONE}
+
+    def _still_holds(self, plan: _StepPlan) -> bool:
+        return self._may_finish(plan) and is_as_observed(self._run.cluster, plan.whole.context.seen)
+
     def _first_plan(self, layers: Collection[str]) -> InstancePlan:
         """With the checks and warnings that a run needs only once."""
         cluster, request = self._run.cluster, self._request
@@ -211,13 +237,14 @@ class _Driver:
         except Denied as denied:
             require_rights(cluster, request, first_sign=str(denied))
             raise
-        if plan.must_write(*layers) or plan.must_prune(*layers):
+        if writes := plan.must_write(*layers) or plan.must_prune(*layers):
             require_rights(cluster, request, [*plan.changes, *plan.unwanted])
         for warning in (*request.warnings, *plan.context.warnings):
             self._task.warn(warning)
         for note in (*request.notes, *plan.context.notes):
             self._task.note(note)
-        check_cluster(self._task, cluster, plan.context.settings, plan.context.seen, request.options.skip_checks)
+        settings, seen = plan.context.settings, plan.context.seen
+        check_cluster(self._task, cluster, settings, seen, request.options.skip_checks, writes=writes)
         return plan
 
     def _require_images(self, plan: _StepPlan) -> None:

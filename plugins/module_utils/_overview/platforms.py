@@ -34,7 +34,7 @@ def list_platforms(task: Task) -> None:
     problems: list[str] = []
     task.result.update(instances=[], substrate=None, owners=[])
     with options.connect(task) as cluster:
-        cluster.resource("v1", "Namespace")  # A wrong address or login fails once, and as itself.
+        cluster.require_api_server()  # A wrong address or login fails once, and as itself.
         namespaces = []
         with _noting(problems, "jr2 Instances are found by listing all namespaces"):
             namespaces = cluster.find("v1", "Namespace", labels=release.INSTANCE_LABEL, brief=True)

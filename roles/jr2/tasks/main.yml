@@ -2,6 +2,7 @@
 - name: Plan the jr2 Instance
   agentinfra.kube.jr2_converge:
     step: plan
+    may_finish: true
   register: jr2_result
 
 # Always included, so that the tags inside it can be selected. It does nothing by itself.

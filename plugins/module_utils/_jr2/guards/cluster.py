@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from ..._core.errors import Unavailable, refuse
@@ -23,8 +26,9 @@ _SANDBOX_LIMITS = {"memory": "2Gi", "cpu": "1"}
 
 
 def check_cluster(
-    task: Task, cluster: Cluster, settings: Settings, seen: Observation, skipped: tuple[str, ...]
+    task: Task, cluster: Cluster, settings: Settings, seen: Observation, skipped: tuple[str, ...], *, writes: bool
 ) -> None:
+    """The refusals guard a run's writes, so a run with none is spared their requests."""
     refusing: dict[str, Callable[[], Iterator[str]]] = {
         "kubernetes_version": partial(_version, cluster),
         "pod_resources": partial(_pod_resources, task, cluster, seen),
@@ -34,6 +38,8 @@ def check_cluster(
             task.warn(
                 f"The check {name} is skipped, as agentinfra_skip_checks asks. Sandboxes may not run on this cluster."
             )
+    if not writes:
+        refusing.clear()
     warning: list[Callable[[], Iterator[str]]] = [
         partial(each, cluster, settings, seen) for each in (_storage, _named_objects, _sandbox_nodes, _own_nodes)
     ]
@@ -41,7 +47,7 @@ def check_cluster(
     for message in [
         *(text for texts in found[len(refusing) :] for text in texts),
         *_pod_security(settings, seen),
-        *_old_images(settings, seen),
+        *(_old_images(settings, seen) if writes or seen.sandbox_pods else ()),
     ]:
         task.warn(message)
     refuse(
@@ -110,7 +116,10 @@ def _storage(cluster: Cluster, settings: Settings, seen: Observation) -> Iterato
 
 def _named_objects(cluster: Cluster, settings: Settings, seen: Observation) -> Iterator[str]:
     for tier, name in settings.named_classes.items():
-        if cluster.find_if_allowed(CLASSES[tier].api_version, "PriorityClass", fields=f"metadata.name={name}") == []:
+        ref = replace(CLASSES[tier], name=name)
+        with contextlib.suppress(Forbidden):
+            seen.read_also(cluster, [ref])
+        if ref in seen.objects and seen.objects[ref] is None:
             yield f"The PriorityClass {name} (jr2_priority_classes.{tier}) does not exist, so pods will be refused."
     for name in settings.pull_secrets:
         if seen.named("Secret", name) is None:
@@ -134,16 +143,18 @@ def _sandbox_nodes(cluster: Cluster, settings: Settings, _seen: Observation) -> 
     if not settings.sandboxed:
         return
     selector = ",".join(f"{key}={value}" for key, value in settings.sandbox_placement.get("nodeSelector", {}).items())
-    nodes = cluster.find_if_allowed("v1", "Node", labels=selector)
-    if nodes is None:
-        return
     tolerations = settings.sandbox_placement.get("tolerations", [])
-    open_nodes = [node for node in nodes if condition(node, "Ready") and is_open(node, tolerations)]
-    limits = {**_SANDBOX_LIMITS, **settings.sandbox_resources}
-    if not open_nodes:
-        yield "No node can take a Sandbox: none is ready and fits jr2_sandbox's nodeSelector and tolerations."
-    elif not any(_has_room(node, limits) for node in open_nodes):
-        yield f"No node can take a Sandbox: none is large enough for {limits['memory']} and {limits['cpu']} CPU."
+    limits, is_any_open = {**_SANDBOX_LIMITS, **settings.sandbox_resources}, False
+    with contextlib.suppress(Forbidden):
+        for node in cluster.scan("v1", "Node", labels=selector):
+            if condition(node, "Ready") and is_open(node, tolerations):
+                if _has_room(node, limits):
+                    return
+                is_any_open = True
+        if is_any_open:
+            yield f"No node can take a Sandbox: none is large enough for {limits['memory']} and {limits['cpu']} CPU."
+        else:
+            yield "No node can take a Sandbox: none is ready and fits jr2_sandbox's nodeSelector and tolerations."
 
 
 def _own_nodes(cluster: Cluster, settings: Settings, seen: Observation) -> Iterator[str]:
@@ -152,26 +163,31 @@ def _own_nodes(cluster: Cluster, settings: Settings, seen: Observation) -> Itera
     workloads = {release.ORCHESTRATOR: release.STATE_CLAIM}
     workloads |= {release.HARNESS: release.HARNESS_CLAIM} if settings.needs.instance_harness else {}
     workloads |= {release.EFFECTOR: ""} if settings.needs.effects else {}
-    nodes = cluster.find_if_allowed("v1", "Node") if placement or workloads.keys() & settings.resources.keys() else None
-    if nodes is None:
+    if not (placement or workloads.keys() & settings.resources.keys()):
         return
-    fitting = [node for node in nodes if condition(node, "Ready") and takes(node, placement)]
-    if not fitting:
-        yield "No node can take the Orchestrator: none is ready and fits jr2_placement."
-    for name, claim in workloads.items() if fitting else ():
-        near = _near_volume(cluster, seen.named("PersistentVolumeClaim", claim), fitting) if placement else fitting
-        requests = {key: amount for key, amount in (dig(settings.resources, name, "requests") or {}).items() if amount}
-        if not near:
-            yield f"No node that fits jr2_placement can reach the volume of {claim}, so {name} would not start there."
-        elif not any(_has_room(node, requests) for node in near):
-            yield f"No node that can take {name} is large enough for its requests in jr2_resources."
+    nodes = (node for node in cluster.scan("v1", "Node") if condition(node, "Ready") and takes(node, placement))
+    first, *of_each = itertools.tee(nodes, 1 + len(workloads))
+    with contextlib.suppress(Forbidden):
+        if not any(first):
+            yield "No node can take the Orchestrator: none is ready and fits jr2_placement."
+            return
+        for (name, claim), fitting in zip(workloads.items(), of_each, strict=True):
+            required = _volume_affinity(cluster, seen.named("PersistentVolumeClaim", claim)) if placement else None
+            near, again = itertools.tee(node for node in fitting if is_selected(node, required))
+            requests = {key: size for key, size in (dig(settings.resources, name, "requests") or {}).items() if size}
+            if not any(near):
+                yield (
+                    f"No node that fits jr2_placement can reach the volume of {claim}, so {name} would not start there."
+                )
+            elif not any(_has_room(node, requests) for node in again):
+                yield f"No node that can take {name} is large enough for its requests in jr2_resources."
 
 
-def _near_volume(cluster: Cluster, claim: Object | None, nodes: list[Object]) -> list[Object]:
+def _volume_affinity(cluster: Cluster, claim: Object | None) -> Object | None:
     name = dig(claim, "spec", "volumeName")
     volumes = cluster.find_if_allowed("v1", "PersistentVolume", fields=f"metadata.name={name}") if name else None
-    required = dig(volumes[0], "spec", "nodeAffinity", "required") if volumes else None
-    return [node for node in nodes if is_selected(node, required)]
+    required: Object | None = dig(volumes[0], "spec", "nodeAffinity", "required") if volumes else None
+    return required
 
 
 def _has_room(node: Object, limits: Object) -> bool:

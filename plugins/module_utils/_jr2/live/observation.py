@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from functools import cached_property
 
 from ..._kube.apply.inventory import Inventory
 from ..._kube.apply.ownership import Owner
 from ..._kube.client.cluster import Cluster, concurrently
+from ..._kube.client.listings import Listings
+from ..._kube.comparison import content
 from ..._kube.objects import Object, Ref, dig, is_terminating, labels_of, namespace_ref, secret_data
 from ..inputs.settings import Instance, KeyRef
 from ..upstream import release
@@ -72,11 +73,25 @@ class Observation:
     # None for an object that was looked for and is absent.
     objects: dict[Ref, Object | None] = field(default_factory=dict)
     sandbox_pods: list[Object] = field(default_factory=list)
-    sandboxes: list[Object] = field(default_factory=list)
-    # The namespaces of other Instances, or None if we may not list namespaces.
-    neighbours: list[str] | None = None
     # Counted only for an Instance of an older jr2. None if they were not, or could not be.
     live_runs: int | None = None
+    # For what few plans need, which is read when it is first asked for.
+    listings: Listings | None = None
+
+    @cached_property
+    def sandboxes(self) -> list[Object]:
+        cluster = self.listings and self.listings.cluster
+        return (cluster and cluster.find_if_allowed(release.SANDBOX_API, "Sandbox", self.instance.namespace)) or []
+
+    @cached_property
+    def neighbours(self) -> list[str] | None:
+        """The namespaces of other Instances, or None if we may not list namespaces."""
+        cluster = self.listings and self.listings.cluster
+        found = cluster and cluster.find_if_allowed("v1", "Namespace", labels=release.INSTANCE_LABEL, brief=True)
+        if found is None:
+            return None
+        names = (each["metadata"]["name"] for each in found if not is_terminating(each))
+        return [name for name in names if name != self.instance.namespace]
 
     @property
     def namespace(self) -> Object | None:
@@ -112,7 +127,7 @@ class Observation:
         missing = [ref for ref in refs if ref not in self.objects]
         homeless = [ref for ref in missing if ref.namespace == self.instance.namespace and self.namespace is None]
         self.objects.update(dict.fromkeys(homeless))
-        self.objects.update(cluster.get_many(ref for ref in missing if ref not in self.objects))
+        self.objects.update((self.listings or cluster).get_many(ref for ref in missing if ref not in self.objects))
 
     def namespace_problem(self) -> str:
         claimed = labels_of(self.namespace).get(release.INSTANCE_LABEL, self.instance.name)
@@ -123,36 +138,47 @@ class Observation:
         )
 
 
-def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = ()) -> Observation:
-    namespace = instance.namespace
-    selector = f"{release.INSTANCE_LABEL}={instance.name},!{release.RUN_TIME_LABEL}"
+def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = (), *, sweep: bool = True) -> Observation:
+    """Without `sweep`, a crowded namespace is searched for old clone Secrets only until a run has recorded them."""
+    namespace, listings = instance.namespace, Listings(cluster)
+    record = inventory_ref(namespace)
     # Keys are read by name: one that has lost its label must not look absent.
     keys = [local_ref(instance, "Secret", name) for name in (release.INSTANCE_SECRET, release.HELD_CA_SECRET)]
     named = list(dict.fromkeys([namespace_ref(namespace), *keys, *also]))
-    reads: dict[Any, Callable[[], Any]] = {
-        "inventory": partial(Inventory.read, cluster, inventory_ref(namespace), owner_name(instance.name)),
-        **{
-            kind: partial(cluster.find, version, kind, namespace, labels=selector)
-            for kind, version in API_VERSIONS.items()
-        },
-        "sandbox pods": partial(cluster.find, "v1", "Pod", namespace, labels=release.SANDBOX_POD_LABEL),
-        "sandboxes": partial(cluster.find_if_allowed, release.SANDBOX_API, "Sandbox", namespace),
-        "unlabelled": partial(cluster.find, "v1", "Secret", namespace, labels=f"!{release.INSTANCE_LABEL}", brief=True),
-        "instances": partial(cluster.find_if_allowed, "v1", "Namespace", labels=release.INSTANCE_LABEL, brief=True),
-        **{ref: partial(cluster.get, ref) for ref in named},
-    }
-    found = dict(zip(reads, concurrently(lambda read: read(), reads.values()), strict=True))
-    seen = Observation(instance, found["inventory"], cluster.client.now())
-    seen.objects = {Ref.of(body): body for kind in API_VERSIONS for body in found[kind]} | {
-        ref: found[ref] for ref in named
-    }
+    labelled = concurrently(lambda kind: _labelled(listings, instance, kind), API_VERSIONS)
+    found = listings.get_many([record, *named])
+    inventory = Inventory.of(record, owner_name(instance.name), found[record])
+    seen = Observation(instance, inventory, cluster.client.now(), listings=listings)
+    seen.objects = {Ref.of(body): body for bodies in labelled for body in bodies} | {ref: found[ref] for ref in named}
+    pods = listings.all_of("v1", "Pod", namespace)
     seen.sandbox_pods = [
-        pod for pod in found["sandbox pods"] if dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+        pod
+        for pod in (cluster.find("v1", "Pod", namespace, labels=release.SANDBOX_POD_LABEL) if pods is None else pods)
+        if release.SANDBOX_POD_LABEL in labels_of(pod) and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
     ]
-    seen.sandboxes = found["sandboxes"] or []
-    if found["instances"] is not None:
-        others = (each["metadata"]["name"] for each in found["instances"] if not is_terminating(each))
-        seen.neighbours = [name for name in others if name != namespace]
-    old = [Ref.of(body) for body in found["unlabelled"] if _OLD_CLONE_SECRET.fullmatch(body["metadata"]["name"])]
-    seen.read_also(cluster, [*old, *seen.inventory.entries])
+    secrets = listings.all_of("v1", "Secret", namespace)
+    if secrets is None and (sweep or not inventory.live or seen.predates_0_5):
+        secrets = cluster.find("v1", "Secret", namespace, labels=f"!{release.INSTANCE_LABEL}", brief=True)
+    unlabelled = (Ref.of(body) for body in secrets or [] if release.INSTANCE_LABEL not in labels_of(body))
+    seen.read_also(cluster, [*(ref for ref in unlabelled if _OLD_CLONE_SECRET.fullmatch(ref.name)), *inventory.entries])
     return seen
+
+
+def is_as_observed(cluster: Cluster, seen: Observation) -> bool:
+    """Whether the Instance's namespace still holds just what it held. That is all that its lock protects."""
+
+    def state(of: Observation) -> object:
+        bodies = [of.inventory.live, *(body for _, body in of.present), *of.sandbox_pods]
+        return {body["metadata"]["uid"]: content(body) for body in bodies if body}
+
+    own = (ref for ref in seen.objects if ref.namespace == seen.instance.namespace)
+    return state(observe(cluster, seen.instance, own, sweep=False)) == state(seen)
+
+
+def _labelled(listings: Listings, instance: Instance, kind: str) -> list[Object]:
+    cluster, where = listings.cluster, (API_VERSIONS[kind], kind, instance.namespace)
+    if (bodies := listings.all_of(*where)) is None:
+        bodies = cluster.find(*where, labels=f"{release.INSTANCE_LABEL}={instance.name},!{release.RUN_TIME_LABEL}")
+        listings.add(bodies)
+    ours = (body for body in bodies if labels_of(body).get(release.INSTANCE_LABEL) == instance.name)
+    return [cluster.learn(body) for body in ours if release.RUN_TIME_LABEL not in labels_of(body)]

@@ -53,7 +53,11 @@ class Inventory:
 
     @classmethod
     def read(cls, cluster: Cluster, ref: Ref, owner: str) -> Inventory:
-        inventory = cls(ref, owner, live=cluster.get(ref))
+        return cls.of(ref, owner, cluster.get(ref))
+
+    @classmethod
+    def of(cls, ref: Ref, owner: str, live: Object | None) -> Inventory:
+        inventory = cls(ref, owner, live=live)
         if inventory.live:
             inventory._parse(inventory.live)
         return inventory

@@ -13,6 +13,7 @@ from ..comparison import dropped_fields
 from ..objects import Object, Ref
 from .fieldsets import Fields, is_exactly_applied
 from .managers import Managers, entries_of, is_apply_by
+from .server_defaults import as_stored
 
 Outcome = Literal["created", "updated", "unchanged", "deleted", "kept"]
 
@@ -97,8 +98,12 @@ def dropped_message(sent: Object, stored: Object) -> str:
 
 def is_applied(wanted: Wanted, live: Object) -> bool:
     managers = wanted.managers(live, live)
-    body = {key: value for key, value in wanted.body.items() if key not in ("apiVersion", "kind", "metadata")}
+    body = {
+        key: value for key, value in as_stored(wanted.body).items() if key not in ("apiVersion", "kind", "metadata")
+    }
     if metadata := {key: value for key, value in wanted.body["metadata"].items() if key not in ("name", "namespace")}:
         body["metadata"] = metadata
+    if not (body or managers.ours or managers.taken):  # A manifest with only a name leaves no record of its manager.
+        return True
     is_ours = managers.version == wanted.ref.api_version and not managers.taken
     return is_ours and is_exactly_applied(body, live, managers.ours)

@@ -8,7 +8,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -21,6 +20,7 @@ from ..objects import Object, Ref, dig, namespace_ref
 from ..pod_secrets import secrets_read_by
 from .connection import resolve_access
 from .http import CONCURRENCY, ApiError, Client, Forbidden, NotFound
+from .resources import ALWAYS_SERVED, Resource
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -28,13 +28,7 @@ Answer = TypeVar("Answer")
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _WORTH_A_LIST = 3
 _DISCOVERY_LAG_SECONDS = 3
-
-
-@dataclass(frozen=True)
-class Resource:
-    plural: str
-    namespaced: bool
-    scalable: bool
+_FIRST_PAGE, _LARGEST_PAGE = 20, 200
 
 
 def concurrently(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
@@ -52,8 +46,12 @@ class Cluster:
         self._served: dict[str, dict[str, Resource]] = {}
         self._discovering: dict[str, threading.Lock] = {}
         self._learned: set[Ref] = set()
+        self._is_an_api_server = False
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
+        return ALWAYS_SERVED.get(api_version, {}).get(kind) or self.discovered(api_version).get(kind)
+
+    def discovered(self, api_version: str) -> dict[str, Resource]:
         with self._discovering.setdefault(api_version, threading.Lock()):
             if api_version not in self._served:
                 entries = self._discover(_prefix(api_version)).get("resources") or []
@@ -63,7 +61,7 @@ class Cluster:
                     for entry in entries
                     if "/" not in entry["name"]
                 }
-            return self._served[api_version].get(kind)
+            return self._served[api_version]
 
     def rediscover(self, api_version: str) -> None:
         with self._discovering.setdefault(api_version, threading.Lock()):
@@ -115,13 +113,30 @@ class Cluster:
         brief: bool = False,
     ) -> list[Object]:
         """List objects. With `brief`, only their metadata."""
-        if self.resource(api_version, kind) is None:
-            return []
-        query = {key: value for key, value in (("labelSelector", labels), ("fieldSelector", fields)) if value}
-        path = self.path(Ref(api_version, kind, "", namespace))
-        listing = json.loads(self.client.request("GET", path, query, accept=_METADATA_ONLY if brief else "*/*"))
-        items = listing.get("items") or []
-        return [self.learn({**item, "apiVersion": api_version, "kind": kind}) for item in items]
+        bodies, _ = self.page(Ref(api_version, kind, "", namespace), labels=labels, fields=fields, brief=brief)
+        return [self.learn(body) for body in bodies]
+
+    def scan(self, api_version: str, kind: str, *, labels: str = "") -> Iterator[Object]:
+        """For a search that can stop early. Pages are read as they are needed."""
+        limit, after = _FIRST_PAGE, ""
+        while True:
+            bodies, after = self.page(Ref(api_version, kind, ""), labels=labels, limit=limit, after=after)
+            yield from map(self.learn, bodies)
+            if not after:
+                return
+            limit = min(4 * limit, _LARGEST_PAGE)
+
+    def page(
+        self, kind: Ref, *, labels: str = "", fields: str = "", brief: bool = False, limit: int = 0, after: str = ""
+    ) -> tuple[list[Object], str]:
+        """`kind` has no name. With the objects comes the next page's `after`, which is "" if there is none."""
+        if self.resource(kind.api_version, kind.kind) is None:
+            return [], ""
+        asked = {"labelSelector": labels, "fieldSelector": fields, "limit": limit, "continue": after}
+        query = {key: value for key, value in asked.items() if value}
+        listing = self.call("GET", self.path(kind), query, accept=_METADATA_ONLY if brief else "*/*")
+        bodies = [{**item, "apiVersion": kind.api_version, "kind": kind.kind} for item in listing.get("items") or []]
+        return bodies, dig(listing, "metadata", "continue") or ""
 
     def find_if_allowed(self, api_version: str, kind: str, namespace: str = "", **how: Any) -> list[Object] | None:
         try:
@@ -174,21 +189,37 @@ class Cluster:
         return True
 
     def call(self, method: str, path: str, *arguments: Any, **how: Any) -> Object:
-        reply = self.client.request(method, path, *arguments, **how)
+        """A 404, or an answer of no kind, counts only from a server that has proved to be an API server."""
         try:
-            return self.learn(json.loads(reply))
-        except (ValueError, AttributeError):
-            raise Failure(f"{self.client.access.server} gave no JSON for {path}. Is it an API server?") from None
+            body = self._json(method, path, *arguments, **how)
+        except ApiError as error:
+            if error.status == 404:
+                self.require_api_server()
+            raise
+        self._is_an_api_server |= "kind" in body
+        self.require_api_server()
+        return self.learn(body)
 
     def learn(self, body: Object) -> Object:
         if body.get("kind") == "Secret":
             self.client.redactor.learn_secret(body)
         return body
 
+    def require_api_server(self) -> None:
+        if not self._is_an_api_server:
+            self.discovered("v1")
+
+    def _json(self, method: str, path: str, *arguments: Any, **how: Any) -> Object:
+        reply = self.client.request(method, path, *arguments, **how)
+        try:
+            return {**json.loads(reply)}
+        except (ValueError, TypeError):
+            raise Failure(f"{self.client.access.server} gave no JSON for {path}. Is it an API server?") from None
+
     def _discover(self, path: str) -> Object:
         """An API server answers a bare 404 for a group that it does not serve, and it always serves the core."""
         try:
-            found = self.call("GET", path)
+            found = self._json("GET", path)
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -199,7 +230,7 @@ class Cluster:
                 "Check the server's URL, and above all its path."
             )
         if not found:
-            self.resource("v1", "Namespace")
+            self.require_api_server()
         return found
 
     def _still_served(self, ref: Ref) -> str:

@@ -83,6 +83,8 @@ class Client:
         self._session: _Session | None = None
         self._clock_offset = 0.0
         self._reached = False
+        # When a retry was last announced. Requests that fail together are announced once.
+        self._told = 0.0
         self._impersonation = access.impersonation.headers()
         # A proxy is given a plain request to pass on, where any other goes through a tunnel.
         self._forwarder = access.proxy if access.address.scheme == "http" else None
@@ -130,7 +132,7 @@ class Client:
         payload = None if body is None else encoded(body)
         headers = [("Accept", accept), ("Accept-Encoding", "gzip"), ("Content-Type", content_type)]
         headers += self._forwarder.headers.items() if self._forwarder else ()
-        refused, trouble, told = None, "", False
+        refused, trouble = None, ""
         session = self._authenticated(None)  # First, since the time that a login takes is not the server's.
         started, backoff = time.monotonic(), 0.1
         while True:
@@ -164,8 +166,8 @@ class Client:
             waited = time.monotonic() - started
             if waited + pause > seconds:
                 break
-            if waited + pause > _QUIET_SECONDS and not told:
-                told = True
+            if waited + pause > _QUIET_SECONDS and self._told < started:
+                self._told = time.monotonic()
                 self._progress(f"Trying {method} {path} on {self.access.server} again: {trouble}")
             time.sleep(pause)
             session = self._authenticated(None)
