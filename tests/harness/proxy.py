@@ -1,6 +1,7 @@
 """A loopback proxy in front of the real API server, which misbehaves when a test says so."""
 
 import contextlib
+import gzip
 import http.client
 import json
 import ssl
@@ -30,6 +31,8 @@ class FaultProxy:
     def __init__(self, cluster, folder, serving_pair=None):
         self.fault = lambda request: None
         self.requests = []
+        # The size of each forwarded answer, once it is decompressed.
+        self.answer_sizes = []
         self._cluster, self._closing = cluster, threading.Event()
         self._upstream_tls = ssl.create_default_context(cafile=cluster.ca_file)
         self._upstream_tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
@@ -68,6 +71,7 @@ class FaultProxy:
             upstream.request(request.method, request.path, request.body or None, request.headers)
             reply = upstream.getresponse()
             body = reply.read()
+        self.answer_sizes.append(len(gzip.decompress(body) if reply.getheader("Content-Encoding") == "gzip" else body))
         headers = [pair for pair in reply.getheaders() if pair[0] not in ("Content-Length", "Transfer-Encoding")]
         return None if fault == DROP_AFTER else (reply.status, headers, body)
 

@@ -6,7 +6,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ("jr2", "apply", "registration", "backup")
+BENCHMARKS = ("jr2", "rerun", "apply", "registration", "backup")
 
 if __name__ == "__main__":
     asked = (each.split("=") for each in sys.argv[1:] or BENCHMARKS)

@@ -1,4 +1,4 @@
-"""The apply module beside its peers, on 350 objects."""
+"""The apply module beside its peers, on 350 objects, and how it grows up to 10,000."""
 
 import tempfile
 
@@ -9,14 +9,14 @@ from tests.harness.kube import Kube, manifest, workload
 
 from .timing import Bench, Command, Object
 
-APPLICATIONS = 50
+KINDS = 7
 RBAC = "rbac.authorization.k8s.io"
 
 
-def objects_in(namespace: str) -> list[Object]:
+def objects_in(namespace: str, count: int) -> list[Object]:
     """Seven kinds for each application. There are no replicas, so that making pods takes nobody's processor time."""
     objects = []
-    for name in (f"app-{number}" for number in range(APPLICATIONS)):
+    for name in (f"app-{number}" for number in range(count // KINDS + 1)):
         binding = {
             "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": name}],
@@ -35,19 +35,19 @@ def objects_in(namespace: str) -> list[Object]:
                 replicas=0,
             ),
         ]
-    return [{**body, "metadata": {**body["metadata"], "namespace": namespace}} for body in objects]
+    return [{**body, "metadata": {**body["metadata"], "namespace": namespace}} for body in objects[:count]]
 
 
 def main() -> bool:
     with ControlPlane() as cluster, tempfile.TemporaryDirectory() as scratch:
         bench = Bench(cluster, scratch)
 
-        def fresh(namespace: str) -> list[Object]:
+        def fresh(namespace: str, count: int = 350) -> list[Object]:
             Kube(cluster, namespace).make_namespace()
-            return objects_in(namespace)
+            return objects_in(namespace, count)
 
-        def ours(namespace: str) -> Command:
-            text = f"{{{{ lookup('file', '{bench.manifests(namespace, fresh(namespace))}') }}}}"
+        def ours(namespace: str, count: int = 350) -> Command:
+            text = f"{{{{ lookup('file', '{bench.manifests(namespace, fresh(namespace, count))}') }}}}"
             return bench.play(
                 namespace,
                 {"agentinfra.kube.apply": {"name": "apps", "namespace": namespace, "objects": text, "wait": False}},
@@ -80,4 +80,9 @@ def main() -> bool:
             unchanged=False,
         )
         bench.goal("the list task / apply", peer.seconds / first.seconds, at_least=1.5)
+        small, large = bench.medians(
+            "The apply module, unchanged", {f"{count} objects": ours(f"size-{count}", count) for count in (1000, 10000)}
+        )
+        bench.goal("10,000 / 1,000", large.seconds / small.seconds, at_most=12)
+        bench.goal("megabytes resident at 10,000", large.megabytes, at_most=300)
     return bench.missed

@@ -22,7 +22,7 @@ def beside_peers(bench: Bench) -> None:
     live = kube.get(*(f"{body['kind']}/{body['metadata']['name']}" for body in objects))["items"]
     for body, stored in zip(objects, live, strict=True):
         body.update({key: stored[key] for key in ("data", "description") if key in stored})
-    ours, listed, each, _, empty = bench.medians(
+    ours, listed, each, _ = bench.medians(
         f"The case `full`, unchanged ({len(objects)} objects; site.yml also checks the operator's)",
         {
             "site.yml": site,
@@ -31,12 +31,10 @@ def beside_peers(bench: Bench) -> None:
                 "each", *(bench.k8s_task(f"one-{n}", [o]) for n, o in enumerate(objects))
             ),
             "kubectl apply --server-side": bench.kubectl("kubectl", objects),
-            "an empty playbook": bench.play("empty"),
         },
     )
     bench.goal("site.yml / the list task", ours.seconds / listed.seconds, at_most=1)
     bench.goal("a task for each object / site.yml", each.seconds / ours.seconds, at_least=15)
-    print(f"         site.yml / an empty playbook: {ours.seconds / empty.seconds:.2f}")
 
 
 def from_a_folder(bench: Bench) -> None:

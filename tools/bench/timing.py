@@ -97,7 +97,7 @@ class Bench:
                 if number >= 0:
                     timings[label].append(timing)
                     recap = self.output().partition("PLAY RECAP")[2]
-                    if unchanged and "site.yml" in command and recap.count("changed=0") != recap.count("changed="):
+                    if unchanged and recap.count("changed=0") != recap.count("changed="):
                         sys.exit(f"{label} was not an unchanged run:\n{self.output()}")
         print(f"\n{title}, median of {RUNS}")
         found = {}

@@ -11,7 +11,7 @@ from functools import partial
 from ..._core.errors import Unavailable, refuse
 from ..._core.task import Task
 from ..._kube.checks import POD_SECURITY, classes_if_none_fits, is_open, is_selected, takes, version_below
-from ..._kube.client.cluster import Cluster, concurrently
+from ..._kube.client.cluster import Cluster, ScanCutShort, concurrently
 from ..._kube.client.http import ApiError, Forbidden
 from ..._kube.client.mutations import DryRuns
 from ..._kube.comparison import quantity
@@ -23,12 +23,16 @@ from ..render.blocks import HARDENED
 from ..upstream import release
 
 _SANDBOX_LIMITS = {"memory": "2Gi", "cpu": "1"}
+_NodeScan = Callable[..., Iterator[Object]]
 
 
 def check_cluster(
     task: Task, cluster: Cluster, settings: Settings, seen: Observation, skipped: tuple[str, ...], *, writes: bool
 ) -> None:
-    """The refusals guard a run's writes, so a run with none is spared their requests."""
+    """The refusals guard a run's writes, so a run with none is spared their requests.
+
+    It also looks at only a few nodes, and says nothing of their fit if there are more.
+    """
     refusing: dict[str, Callable[[], Iterator[str]]] = {
         "kubernetes_version": partial(_version, cluster),
         "pod_resources": partial(_pod_resources, task, cluster, seen),
@@ -40,8 +44,12 @@ def check_cluster(
             )
     if not writes:
         refusing.clear()
+    scan = partial(cluster.scan, "v1", "Node", pages=None if writes else 1)
     warning: list[Callable[[], Iterator[str]]] = [
-        partial(each, cluster, settings, seen) for each in (_storage, _named_objects, _sandbox_nodes, _own_nodes)
+        partial(_storage, cluster, settings, seen),
+        partial(_named_objects, cluster, settings, seen),
+        partial(_sandbox_nodes, scan, settings),
+        partial(_own_nodes, cluster, scan, settings, seen),
     ]
     found = concurrently(lambda check: list(check()), [*refusing.values(), *warning])
     for message in [
@@ -139,14 +147,14 @@ def _pod_security(settings: Settings, seen: Observation) -> Iterator[str]:
         )
 
 
-def _sandbox_nodes(cluster: Cluster, settings: Settings, _seen: Observation) -> Iterator[str]:
+def _sandbox_nodes(scan: _NodeScan, settings: Settings) -> Iterator[str]:
     if not settings.sandboxed:
         return
     selector = ",".join(f"{key}={value}" for key, value in settings.sandbox_placement.get("nodeSelector", {}).items())
     tolerations = settings.sandbox_placement.get("tolerations", [])
     limits, is_any_open = {**_SANDBOX_LIMITS, **settings.sandbox_resources}, False
-    with contextlib.suppress(Forbidden):
-        for node in cluster.scan("v1", "Node", labels=selector):
+    with contextlib.suppress(Forbidden, ScanCutShort):
+        for node in scan(labels=selector):
             if condition(node, "Ready") and is_open(node, tolerations):
                 if _has_room(node, limits):
                     return
@@ -157,7 +165,7 @@ def _sandbox_nodes(cluster: Cluster, settings: Settings, _seen: Observation) -> 
             yield "No node can take a Sandbox: none is ready and fits jr2_sandbox's nodeSelector and tolerations."
 
 
-def _own_nodes(cluster: Cluster, settings: Settings, seen: Observation) -> Iterator[str]:
+def _own_nodes(cluster: Cluster, scan: _NodeScan, settings: Settings, seen: Observation) -> Iterator[str]:
     """Only warnings, since a pool can grow from zero."""
     placement = settings.own_placement
     workloads = {release.ORCHESTRATOR: release.STATE_CLAIM}
@@ -165,9 +173,9 @@ def _own_nodes(cluster: Cluster, settings: Settings, seen: Observation) -> Itera
     workloads |= {release.EFFECTOR: ""} if settings.needs.effects else {}
     if not (placement or workloads.keys() & settings.resources.keys()):
         return
-    nodes = (node for node in cluster.scan("v1", "Node") if condition(node, "Ready") and takes(node, placement))
+    nodes = (node for node in scan() if condition(node, "Ready") and takes(node, placement))
     first, *of_each = itertools.tee(nodes, 1 + len(workloads))
-    with contextlib.suppress(Forbidden):
+    with contextlib.suppress(Forbidden, ScanCutShort):
         if not any(first):
             yield "No node can take the Orchestrator: none is ready and fits jr2_placement."
             return

@@ -80,14 +80,16 @@ class Observation:
 
     @cached_property
     def sandboxes(self) -> list[Object]:
-        cluster = self.listings and self.listings.cluster
-        return (cluster and cluster.find_if_allowed(release.SANDBOX_API, "Sandbox", self.instance.namespace)) or []
+        if self.listings is None:
+            return []
+        return self.listings.cluster.find_if_allowed(release.SANDBOX_API, "Sandbox", self.instance.namespace) or []
 
     @cached_property
     def neighbours(self) -> list[str] | None:
         """The namespaces of other Instances, or None if we may not list namespaces."""
-        cluster = self.listings and self.listings.cluster
-        found = cluster and cluster.find_if_allowed("v1", "Namespace", labels=release.INSTANCE_LABEL, brief=True)
+        if self.listings is None:
+            return None
+        found = self.listings.cluster.find_if_allowed("v1", "Namespace", labels=release.INSTANCE_LABEL, brief=True)
         if found is None:
             return None
         names = (each["metadata"]["name"] for each in found if not is_terminating(each))

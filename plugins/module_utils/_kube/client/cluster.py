@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import threading
 from collections import defaultdict
@@ -29,6 +30,10 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 _WORTH_A_LIST = 3
 _DISCOVERY_LAG_SECONDS = 3
 _FIRST_PAGE, _LARGEST_PAGE = 20, 200
+
+
+class ScanCutShort(Exception):
+    """There are more objects than a scan was allowed to read."""
 
 
 def concurrently(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
@@ -116,15 +121,16 @@ class Cluster:
         bodies, _ = self.page(Ref(api_version, kind, "", namespace), labels=labels, fields=fields, brief=brief)
         return [self.learn(body) for body in bodies]
 
-    def scan(self, api_version: str, kind: str, *, labels: str = "") -> Iterator[Object]:
-        """For a search that can stop early. Pages are read as they are needed."""
+    def scan(self, api_version: str, kind: str, *, labels: str = "", pages: int | None = None) -> Iterator[Object]:
+        """For a search that can stop early. Pages are read as they are needed, up to `pages` of them."""
         limit, after = _FIRST_PAGE, ""
-        while True:
+        for _ in itertools.islice(itertools.count(), pages):
             bodies, after = self.page(Ref(api_version, kind, ""), labels=labels, limit=limit, after=after)
             yield from map(self.learn, bodies)
             if not after:
                 return
             limit = min(4 * limit, _LARGEST_PAGE)
+        raise ScanCutShort
 
     def page(
         self, kind: Ref, *, labels: str = "", fields: str = "", brief: bool = False, limit: int = 0, after: str = ""
