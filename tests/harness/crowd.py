@@ -16,11 +16,11 @@ def add_secrets(kube, count):
     _create(kube, [manifest("Secret", f"app-{number}", data=data) for number in range(count)])
 
 
-def add_nodes(kube, count):
+def add_nodes(kube, count, labels=None):
     """None is ready, so a search for one that can take a pod never ends early."""
     digests = (hashlib.sha256(bytes([number])).hexdigest() for number in range(50))
     images = [{"names": [f"registry.example.com/team/app@sha256:{each}"], "sizeBytes": 10**8} for each in digests]
-    labels = {"kubernetes.io/arch": "amd64", "kubernetes.io/os": "linux"}
+    labels = {"kubernetes.io/arch": "amd64", "kubernetes.io/os": "linux", **(labels or {})}
     _create(kube, [manifest("Node", f"node-{n}", labels=labels, status={"images": images}) for n in range(count)])
 
 

@@ -59,7 +59,7 @@ def changed_key(bench: Bench) -> None:
 
 def crowded(bench: Bench, kube: Kube, alone: Timing) -> None:
     add_secrets(kube, 5000)
-    add_nodes(kube, 1000)
+    add_nodes(kube, 1000, case_variables("full")["jr2_sandbox"]["nodeSelector"])
     (beside,) = bench.medians(
         "The case `full`, unchanged, beside 5,000 Secrets and 1,000 Nodes", {"site.yml": site(bench, "near")}
     )

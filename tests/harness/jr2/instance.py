@@ -47,7 +47,7 @@ class Instance:
         said = {"warnings": [], "notes": []}
 
         def step(name, run):
-            result = self.step(name, run=run, check_mode=check_mode, **overrides)
+            result = self.step(name, run=run, check_mode=check_mode, may_finish=True, **overrides)
             for key, lines in said.items():
                 lines += result.get(key, [])
             return result
@@ -58,10 +58,11 @@ class Instance:
                 result = step(name, result["run"])
         return {**result, **{key: "\n".join(lines) for key, lines in said.items()}}
 
-    def step(self, name, *, run=None, check_mode=False, **overrides):
+    def step(self, name, *, run=None, check_mode=False, may_finish=False, **overrides):
         variables = self._merged(overrides)
         controller = Controller(variables, Path).for_converge(name, alone=not run)
         options = {"step": name, "run": run or {}, "variables": variables, "controller": controller}
+        options["may_finish"] = may_finish
         return call("jr2_converge", self.cluster, check_mode=check_mode, around=run_with_images, **options)
 
     def teardown(self, *parts, check_mode=False, **overrides):
