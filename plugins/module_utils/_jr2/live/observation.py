@@ -32,6 +32,8 @@ HARNESS_BY_FLAG = "harnessByFlag"
 TORN_DOWN = "tornDown"
 # The Secret that holds what a refused publish puts back.
 BEFORE_PUBLISH = "agentinfra.jr2.before-publish"
+# There is one of these pods on every node.
+_OF_INTEREST = {"Pod": f"app!={release.REPO_CACHE}"}
 # Before 0.5 the Orchestrator wrote these itself, with no label.
 _OLD_CLONE_SECRET = re.compile(r"jr2-git-[0-9a-f]{8}")
 
@@ -142,7 +144,7 @@ class Observation:
 
 def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = (), *, sweep: bool = True) -> Observation:
     """Without `sweep`, a crowded namespace is searched for old clone Secrets only until a run has recorded them."""
-    namespace, listings = instance.namespace, Listings(cluster)
+    namespace, listings = instance.namespace, Listings(cluster, _OF_INTEREST)
     record = inventory_ref(namespace)
     # Keys are read by name: one that has lost its label must not look absent.
     keys = [local_ref(instance, "Secret", name) for name in (release.INSTANCE_SECRET, release.HELD_CA_SECRET)]
@@ -180,7 +182,8 @@ def is_as_observed(cluster: Cluster, seen: Observation) -> bool:
 def _labelled(listings: Listings, instance: Instance, kind: str) -> list[Object]:
     cluster, where = listings.cluster, (API_VERSIONS[kind], kind, instance.namespace)
     if (bodies := listings.all_of(*where)) is None:
-        bodies = cluster.find(*where, labels=f"{release.INSTANCE_LABEL}={instance.name},!{release.RUN_TIME_LABEL}")
+        terms = (f"{release.INSTANCE_LABEL}={instance.name}", f"!{release.RUN_TIME_LABEL}", _OF_INTEREST.get(kind))
+        bodies = cluster.find(*where, labels=",".join(filter(None, terms)))
         listings.add(bodies)
     ours = (body for body in bodies if labels_of(body).get(release.INSTANCE_LABEL) == instance.name)
     return [cluster.learn(body) for body in ours if release.RUN_TIME_LABEL not in labels_of(body)]

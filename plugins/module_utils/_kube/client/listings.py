@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ..objects import Object, Ref
 from .cluster import Cluster, concurrently
@@ -21,8 +21,9 @@ _NOT_KUBERNETES_OR_HELM = "!kubernetes.io/bootstrapping,app.kubernetes.io/manage
 
 
 class Listings:
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
+    def __init__(self, cluster: Cluster, selectors: Mapping[str, str]) -> None:
+        """`selectors`, by kind, leave out objects that are of no interest. These then count as absent."""
+        self.cluster, self._selectors = cluster, selectors
         self._found: dict[Ref, Object] = {}
         # By the kind's nameless Ref. None if the list was cut off.
         self._all: dict[Ref, list[Object] | None] = {}
@@ -32,7 +33,8 @@ class Listings:
         key = Ref(api_version, kind, "", namespace)
         if key not in self._all:
             fields = _NO_HELM_RELEASES if kind == "Secret" else ""
-            bodies, more = self.cluster.page(key, limit=_IN_A_NAMESPACE if namespace else _CLUSTER_WIDE, fields=fields)
+            limit = _IN_A_NAMESPACE if namespace else _CLUSTER_WIDE
+            bodies, more = self.cluster.page(key, limit=limit, fields=fields, labels=self._selectors.get(kind, ""))
             self.add(bodies)
             self._all[key] = None if more else bodies
         return self._all[key]
