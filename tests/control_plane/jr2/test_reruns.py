@@ -38,12 +38,16 @@ def test_the_largest_case_reruns_in_few_requests(empty_cluster, instance, kube, 
 
 def test_a_crowd_is_not_read_and_hides_no_drift(empty_cluster, instance, kube, proxy):
     succeeded(instance.converge())
+    succeeded(instance.converge(agentinfra_kubeconfig=str(proxy.kubeconfig)))
+    alone = sum(proxy.answer_sizes)
+    proxy.answer_sizes.clear()
     add_secrets(kube, 200)
     add_nodes(kube, 120)
     kube.create(*(manifest("ConfigMap", f"app-{number}") for number in range(60)))
     quiet = instance.converge(agentinfra_kubeconfig=str(proxy.kubeconfig))
     assert not changes(quiet)
-    assert sum(proxy.answer_sizes) < 700_000
+    # The Secrets, the nodes and the pods that those get come to over 600 kB each.
+    assert sum(proxy.answer_sizes) - alone < 500_000
     assert "No node" not in quiet["warnings"]
 
     keys = instance.keys()
