@@ -1,5 +1,6 @@
 """The case `full` as people rerun it: unchanged, from far away, with one key changed, and in a crowded cluster."""
 
+import sys
 import tempfile
 
 from tests.harness.cluster import ControlPlane
@@ -52,6 +53,8 @@ def changed_key(bench: Bench) -> None:
     changed, same = bench.medians(
         "The case `full`, with waits off", {"one changed model key": rerun, "unchanged": rerun}, unchanged=False
     )
+    if not all(changed.changed) or any(same.changed):
+        sys.exit("A new key must be a change, and the run after it none.")
     bench.goal("changed / unchanged", changed.seconds / same.seconds, at_most=1.4)
     bench.goal("requests", traffic(bench, **with_model_key("another-model-key"))[0], at_most=70)
     bench.run(site(bench, "near"))

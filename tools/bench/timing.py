@@ -33,6 +33,8 @@ sys.exit(status != 0)
 class Timing:
     seconds: float
     megabytes: float
+    # For each run, whether its recap showed a change.
+    changed: list[bool]
 
 
 class Bench:
@@ -81,7 +83,9 @@ class Bench:
             )
         if done.returncode:
             sys.exit(f"{command} failed:\n{self.output()}")
-        return Timing(*map(float, figures.read_text().split()))
+        seconds, megabytes = map(float, figures.read_text().split())
+        recap = self.output().partition("PLAY RECAP")[2]
+        return Timing(seconds, megabytes, [recap.count("changed=0") != recap.count("changed=")])
 
     def output(self) -> str:
         return (self.scratch / "output").read_text()
@@ -96,13 +100,13 @@ class Bench:
                 timing = self.run(command(number) if callable(command) else command)
                 if number >= 0:
                     timings[label].append(timing)
-                    recap = self.output().partition("PLAY RECAP")[2]
-                    if unchanged and recap.count("changed=0") != recap.count("changed="):
+                    if unchanged and any(timing.changed):
                         sys.exit(f"{label} was not an unchanged run:\n{self.output()}")
         print(f"\n{title}, median of {RUNS}")
         found = {}
         for label, each in timings.items():
-            found[label] = Timing(statistics.median(t.seconds for t in each), max(t.megabytes for t in each))
+            seconds, megabytes = statistics.median(t.seconds for t in each), max(t.megabytes for t in each)
+            found[label] = Timing(seconds, megabytes, [any(t.changed) for t in each])
             print(f"  {label:48}{found[label].seconds:7.2f} s{found[label].megabytes:6.0f} MB", flush=True)
         return found.values()
 

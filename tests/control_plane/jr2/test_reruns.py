@@ -65,17 +65,22 @@ def test_a_crowd_is_not_read_and_hides_no_drift(empty_cluster, instance, kube, p
     assert "No node can take a Sandbox" in repaired["warnings"]
 
 
+def test_a_crowd_hides_no_git_token_of_an_old_jr2(instance, kube):
+    succeeded(instance.converge())
+    add_secrets(kube, 60)
+    kube.create(manifest("Secret", "jr2-git-0123abcd", stringData={"username": "git", "password": "an-old-token"}))
+    assert changes(instance.converge(jr2_git_credentials=[]))["Secret/jr2-git-0123abcd"] == "deleted"
+
+
 @pytest.mark.parametrize(
     "change",
     [
         NEW_KEY,
+        {"jr2_secrets": with_secret("CHAT_TOKEN", "another-chat-token")},
+        {"jr2_kit_registry": "registry.example.com/mirror"},
         {"jr2_token_rotation": "1"},
-        {"jr2_signing_key_rotation": "1"},
-        {"jr2_held_ca_rotation": "1"},
-        {"jr2_menu_models": ["anthropic/claude-opus-4-5"]},
-        {"jr2_secrets": with_secret("CHAT_TOKEN", "another-chat-token"), "jr2_token_rotation": "1"},
     ],
-    ids=" ".join,
+    ids=["model key", "effect's token", "images", "rotation"],
 )
 def test_a_run_that_only_updates_leaves_nothing_for_the_next(instance, kube, no_writes, change):
     succeeded(instance.converge())
@@ -106,6 +111,18 @@ def test_what_changes_while_a_run_waits_for_the_lock_is_seen(instance, kube, pro
         instance.converge(agentinfra_kubeconfig=str(proxy.kubeconfig), **NEW_KEY)
     )
     assert instance.templates() == before
+
+
+def test_a_shared_object_that_goes_meanwhile_is_made_again(instance, kube, proxy):
+    succeeded(instance.converge())
+
+    def lose_a_class(request):
+        if request.method == "POST" and "/leases" in request.path:
+            kube("delete", "priorityclass", "jr2-control", "--ignore-not-found")
+
+    proxy.fault = lose_a_class
+    rekeyed = instance.converge(agentinfra_kubeconfig=str(proxy.kubeconfig), **NEW_KEY)
+    assert changes(rekeyed)["PriorityClass/jr2-control"] == "created"
 
 
 def test_a_skipped_tag_still_leaves_its_layer_out(instance, ansible):

@@ -93,13 +93,6 @@ def record_conversations(seen: Observation) -> None:
         seen.inventory.entries[claim] = Entry("instance_harness", uid)
 
 
-def record_old_clone_secrets(seen: Observation) -> None:
-    """They have no label, and once they are on record no converge has to search for them."""
-    for ref, body in seen.present:
-        if is_old_clone_secret(body) and release.INSTANCE_LABEL not in labels_of(body):
-            seen.inventory.entries.setdefault(ref, Entry("orchestrator", body["metadata"]["uid"]))
-
-
 def spare_what_workloads_mount(seen: Observation, removals: list[Change]) -> None:
     """A layer that runs alone can leave a workload of another layer as it was, and its next pod must still start."""
     going = {change.ref for change in removals if change.writes}

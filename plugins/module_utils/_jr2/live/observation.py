@@ -142,8 +142,7 @@ class Observation:
         )
 
 
-def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = (), *, sweep: bool = True) -> Observation:
-    """Without `sweep`, a crowded namespace is searched for old clone Secrets only until a run has recorded them."""
+def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = ()) -> Observation:
     namespace, listings = instance.namespace, Listings(cluster, _OF_INTEREST)
     record = inventory_ref(namespace)
     # Keys are read by name: one that has lost its label must not look absent.
@@ -160,23 +159,25 @@ def observe(cluster: Cluster, instance: Instance, also: Iterable[Ref] = (), *, s
         for pod in (cluster.find("v1", "Pod", namespace, labels=release.SANDBOX_POD_LABEL) if pods is None else pods)
         if release.SANDBOX_POD_LABEL in labels_of(pod) and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
     ]
-    secrets = listings.all_of("v1", "Secret", namespace)
-    if secrets is None and (sweep or not inventory.live or seen.predates_0_5):
-        secrets = cluster.find("v1", "Secret", namespace, labels=f"!{release.INSTANCE_LABEL}", brief=True)
-    unlabelled = (Ref.of(body) for body in secrets or [] if release.INSTANCE_LABEL not in labels_of(body))
-    seen.read_also(cluster, [*(ref for ref in unlabelled if _OLD_CLONE_SECRET.fullmatch(ref.name)), *inventory.entries])
+    old = [name for name in _unlabelled_secrets(listings, namespace) if _OLD_CLONE_SECRET.fullmatch(name)]
+    seen.read_also(cluster, [*(local_ref(instance, "Secret", name) for name in old), *inventory.entries])
     return seen
 
 
 def is_as_observed(cluster: Cluster, seen: Observation) -> bool:
-    """Whether the Instance's namespace still holds just what it held. That is all that its lock protects."""
+    """Whether all that was looked at is still as it was, and the Instance has gained nothing."""
 
     def state(of: Observation) -> object:
-        bodies = [of.inventory.live, *(body for _, body in of.present), *of.sandbox_pods]
+        bodies = [of.inventory.live, *of.objects.values(), *of.sandbox_pods]
         return {body["metadata"]["uid"]: content(body) for body in bodies if body}
 
-    own = (ref for ref in seen.objects if ref.namespace == seen.instance.namespace)
-    return state(observe(cluster, seen.instance, own, sweep=False)) == state(seen)
+    return state(observe(cluster, seen.instance, seen.objects)) == state(seen)
+
+
+def _unlabelled_secrets(listings: Listings, namespace: str) -> list[str]:
+    if (secrets := listings.all_of("v1", "Secret", namespace)) is None:
+        return listings.cluster.names("v1", "Secret", namespace, labels=f"!{release.INSTANCE_LABEL}")
+    return [body["metadata"]["name"] for body in secrets if release.INSTANCE_LABEL not in labels_of(body)]
 
 
 def _labelled(listings: Listings, instance: Instance, kind: str) -> list[Object]:

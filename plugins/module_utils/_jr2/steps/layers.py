@@ -12,7 +12,6 @@ from ..._core.losses import Loss
 from ..._kube.apply.outline import Outline
 from ..._kube.apply.plan import Wanted
 from ..guards import losses
-from ..live.belongings import record_old_clone_secrets
 from ..render import effector, foundation, held_pki, instance_harness, operator, orchestrator, priority_classes
 from ..render.context import Context
 from . import preflight, publishing, put_back, rollout, workload_hooks
@@ -68,7 +67,6 @@ LAYERS = {
         ("priority_classes", "operator", "held_pki"),
         losses=losses.of_state,
         notes=workload_hooks.orchestrator_notes,
-        before_run=lambda _run, plan: record_old_clone_secrets(plan.context.seen),
         when_alone=preflight.warn_of_unchecked_keys,
         before_write=workload_hooks.before_orchestrator,
         after_write=workload_hooks.show_deploy_keys,

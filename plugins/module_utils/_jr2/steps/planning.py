@@ -37,7 +37,7 @@ def make_plan(
 ) -> InstancePlan:
     """`foresees_rotation` is for check mode, where the run's first step has not really stored the new keys."""
     settings, placement = request.settings, request.placement
-    seen = observe(cluster, settings.instance, _inputs_in_cluster(request), sweep=False)
+    seen = observe(cluster, settings.instance, _inputs_in_cluster(request))
     if unfinished := unfinished_restore(seen.inventory):
         raise Failure(f"{unfinished}. Until then no converge runs, so nothing was changed.")
     images = Choice(live_images(seen))

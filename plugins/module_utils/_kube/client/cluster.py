@@ -27,6 +27,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+_TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 _WORTH_A_LIST = 3
 _DISCOVERY_LAG_SECONDS = 3
 _FIRST_PAGE, _LARGEST_PAGE = 20, 200
@@ -120,6 +121,14 @@ class Cluster:
         """List objects. With `brief`, only their metadata."""
         bodies, _ = self.page(Ref(api_version, kind, "", namespace), labels=labels, fields=fields, brief=brief)
         return [self.learn(body) for body in bodies]
+
+    def names(self, api_version: str, kind: str, namespace: str, *, labels: str) -> list[str]:
+        """Far shorter than even a brief list, since the server sends the table that kubectl prints."""
+        path, query = (
+            self.path(Ref(api_version, kind, "", namespace)),
+            {"labelSelector": labels, "includeObject": "None"},
+        )
+        return [row["cells"][0] for row in self.call("GET", path, query, accept=_TABLE).get("rows") or []]
 
     def scan(self, api_version: str, kind: str, *, labels: str = "", pages: int | None = None) -> Iterator[Object]:
         """For a search that can stop early. Pages are read as they are needed, up to `pages` of them."""

@@ -50,6 +50,7 @@ class Listings:
         found: dict[Ref, Object | None] = {}
         for answers in concurrently(self._read, groups.values()):
             found |= answers
+        found |= self.cluster.get_many(ref for ref in wanted if ref not in found and self._is_open(ref))
         answered = {ref: found[ref] if ref in found else self._found.get(ref) for ref in wanted}
         return {ref: body and self.cluster.learn(body) for ref, body in answered.items()}
 
@@ -59,15 +60,18 @@ class Listings:
         return self._all.get(_kind_of(ref)) is None
 
     def _read(self, refs: list[Ref]) -> dict[Ref, Object | None]:
+        """One request, which can leave some of them open."""
         first = refs[0]
+        if len(refs) == 1 and not first.is_a("PriorityClass"):
+            return {first: self.cluster.get(first)}
         with contextlib.suppress(Forbidden):
             if first.is_a("PriorityClass"):
                 self.all_of(first.api_version, first.kind)
-            elif len(refs) > 1:
+            else:
                 by_name = f"kubernetes.io/metadata.name in ({','.join(ref.name for ref in refs)})"
                 labels = by_name if first.is_a("Namespace") else _NOT_KUBERNETES_OR_HELM
                 self.add(self.cluster.page(_kind_of(first), limit=_CLUSTER_WIDE, labels=labels)[0])
-        return self.cluster.get_many(filter(self._is_open, refs))
+        return {}
 
 
 def _kind_of(ref: Ref) -> Ref:
