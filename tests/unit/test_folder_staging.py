@@ -155,7 +155,7 @@ def test_a_damaged_cache_is_filled_again_and_an_unused_one_is_dropped(instance):
 
 def test_a_folder_that_changes_meanwhile_is_not_cached_under_its_old_content(instance):
     with_install_script(instance, f"touch {instance}/late.ts")
-    with pytest.raises(Failure, match="changed while it was being staged"):
+    with pytest.raises(Failure, match="changed while its Assembly was being made"):
         stage(instance, "0.5.1")
 
 

@@ -100,7 +100,7 @@ def _problems(seen: Observation) -> Iterator[str]:
 
 
 def _missing_parts(seen: Observation) -> Iterator[str]:
-    advice = "and a backup without it would not bring the Instance back. site.yml says what to do"
+    advice = "and a backup without it would not bring the Instance back. Run site.yml --check to see what to do"
     state, conversations = (local_ref(seen.instance, "PersistentVolumeClaim", each.claim) for each in VOLUMES)
     harness = local_ref(seen.instance, "StatefulSet", release.HARNESS)
     if not seen.objects.get(state):
@@ -126,7 +126,8 @@ def _source(seen: Observation, volume: Volume, pods: list[Object], settings: Vol
             return _Source(pod, is_new=False)
     if is_terminating(claim := seen.named("PersistentVolumeClaim", volume.claim)):
         raise Failure(
-            f"{Ref.of(claim or {})} is being deleted, so no new pod can mount it, and its own is not running."
+            f"{Ref.of(claim or {})} is being deleted, so no new pod can mount it, and its own is not running. "
+            "The volume cannot be backed up. Run site.yml --check to see how to save its data."
         )
     pod = volume_pod.render(seen, volume, settings, secrets.token_hex(3))
     return _Source(volume_pod.beside(pod, seen.named(volume.workload_kind, volume.workload), holders), is_new=True)
@@ -183,8 +184,8 @@ def _save_state(task: Task, read: _Reader, archive: ArchiveWriter) -> dict[str, 
     }
     users = {each["assembly"]: f"{each['runs']} live runs, such as {each['first']}" for each in found["live"]}
     refuse(
-        "The backup would lack Assemblies that a restore needs. If one was collected just now, run again. "
-        "If it is gone for good, cancel its runs, or publish with site.yml:",
+        "The backup would lack Assemblies that a restore needs. The Orchestrator may have removed one during the "
+        "backup, so run again. If it is still missing, cancel the runs that use it, or publish it with site.yml:",
         (
             f"{digest}, for {users.get(digest, 'new runs')}"
             for digest in (found["current"], *users)

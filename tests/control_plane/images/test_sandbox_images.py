@@ -113,7 +113,8 @@ def test_what_cannot_be_built_is_refused_with_the_ways_out(by_folder, registry, 
             message = failure(by_folder.converge(check_mode=check_mode))
             assert "images/default: must be built, and there is no registry" in message
             assert "jr2_sandbox_images, under the key default" in message
-        assert "images/default: its platforms are the nodes', and no node" in failure(by_folder.converge(**pushed))
+        refusal = failure(by_folder.converge(**pushed))
+        assert "images/default: it is built for the nodes' platforms, and no node" in refusal
         message = failure(by_folder.converge(**pushed, jr2_platforms="linux/s390x"))
         assert "images/default: jr2_platforms, or platforms in the config, must list linux/amd64" in message
         assert "name in lower case" in failure(by_folder.converge(**pushed, **AMD64, jr2_name="Support"))

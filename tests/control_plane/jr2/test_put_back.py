@@ -126,7 +126,7 @@ def test_what_cannot_be_put_back_is_named_and_the_next_run_does_it(instance, kub
 
     proxy.fault = refuse_the_second_write
     message = release(jr2_effects=MOVED, agentinfra_kubeconfig=proxy.kubeconfig)
-    assert f"Secret/{EFFECTOR}" in message.partition("These have moved")[2]
+    assert f"Secret/{EFFECTOR}" in message.partition("These no longer fit")[2]
     assert "new.example.com" in kube.secret(EFFECTOR)["effector.json"]
     assert "Put back" in release(jr2_effects=MOVED)
     assert stored(instance) == before

@@ -62,7 +62,9 @@ def config_of_pack(record: Input, environment: Environment) -> Config:
     template = Template.from_record(record)
     name, ca_bundle = record["folder"].text(), record["caBundle"].text()
     unread = ", ".join(name for name in environment if name not in template.read) if template.lists_all else ""
-    warnings = [f"The pack cannot tell whether {FILE} uses {unread}. Pack again with those set."] if unread else []
+    warnings = (
+        [f"The pack cannot tell whether {FILE} uses {unread}. Pack again with those in jr2_env."] if unread else []
+    )
     unset = _unset(template.read, environment)
     return Config(template.fill(environment), name, ca_bundle, template.read, unset, warnings)
 

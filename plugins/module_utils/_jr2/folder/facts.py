@@ -42,4 +42,7 @@ class Walk:
                 return cls(**{each.name: data[each.name] for each in fields(cls)})
         except (ValueError, KeyError, TypeError):
             pass
-        raise Failure("The saved walk is damaged, or from another version of this collection. Run jr2_pack.yml again.")
+        raise Failure(
+            "The saved list of what the Workflows need is damaged, or from another version of this collection. "
+            "Run jr2_pack.yml again."
+        )

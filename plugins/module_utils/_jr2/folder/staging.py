@@ -31,7 +31,9 @@ def stage(folder: str | os.PathLike[str], kit_version: str, private: Collection[
     try:
         return _cached(instance_folder(folder), kit_version, private)
     except OSError as error:
-        raise Failure(f"Cannot stage {folder}: {error}. Check the permissions and the free space there.") from None
+        raise Failure(
+            f"Cannot make the Assembly from {folder}: {error}. Check the permissions and the free space there."
+        ) from None
 
 
 def _cached(folder: Path, kit_version: str, private: Collection[Path]) -> Assembly:
@@ -44,7 +46,7 @@ def _cached(folder: Path, kit_version: str, private: Collection[Path]) -> Assemb
             return Assembly(record["hash"], archive, record["workflows"])
         draft = _build(folder, manager, kit_version, private, slot.folder / "draft.tar")
         if _state(folder, manager, private) != state:
-            raise Failure(f"{folder} changed while it was being staged. Run again.")
+            raise Failure(f"{folder} changed while its Assembly was being made. Run again.")
         draft.archive.replace(archive)
         slot.save({"hash": draft.hash, "workflows": draft.workflows, "size": archive.stat().st_size})
         return replace(draft, archive=archive)

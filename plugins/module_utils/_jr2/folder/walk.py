@@ -32,7 +32,9 @@ def walk(folder: str | os.PathLike[str], private: Collection[Path] = ()) -> Walk
     try:
         return _cached(instance_folder(folder), private)
     except OSError as error:
-        raise Failure(f"Cannot walk {folder}: {error}. Check that the path exists and is readable.") from None
+        raise Failure(
+            f"Cannot read the Workflows in {folder}: {error}. Check that the path exists and is readable."
+        ) from None
 
 
 def _cached(folder: Path, private: Collection[Path]) -> Walk:

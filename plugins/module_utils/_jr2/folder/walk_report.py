@@ -68,7 +68,10 @@ def _refuse_open_parts(workflows: list[Any]) -> None:
         for part in _get(workflow, "open", list)
     ]
     if unbound:
-        raise Failure(f"The Instance's Workflows leave parts open: {', '.join(unbound)}. Bind each with customize().")
+        raise Failure(
+            f"The Instance's Workflows leave parts open: {', '.join(unbound)}. An open part is an Agent with no model, "
+            "or a repository with no URL. Bind each with customize() in the Workflow's file."
+        )
 
 
 def _workspace(placed: Any) -> dict[str, Any]:

@@ -101,7 +101,8 @@ def of_ca(context: Context) -> Iterator[Loss]:
         return
     yield Loss(
         occurrence("held-ca", *_marks(seen, ref)),
-        f"The held CA in {ref} {trouble}. Running Sandboxes trust only the old one, and can lose their held hosts.",
+        f"The held CA in {ref} {trouble}. Running Sandboxes trust only the old one, so their calls that need a held "
+        "secret, such as a model's key, can fail.",
         "To keep the old one, restore the Secret from a backup.",
         asked_by="jr2_held_ca_rotation" if context.rotates_ca else "",
         objects=(ref,),

@@ -43,4 +43,6 @@ class ErrandsFirst(Failure):
     """The action runs the errands and plans again, so users see this only where it cannot."""
 
     def __init__(self) -> None:
-        super().__init__("Sandbox images must be built or looked up first, which a task with async cannot do.")
+        super().__init__(
+            "Sandbox images must be built or looked up first, which a task with async cannot do. Run it without async."
+        )

@@ -19,7 +19,7 @@ def node_platforms(cluster: Cluster, placement: Object) -> tuple[list[str], list
     """With the warnings. `placement` is that of Sandboxes."""
     nodes = cluster.find_if_allowed("v1", "Node")
     if nodes is None:
-        raise NoPlatform(f"its platforms are the nodes', and this credential may not list nodes. {_WAY_OUT}")
+        raise NoPlatform(f"it is built for the nodes' platforms, and this credential may not list nodes. {_WAY_OUT}")
     found = {
         f"linux/{architecture}"
         for node in nodes
@@ -30,6 +30,6 @@ def node_platforms(cluster: Cluster, placement: Object) -> tuple[list[str], list
     others = ", ".join(sorted(found - set(PLATFORMS)))
     if not found & set(PLATFORMS):
         lack = f"jr2 does not run on {others}" if others else "no node can take a pod"
-        raise NoPlatform(f"its platforms are the nodes', and {lack}. {_WAY_OUT}")
+        raise NoPlatform(f"it is built for the nodes' platforms, and {lack}. {_WAY_OUT}")
     warnings = [f"No image is built for the nodes of {others}, where jr2 does not run."] if others else []
     return sorted(found & set(PLATFORMS)), warnings

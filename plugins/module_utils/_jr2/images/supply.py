@@ -85,7 +85,10 @@ class _Supply:
         try:
             parse_reference(image.reference)
         except Failure as failure:
-            return f"{image.label}: {failure} It is made of the registry, the Instance's name and the folder's name"
+            return (
+                f"{image.label}: {failure} The reference is made of the registry, the Instance's name and the name "
+                "of the image's folder, so correct one of those"
+            )
         return ""
 
     def _look_up(self, image: Image) -> str:

@@ -91,7 +91,10 @@ class Controller:
                     {**self.environment, **{name: made_up(name) for name in needed}}, with_bundle=False
                 )
                 if any(value_at(config.values, place) != value_at(other.values, place) for place in wanted):
-                    raise Failure(f"jr2_env: {', '.join(needed)} cannot be resolved, and {FILE} needs that here")
+                    raise Failure(
+                        f"jr2_env: {', '.join(needed)} cannot be resolved, and {FILE} needs that for a setting that "
+                        "this playbook uses, such as the Instance's name. Load the file that defines the value"
+                    )
             self._take_config(config, variables)
             self.found["config"]["values"] = {place[0]: config.values.get(place[0]) for place in wanted}
         if self._variables["jr2_name"].given:  # Which Instance is meant is clear, so the rest can do with defaults.
@@ -174,7 +177,7 @@ class Controller:
             if not all(self._variables[name].given for name in JR2_WALKED):
                 raise
             first_line = str(reason).partition("\n")[0]
-            self.found["warnings"].append(f"{first_line}. The variables are used unchecked.")
+            self.found["warnings"].append(f"{first_line}. The variables are used unchecked against the Workflows.")
             return None
         self.found["walk"] = asdict(found)
         self.found["warnings"] += found.warnings

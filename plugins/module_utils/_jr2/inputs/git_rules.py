@@ -92,7 +92,7 @@ def _push_problem(push: Effect, repo: Repo, entry: GitCredential | None) -> str:
         )
         return f"goes over https, and {lack}"
     if push.sign and not entry.sign:
-        return f"signs, and {entry.path} has no sign"
+        return f"signs, and {entry.path} has no sign setting to name the signing key"
     if push.squash and not (entry.sign or entry.committer):
-        return f"squashes, and {entry.path} has neither sign nor committer"
+        return f"squashes, and {entry.path} has neither sign nor committer to say who makes the commit"
     return ""

@@ -163,7 +163,7 @@ def _uncovered_providers(settings: Settings, placement: Placement) -> Iterator[s
                 continue
             if host and host not in held.hosts:
                 path, name = held.secret.path, held.secret.name
-                yield f"{path}.hosts: leaves out {host.authority}, where {provider} models send {name}"
+                yield f"{path}.hosts: leaves out {host.authority}, where {provider} models send {name}. Add that host"
 
 
 def _harness_env(settings: Settings, placement: Placement) -> Iterator[str]:
@@ -178,9 +178,9 @@ def _harness_env(settings: Settings, placement: Placement) -> Iterator[str]:
         if variable.name in MODEL_KEYS:
             yield f"{subject} is a model key, which Agents could read here. Move it to jr2_secrets"
         elif variable.name in names:
-            yield f"{subject} is also a held secret"
+            yield f"{subject} is also a held secret, which Agents must not read. Remove it here"
         elif held and variable.name in MECHANISM_VARIABLES:
-            yield f"{subject} is set by the Custodian while any secret is held"
+            yield f"{subject} is set by the Custodian while any secret is held. Remove it here"
         if _KIT_SECRET.fullmatch(source[0]):
             yield f"{subject} reads {source[0]}, one of jr2's own Secrets"
         elif exposed := by_source.get((source[0], source[1])) or by_value.get(variable.value or ""):

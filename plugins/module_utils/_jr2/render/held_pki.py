@@ -32,7 +32,8 @@ def _guard_rotation(context: Context) -> None:
     if users and not context.settings.force_rotation:
         raise Failure(
             f"The held CA is not rotated while Sandboxes that trust it run: {users}. "
-            "Let them end, or set jr2_force_rotation, which can cut them off from their held hosts."
+            "Let them end, or set jr2_force_rotation. Their calls that need a held secret, such as a model's key, "
+            "can then fail."
         )
     if users:
         context.warnings.append(f"The held CA is rotated by force. These Sandboxes trust the old one: {users}.")

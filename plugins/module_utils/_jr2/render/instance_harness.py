@@ -30,7 +30,8 @@ def render(context: Context) -> list[Wanted]:
     if existing and not blocks.claim_spec(context, existing).items() <= existing["spec"].items():
         context.warnings.append(
             f"{release.HARNESS_CLAIM} has another class or size than jr2_storage_class and jr2_storage_size. "
-            "A StatefulSet never changes a claim that it has made, so that is left to you."
+            "A StatefulSet never changes a claim that it has made, so the claim stays as it is. "
+            "To grow it, see docs/jr2.md, Real clusters."
         )
     stateful_set = blocks.workload(
         context,

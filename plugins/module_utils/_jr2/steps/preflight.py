@@ -54,7 +54,10 @@ def act(run: LayerRun, plan: InstancePlan, layer: str) -> None:
 
 def warn_of_unchecked_keys(run: LayerRun, plan: InstancePlan) -> None:
     if run.request.options.wait and plan.outdated("orchestrator") and is_due(plan.context):
-        run.task.warn("These keys and models have not passed the role provider_preflight.")
+        run.task.warn(
+            "These keys and models have not passed the role provider_preflight, so a wrong key would reach the pods. "
+            "Run that role first, or the role jr2, which includes it."
+        )
 
 
 def _run_checks(context: Context, writer: Writer) -> None:

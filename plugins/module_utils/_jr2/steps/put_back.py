@@ -94,7 +94,8 @@ def restore(run: LayerRun) -> str:
     except Failure as failure:
         return (
             f"What the run changed for the new Workflows could not be put back: {failure}\n"
-            f"These have moved, so the serving Workflows may fail: {some(moved, 30) or 'whatever the run reported'}. "
+            "These no longer fit the Workflows that still serve, which may therefore fail: "
+            f"{some(moved, 30) or 'whatever the run reported'}. "
             "status.yml shows the Assembly as skewed until a converge from a folder or pack succeeds."
         )
     restored = [change.ref for change in (*done.changes, *done.removals) if change.writes]
