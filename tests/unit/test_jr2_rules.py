@@ -192,7 +192,7 @@ def test_warnings():
     for words in (
         "uses unused",
         "no model uses this provider",
-        "AWS_PROFILE signs requests",
+        "Agents can read AWS_PROFILE",
         "a.com/app is cloned over ssh",
     ):
         assert words in warnings

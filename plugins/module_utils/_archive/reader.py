@@ -51,7 +51,7 @@ class Archive:
 
     def record(self, name: str) -> Any:
         if name not in self._records:
-            raise Failure(f"The backup lacks {name}, so nothing was changed.")
+            raise Failure(f"The backup lacks its entry {name}, so nothing was changed. Restore another backup.")
         return self._records[name]
 
     def size(self, name: str) -> int:

@@ -107,7 +107,10 @@ def _assembly(task: Task, cluster: Cluster, seen: Observation, workloads: list[C
         return Component("assembly", "Assembly", "absent", "none is published, so there are no Workflows")
     found = task.result["assembly"] = {key: summary(current, "")[key] for key in ("hash", "workflows")}
     if moved := BeforePublish.read(seen, found["hash"]).objects:
-        reason = f"{found['hash']} is current, but these were changed for one that was not published: {some(moved)}"
+        reason = (
+            f"{found['hash']} is current, but these were changed for one that was not published: {some(moved)}. "
+            "Run site.yml from a folder or a pack"
+        )
         return Component("assembly", "Assembly", "skewed", reason, found)
     return Component(
         "assembly", "Assembly", "ready", f"{found['hash']}, with the Workflows: {', '.join(found['workflows'])}", found

@@ -38,7 +38,7 @@ def test_a_serving_instance_outlives_a_refused_publish_and_loses_its_state_only_
     run = succeeded(instance.step("plan", **moved))["run"]
     run = succeeded(instance.step("effector", run=run, **moved))["run"]
     assert states(instance)["assembly"] == "skewed"
-    assert "Put back for the serving Assembly" in failure(instance.step("assembly", run=run, **moved))
+    assert "Put back as they were" in failure(instance.step("assembly", run=run, **moved))
     (pod,) = (each for each in kube.get("pod", f"--selector=app={EFFECTOR}")["items"] if is_ready(each))
     assert "chat.example.com" in kube("exec", pod["metadata"]["name"], "--", "cat", "/run/jr2/effector/effector.json")
     assert set(states(instance).values()) == {"ready"}

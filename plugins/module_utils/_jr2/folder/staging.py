@@ -91,7 +91,7 @@ def _check_same_code(folder: Path, staged: list[Entry], private: Collection[Path
 
     if differing := loaded(sources(folder, private)) ^ loaded(staged):
         raise Failure(
-            f"The staged Assembly and {folder} must hold the same Workflows and config, and only one has "
+            f"{folder} and the Assembly that is made from it must hold the same Workflows and config, and only one has "
             f"{', '.join(sorted(differing))}. Check `files` in package.json, .npmignore and .gitignore."
         )
 

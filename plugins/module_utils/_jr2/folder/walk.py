@@ -47,7 +47,9 @@ def _cached(folder: Path, private: Collection[Path]) -> Walk:
         try:
             found = read_report(report, folder)
         except Changed as change:
-            raise _unavailable(folder, f"the library call of its @jr2/orchestrator has changed: {change}") from None
+            raise _unavailable(
+                folder, f"its @jr2/orchestrator does not answer as this collection expects: {change}"
+            ) from None
         found = replace(found, warnings=[*typecheck(folder), *found.warnings])
         # The fingerprint covers the folder's own files by content, so that a mere checkout starts no Node.
         own = {str(folder / entry.path) for entry in sources(folder)}

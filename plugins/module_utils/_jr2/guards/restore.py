@@ -26,7 +26,7 @@ def other_identity(instance: Instance, saved: SavedInstance) -> Iterator[str]:
     if saved.namespace != instance.namespace:
         yield (
             f"It is from the namespace {saved.namespace}, and jr2_namespace is {instance.namespace}. "
-            "Runs hold addresses with the namespace in them, so it cannot change"
+            "The saved runs have addresses with the namespace in them, so restore into the same one"
         )
 
 

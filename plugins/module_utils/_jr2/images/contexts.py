@@ -18,7 +18,7 @@ from ..folder.hashes import image_context_digest
 from ..folder.tree import Entry, holds_credentials, write_tree
 from .catalog import DEFAULT, DEFAULT_PATH
 
-_NOT_STAGED = "is not in the staged Assembly. Move it into the Instance's folder, and check `files` in package.json"
+_NOT_STAGED = "would be left out of the Assembly. Move it into the Instance's folder, and check `files` in package.json"
 
 
 def has_contexts(folder: Path, walk: Walk | None) -> bool:

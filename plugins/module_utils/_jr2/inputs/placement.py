@@ -164,7 +164,10 @@ class _Placer:
         elif len(hosts) == 1 and (host := hosts.pop()):
             return {secret.path: host.authority}
         else:
-            self.problems.append(f"{secret.path}.hosts: is required, since {secret.name} has no single default host")
+            self.problems.append(
+                f"{secret.path}.hosts: is required, since {secret.name} has no single default host. "
+                "List the hosts to which Agents may send it"
+            )
         return {}
 
 

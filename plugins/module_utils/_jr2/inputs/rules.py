@@ -95,11 +95,17 @@ def warnings(settings: Settings, placement: Placement) -> Iterator[str]:
         yield f"{settings.harness.path}.provider.apiKey: no model uses this provider, so its key is stored nowhere."
     for variable in settings.harness.env:
         if variable.name in _SIGNING_CREDENTIALS:
-            yield f"{variable.path}: {variable.name} signs requests, so it cannot be held, and Agents can read it."
+            yield (
+                f"{variable.path}: Agents can read {variable.name}. It signs requests, "
+                "so jr2 cannot hide it from them as it hides an API key."
+            )
 
 
 def _too_short(secret: Secret) -> str:
-    return f"{secret.path}: {secret.name} is shorter than {_SHORTEST_EFFECT_SECRET}, too short for an Effector to mask"
+    return (
+        f"{secret.path}: {secret.name} is shorter than {_SHORTEST_EFFECT_SECRET} characters, "
+        "too short for an Effector to mask in output. Use a longer value"
+    )
 
 
 def _literal(secret: Secret) -> Iterator[str]:

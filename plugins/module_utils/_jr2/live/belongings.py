@@ -76,9 +76,9 @@ def plan_unwanted(
         change = plan_removal(ref, entry, live, owner, with_data=lost_its_harness)
         if change.writes and lost_its_harness and not drop_conversations:
             change.outcome, change.postponed = "kept", True
-            change.reason = "it holds conversations, which a new Instance Harness takes up. Delete it to free its space"
+            change.reason = "it holds conversations, which a later Instance Harness uses. Delete it to free its space"
         if change.writes and ref.is_a("Secret", "ConfigMap") and (users := users_of(seen, ref.kind, ref.name)):
-            change.outcome, change.reason = "kept", f"the Sandboxes {', '.join(users)} mount it; it goes on a later run"
+            change.outcome, change.reason = "kept", f"the Sandboxes {', '.join(users)} mount it; a later run removes it"
             change.postponed = True
         changes.append(change)
     return changes
@@ -101,7 +101,7 @@ def spare_what_workloads_mount(seen: Observation, removals: list[Change]) -> Non
         for ref, body in staying.items():
             if change.writes and mounts(body["spec"]["template"], change.ref.kind, change.ref.name):
                 change.outcome, change.postponed = "kept", True
-                change.reason = f"{ref} still mounts it; it goes on a later run"
+                change.reason = f"{ref} still mounts it; a later run removes it"
 
 
 def _layer_of(ref: Ref, body: Object) -> str:

@@ -111,15 +111,16 @@ def _warn_of_difference(
     context: Context, installer: str | None, current: _Choice, asked: _Choice, patches: list[Patch]
 ) -> None:
     by = f"the Instance in {installer}" if installer else "another tool"
+    advice = "To let this Instance change it, see docs/jr2.md, The operator."
     if current._replace(patched="") != asked._replace(patched=""):
         context.warnings.append(
-            f"The operator was installed by {by}, so it keeps its image {current.image}, its class "
+            f"The operator was installed by {by}, so it keeps its image {current.image}, its PriorityClass "
             f"{current.priority_class} and its pull secrets. This Instance asks for {asked.image} and "
-            f"{asked.priority_class}."
+            f"{asked.priority_class}. {advice}"
         )
     # One for every object of a kind is mostly meant for the Instance's own.
     if current.patched != asked.patched and (meant := [each.path for each in patches if each.name or each.namespace]):
-        context.warnings.append(f"The operator was installed by {by}, so it does not get {', '.join(meant)}.")
+        context.warnings.append(f"The operator was installed by {by}, so it does not get {', '.join(meant)}. {advice}")
 
 
 def _may_change(context: Context, installer: str | None) -> bool:

@@ -85,7 +85,7 @@ def _clean_up(writer: Writer, bodies: list[Object]) -> None:
             if live := writer.cluster.get(ref):
                 writer.delete(live)
         except Failure as failure:
-            writer.task.warn(f"{ref} can hold a model key and was not removed; a later run sweeps it. {failure}")
+            writer.task.warn(f"{ref} can hold a model key and was not removed. A later run removes it. {failure}")
 
     concurrently(remove, map(Ref.of, bodies))
 
@@ -105,7 +105,7 @@ class _CheckRun:
         verdicts = {match[1]: match for match in _LINE.finditer(self._cluster.log(bodies[-1], "check", lines=1000))}
         failures = list(self._judge(verdicts))
         if unheard := [model for model in self._models if model not in verdicts]:
-            said = self._cluster.client.redactor.scrub(trouble or "the check ended with no verdict")
+            said = self._cluster.client.redactor.scrub(trouble or "the check pod ended with no result for that model")
             failures.append(f"{', '.join(unheard)}: {said}\n{diagnose(self._cluster, observed)}".strip())
         return failures
 

@@ -101,7 +101,10 @@ def restore(run: LayerRun) -> str:
     restored = [change.ref for change in (*done.changes, *done.removals) if change.writes]
     if not restored:
         return ""
-    return f"Put back for the serving Assembly: {some(restored, 30)}. New keys and new values of secrets stay."
+    return (
+        f"Put back as they were, to fit the Workflows that still serve: {some(restored, 30)}. "
+        "New keys and new values of secrets stay."
+    )
 
 
 def _add(before: BeforePublish, change: Change, today: dict[str, str], context: Context) -> None:

@@ -92,7 +92,7 @@ def _fetched() -> Path:
     advice = f"Set it to a node_modules folder with {' and '.join(specs)}, or to a folder with their tarballs"
     npm = shutil.which("npm")
     if npm is None:
-        raise Failure(f"jr2_kit_path: is unset, and there is no npm to fetch the Kit with. {advice}")
+        raise Failure(f"jr2_kit_path: is unset, and there is no npm to fetch jr2's packages with. {advice}")
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         command = [npm, "pack", "--ignore-scripts", "--silent", *specs]
         try:
