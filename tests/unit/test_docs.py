@@ -15,6 +15,8 @@ from tests.harness.cluster.processes import run
 from tests.harness.playbooks import ROOT, Ansible
 from tools import argument_specs, layer_tasks, reference
 
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("roles/*/README.md"), *ROOT.glob("examples/*/*.md")]
+
 
 @pytest.fixture(scope="module")
 def ansible_doc(tmp_path_factory):
@@ -83,8 +85,35 @@ def test_the_roles_and_the_modules_steps_follow_the_table_of_layers():
     assert set(layer_tasks.ROLE_LAYERS) < set(reference.ROLES)
 
 
+def anchors(page: Path) -> set[str]:
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.+)", re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("roles/*/README.md")]
-    links = [(page, target) for page in pages for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
+    links = [(page, target) for page in PAGES for target in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text())]
     assert links
-    assert [f"{page.name}: {target}" for page, target in links if not (page.parent / target).exists()] == []
+    broken = []
+    for page, link in links:
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert broken == []
+
+
+def test_the_pages_commands_name_playbooks_variables_and_examples_that_exist():
+    blocks = (block for page in PAGES for block in re.findall(r"^```.*?^```", page.read_text(), re.M | re.S))
+    commands = [line for block in blocks for line in re.findall(r"ansible-playbook .*", block.replace("\\\n", ""))]
+    assert commands
+    playbooks = {name for path in ROOT.glob("playbooks/*.yml") for name in (path.name, f"agentinfra.kube.{path.stem}")}
+    for command in commands:
+        assert playbooks & set(command.split()), command
+        assert set(re.findall(r"-e (\w+)=", command)) <= VARIABLES.keys(), command
+        assert all((ROOT / path).exists() for path in re.findall(r"\bexamples/\S+", command)), command
+
+
+def test_the_changelog_begins_with_this_version():
+    newest = re.findall(r"^## (\d\S+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[0]
+    assert newest == yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
