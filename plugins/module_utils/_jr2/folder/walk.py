@@ -48,7 +48,7 @@ def _cached(folder: Path, private: Collection[Path]) -> Walk:
             found = read_report(report, folder)
         except Changed as change:
             raise _unavailable(
-                folder, f"its @jr2/orchestrator does not answer as this collection expects: {change}"
+                folder, f"the function of @jr2/orchestrator that tells this has changed: {change}"
             ) from None
         found = replace(found, warnings=[*typecheck(folder), *found.warnings])
         # The fingerprint covers the folder's own files by content, so that a mere checkout starts no Node.
