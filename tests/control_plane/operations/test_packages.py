@@ -28,23 +28,6 @@ def environment(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The work tree's files as a git repository, so that what is not committed yet is tested too."""
-    copy = tmp_path_factory.mktemp("source") / "kube.git"
-    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout.splitlines():
-        if os.path.lexists(ROOT / name):
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
-    for arguments in (
-        ["init"],
-        ["add", "."],
-        ["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-m", "Copy"],
-    ):
-        run("git", *arguments, cwd=copy)
-    return copy
-
-
-@pytest.fixture(scope="module")
 def tarball(repository, environment, tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     run(BIN / "ansible-galaxy", "collection", "build", "--output-path", folder, cwd=repository, env=environment)

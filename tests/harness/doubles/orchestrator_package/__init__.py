@@ -1,6 +1,6 @@
 """A double of the npm package @jr2/orchestrator, and Instance folders that have it installed."""
 
-from .instance import make_instance, write_files
+from .instance import install, make_instance, write_files
 from .packages import Package, kit_packages, library
 
-__all__ = ["Package", "kit_packages", "library", "make_instance", "write_files"]
+__all__ = ["Package", "install", "kit_packages", "library", "make_instance", "write_files"]

@@ -24,7 +24,7 @@ def make_instance(dest, *, config=None, workflows=None, packages=()):
         text = config if isinstance(config, str) else f"export default {json.dumps(config, indent=2)};\n"
         write_files(dest, {"jr2.config.ts": text})
     write_files(dest, {f"workflows/{name}.ts": text for name, text in (workflows or {}).items()})
-    _install(dest, {package.name: package for package in (*kit_packages(), *packages)})
+    install(dest, packages)
     return dest
 
 
@@ -34,8 +34,9 @@ def write_files(folder, files):
         (folder / path).write_text(text, encoding="utf-8")
 
 
-def _install(dest, packages):
-    """Each package is a tarball under vendor/, so that `npm ci` works from the folder alone."""
+def install(folder, further=()):
+    """In place of `npm install`. Each package is a tarball under vendor/, so that `npm ci` needs only the folder."""
+    dest, packages = Path(folder), {package.name: package for package in (*kit_packages(), *further)}
     manifest = json.loads((dest / "package.json").read_text())
     # The example's compiler would have to come from a registry.
     manifest["devDependencies"] = {name: spec for name, spec in manifest["devDependencies"].items() if name in packages}
