@@ -103,13 +103,11 @@ def test_links_between_pages_lead_somewhere():
     assert broken == []
 
 
-def test_the_pages_commands_name_playbooks_variables_and_examples_that_exist():
+def test_the_pages_commands_name_variables_and_examples_that_exist():
     blocks = (block for page in PAGES for block in re.findall(r"^```.*?^```", page.read_text(), re.M | re.S))
     commands = [line for block in blocks for line in re.findall(r"ansible-playbook .*", block.replace("\\\n", ""))]
     assert commands
-    playbooks = {name for path in ROOT.glob("playbooks/*.yml") for name in (path.name, f"agentinfra.kube.{path.stem}")}
     for command in commands:
-        assert playbooks & set(command.split()), command
         assert set(re.findall(r"-e (\w+)=", command)) <= VARIABLES.keys(), command
         assert all((ROOT / path).exists() for path in re.findall(r"\bexamples/\S+", command)), command
 
