@@ -28,12 +28,13 @@ def shell(cluster, repository, tmp_path):
         yield started
 
 
-def follow(shell: Shell, step: Step) -> str:
+def follow(shell: Shell, step: Step) -> None:
     done = shell.type(step.typed)
     assert [command for command in done.failed_commands if " status.yml" not in command] == [], done.output
     if "status.yml" in re.findall(r"^ansible-playbook (\S+)", step.typed, re.M):
         assert "jr2 orchestrator: " in done.output
-    return done.output
+    plan_lines = re.findall(r"^(?:\[\w+\] Plan for|  create|  update) .*", step.shown, re.M)
+    assert set(plan_lines) <= set(done.output.splitlines()), done.output
 
 
 def test_the_first_guide(shell, cluster, tmp_path):
