@@ -32,7 +32,9 @@ def walk(folder: str | os.PathLike[str], private: Collection[Path] = ()) -> Walk
     try:
         return _cached(instance_folder(folder), private)
     except OSError as error:
-        raise Failure(f"Cannot walk {folder}: {error}. Check that the path exists and is readable.") from None
+        raise Failure(
+            f"Cannot read the Workflows in {folder}: {error}. Check that the path exists and is readable."
+        ) from None
 
 
 def _cached(folder: Path, private: Collection[Path]) -> Walk:
@@ -45,7 +47,9 @@ def _cached(folder: Path, private: Collection[Path]) -> Walk:
         try:
             found = read_report(report, folder)
         except Changed as change:
-            raise _unavailable(folder, f"the library call of its @jr2/orchestrator has changed: {change}") from None
+            raise _unavailable(
+                folder, f"the function of @jr2/orchestrator that tells this has changed: {change}"
+            ) from None
         found = replace(found, warnings=[*typecheck(folder), *found.warnings])
         # The fingerprint covers the folder's own files by content, so that a mere checkout starts no Node.
         own = {str(folder / entry.path) for entry in sources(folder)}

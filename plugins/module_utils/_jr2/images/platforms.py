@@ -23,12 +23,13 @@ def node_platforms(cluster: Cluster, placement: Object) -> tuple[list[str], list
         while another := _another_architecture(cluster, placement, architectures):
             architectures.add(another)
     except Forbidden:
-        raise NoPlatform(f"its platforms are the nodes', and this credential may not list nodes. {_WAY_OUT}") from None
+        problem = "it is built for the nodes' platforms, and this credential may not list nodes"
+        raise NoPlatform(f"{problem}. {_WAY_OUT}") from None
     found = {f"linux/{architecture}" for architecture in architectures}
     others = ", ".join(sorted(found - set(PLATFORMS)))
     if not found & set(PLATFORMS):
         lack = f"jr2 does not run on {others}" if others else "no node can take a pod"
-        raise NoPlatform(f"its platforms are the nodes', and {lack}. {_WAY_OUT}")
+        raise NoPlatform(f"it is built for the nodes' platforms, and {lack}. {_WAY_OUT}")
     warnings = [f"No image is built for the nodes of {others}, where jr2 does not run."] if others else []
     return sorted(found & set(PLATFORMS)), warnings
 

@@ -95,11 +95,17 @@ def warnings(settings: Settings, placement: Placement) -> Iterator[str]:
         yield f"{settings.harness.path}.provider.apiKey: no model uses this provider, so its key is stored nowhere."
     for variable in settings.harness.env:
         if variable.name in _SIGNING_CREDENTIALS:
-            yield f"{variable.path}: {variable.name} signs requests, so it cannot be held, and Agents can read it."
+            yield (
+                f"{variable.path}: Agents can read {variable.name}. It signs requests, "
+                "so jr2 cannot hide it from them as it hides an API key."
+            )
 
 
 def _too_short(secret: Secret) -> str:
-    return f"{secret.path}: {secret.name} is shorter than {_SHORTEST_EFFECT_SECRET}, too short for an Effector to mask"
+    return (
+        f"{secret.path}: {secret.name} is shorter than {_SHORTEST_EFFECT_SECRET} characters, "
+        "too short for an Effector to mask in output. Use a longer value"
+    )
 
 
 def _literal(secret: Secret) -> Iterator[str]:
@@ -163,7 +169,7 @@ def _uncovered_providers(settings: Settings, placement: Placement) -> Iterator[s
                 continue
             if host and host not in held.hosts:
                 path, name = held.secret.path, held.secret.name
-                yield f"{path}.hosts: leaves out {host.authority}, where {provider} models send {name}"
+                yield f"{path}.hosts: leaves out {host.authority}, where {provider} models send {name}. Add that host"
 
 
 def _harness_env(settings: Settings, placement: Placement) -> Iterator[str]:
@@ -178,9 +184,9 @@ def _harness_env(settings: Settings, placement: Placement) -> Iterator[str]:
         if variable.name in MODEL_KEYS:
             yield f"{subject} is a model key, which Agents could read here. Move it to jr2_secrets"
         elif variable.name in names:
-            yield f"{subject} is also a held secret"
+            yield f"{subject} is also a held secret, which Agents must not read. Remove it here"
         elif held and variable.name in MECHANISM_VARIABLES:
-            yield f"{subject} is set by the Custodian while any secret is held"
+            yield f"{subject} is set by the Custodian while any secret is held. Remove it here"
         if _KIT_SECRET.fullmatch(source[0]):
             yield f"{subject} reads {source[0]}, one of jr2's own Secrets"
         elif exposed := by_source.get((source[0], source[1])) or by_value.get(variable.value or ""):
