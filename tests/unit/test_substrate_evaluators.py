@@ -111,7 +111,7 @@ def test_the_api_server(probe, expected):
 @pytest.mark.parametrize(
     ("seen", "expected", "used"),
     [
-        (MigrationEvidence(2), "ready: version 2 is applied", "ledger"),
+        (MigrationEvidence(2), "ready: the schema is at version 2", "ledger"),
         (MigrationEvidence(1, {"p": ""}), "pending: newest is 2", "ledger"),
         (MigrationEvidence(3), "ready: a rollback retained it", "ledger"),
         (MigrationEvidence(4), "skewed: ahead", "ledger"),
@@ -169,7 +169,7 @@ def deployment(replicas):
         ({"live": {"spec": SPEC}}, "pending: 0 of 1"),
         ({"live": {"spec": {**SPEC, "replicas": 0}}, "deployment": deployment(0), "pods": []}, "ready: 0 of 0"),
         ({"live": {**LIVE, "spec": {**SPEC, "template": {}}}}, "skewed: any version"),
-        ({"live": {**LIVE, "spec": {**SPEC, "workerImage": "newer"}}}, "skewed: Images move as one set"),
+        ({"live": {**LIVE, "spec": {**SPEC, "workerImage": "newer"}}}, "skewed: newer, and not this version's"),
         ({"rollout": ROLLING, "pods": [pod("a", image="older")]}, "pending"),
         ({"pods": [pod("a", image="older")]}, "skewed: pod p runs older"),
         ({"node_versions": {"a": "v2"}}, "skewed: pod p is on node a, which has v2"),
@@ -204,11 +204,11 @@ GOOD, BAD = {"runsc": "1", "gvisor-bin/x": "2"}, {"runsc": "9", "gvisor-bin/x": 
 @pytest.mark.parametrize(
     ("asset", "found", "first", "expected"),
     [
-        ("runsc", [{".": HASH}] * 2, None, "ready: runsc: its hash against its name"),
+        ("runsc", [{".": HASH}] * 2, None, "ready: runsc: it has the expected hash"),
         ("runsc", [{".": HASH}, {".": "d"}], None, "failed: on node b is corrupt"),
         ("runsc", [{".": HASH}, {}], None, "pending: is missing on node b"),
         ("runsc", [{".": HASH}], None, "unknown: node b was not checked"),
-        ("gvisor", [GOOD, GOOD], None, "ready: gvisor: its files against their first sight"),
+        ("gvisor", [GOOD, GOOD], None, "ready: gvisor: its files are as when first seen"),
         ("gvisor", [GOOD, BAD], None, "failed: differs from node b's, in runsc"),
         ("gvisor", [BAD, BAD], GOOD, "failed: has changed since it was first seen, in runsc"),
         ("gvisor", [GOOD, {**GOOD, "extra": "3"}], GOOD, "failed: on node b has changed"),

@@ -133,7 +133,10 @@ class _ObjectSet:
         homeless = self.wanted and not inventory.live and home not in live and cluster.get(home) is None
         in_use = any(item.ref.namespace == home.name for item in self.wanted)
         refuse_problems(
-            changes, [f"{home} does not exist, and is not among the objects"] if homeless and in_use else []
+            changes,
+            [f"{home} does not exist, and is not among the objects. Add it, or create it"]
+            if homeless and in_use
+            else [],
         )
         obsolete = bool(inventory.live) and not self.wanted
         other_work = bool(removals) or obsolete or inventory.lacks(changes)

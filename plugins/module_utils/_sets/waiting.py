@@ -46,6 +46,9 @@ def _tell_of(passed_over: list[Ref], waiter: Waiter) -> None:
         waiter.task.note(f"Nothing to wait for: {explained(idle)}.")
     if unknown:
         kinds = ", ".join(sorted({ref.kind for ref in unknown}))
-        waiter.task.warn(f"Not waited for, since no evaluator or readiness rule covers them: {kinds}.")
+        waiter.task.warn(
+            f"Not waited for, since nothing tells when these kinds are ready: {kinds}. "
+            "To wait for one, give it a rule in the option readiness."
+        )
     if unready := [ref for ref in passed_over if ref not in {*idle, *unknown}]:
         waiter.task.warn(f"Not ready, and not waited for: {explained(unready)}.")

@@ -124,7 +124,10 @@ class _Install:
         found += store_losses(run, release, changes, request.intent)
         nodes = plan_nodes(run, release, selector_given="substrate_node_selector" not in request.unset)
         if record.previous:
-            run.task.note(f"The pools and atelet of {record.previous} are kept for a rollback, until substrate_retire.")
+            run.task.note(
+                f"The pools and atelet of {record.previous} are kept for a rollback. "
+                "To remove them, run substrate_upgrade.yml with substrate_retire=true."
+            )
         removals = plan_removals(run, self._unwanted(release))
         guard_pools(run, [*changes, *removals])
         rolled = rolled_by_controller(run, changes)
@@ -305,7 +308,7 @@ class _Install:
             )
         current = record.current
         if current and (current.version, current.commit) != (version, pin.commit):
-            same_name = " It needs a substrate_version of its own." if current.version == version else ""
+            same_name = " Give the new commit its own substrate_version." if current.version == version else ""
             raise Failure(
                 f"Substrate is installed at version {current.version} (commit {current.commit}), and the variables "
                 f"ask for {version} (commit {pin.commit}). Nothing was changed. Use substrate_upgrade.yml.{same_name}"

@@ -98,7 +98,8 @@ def _refuse_unfit(run: Run, move: Move, allowed: Collection[str]) -> None:
     # One that an unfinished upgrade added has never been the application's only pool for anything.
     stranded = [*(added if run.record.installed == newer.version else ()), *foreign_pools(run)]
     refuse(
-        f"These pools have no counterpart at {older.version}, so nothing was changed. Remove them first:",
+        f"Version {older.version} did not have these pools, and a rollback would leave them with no node. "
+        "Nothing was changed. Remove them first:",
         map(str, map(Ref.of, stranded)),
     )
 
@@ -109,7 +110,7 @@ def _finish(run: Run, move: Move, comparison: census.Comparison) -> None:
     run.save(run.record.moved(move))
     task.result["records"] = vars(comparison)
     label = f"Node-pool templates should carry {task.result['node_label']}."
-    for line in (*comparison.lines(), _NO_PROOF, f"The schema is as it was. {label}"):
+    for line in (*comparison.lines(), _NO_PROOF, f"The database's schema was not rolled back. {label}"):
         task.note(line)
     refuse(f"Substrate is back at version {move.target}, but not every record was retained:", comparison.losses())
     task.result["msg"] = f"Substrate is back at version {move.target}. Set the variables back to it. {label}"

@@ -91,7 +91,10 @@ def _carry_out(run: Run, plan: MovePlan) -> None:
     label = run.task.result["node_label"]
     run.task.note(f"Now change the label in your node-pool templates to {label}.")
     if record.previous:
-        run.task.note(f"The pools and atelet of {record.previous} stay, for a rollback. substrate_retire removes them.")
+        run.task.note(
+            f"The pools and atelet of {record.previous} stay, for a rollback. "
+            "To remove them, run this playbook with substrate_retire=true."
+        )
     if comparison.missing:  # The application may well have deleted them meanwhile.
         run.task.warn(f"These records were there before the upgrade, and are gone: {some(comparison.missing)}")
     if comparison.crashed:
@@ -187,8 +190,12 @@ def _obstacles(run: Run, source: Release, target: Release) -> list[str]:
     shared = [ref for ref in source.refs & target.refs if ref.kind == "WorkerPool" or ref == Ref.of(source.atelet)]
     return [
         *(f"The pool {name} is not in substrate_worker_pools. Remove it with site.yml first" for name in old - new),
-        *(f"{ref} has the same name in both versions, so it would be replaced under running actors" for ref in shared),
-        *_foreign(run, "would get no copy"),
+        *(
+            f"{ref} has the same name in both versions, so it would be replaced under running actors. "
+            "Choose another substrate_version"
+            for ref in shared
+        ),
+        *_foreign(run, "would have no workers at the new version"),
     ]
 
 
@@ -231,5 +238,5 @@ def _plan_retirement(run: Run, request: InstallRequest) -> Plan:
     )
     removals = plan_removals(run, record.releases[record.previous].refs - current.refs)
     guard_pools(run, removals)
-    run.task.result["msg"] = f"Version {record.previous} is retired, which ends the rollback to it."
+    run.task.result["msg"] = f"Version {record.previous} is retired, so no rollback can go back to it."
     return Plan(removals=removals, deeds=[run.task.result["msg"]])

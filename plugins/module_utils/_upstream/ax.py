@@ -44,7 +44,8 @@ class Ax(Client):
 
     def lacks(self, rpcs: list[str]) -> ProtoMismatch:
         return ProtoMismatch(
-            f"{self.title} has no {', '.join(rpcs)}, so it was built from another proto than the source's."
+            f"{self.title} has no {', '.join(rpcs)}, so it was built from another proto than the source's. "
+            "Set registration_ax_commit (a module's commit) to the commit that it was built from."
         )
 
     def tasks(self, atespace: str) -> list[Message]:

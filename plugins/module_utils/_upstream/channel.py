@@ -163,7 +163,10 @@ def _forward(cluster: Cluster, product: str, service: Ref, port: int) -> PortFor
         raise NotInstalled(f"{product} is not installed: the cluster has no {service}.")
     target = next((entry.get("targetPort") for entry in spec.get("ports") or [] if entry["port"] == port), None)
     if not target or not spec.get("selector"):
-        raise Unreachable(f"{service} has no selector or no port {port} to forward to. Give {product}'s endpoint.")
+        raise Unreachable(
+            f"{service} has no selector or no port {port} to forward to. Mend the Service, or "
+            f"for registration set registration_{product.lower()}_endpoint (a module's endpoint)."
+        )
     labels = ",".join(f"{key}={value}" for key, value in spec["selector"].items())
     try:
         pod = ready_pod(cluster, service.namespace, labels)

@@ -52,11 +52,16 @@ class Client:
         try:
             sent = request(**fields).SerializeToString()
         except ValueError:
-            raise UnknownShape(f"The source's proto has a shape of request for {rpc} that is not known here.") from None
+            raise UnknownShape(
+                f"In the source's proto, the request of {rpc} has other fields than this collection sends."
+            ) from None
         try:
             return reply.FromString(self._channel.call(path, sent, self._allowed[rpc], self._hide))
         except DecodeError:
-            raise Failure(f"The reply of {self.title} to {rpc} does not fit the source's proto.") from None
+            raise Failure(
+                f"The reply of {self.title} to {rpc} does not fit the source's proto. "
+                "Check that the server was built from the commit that you gave."
+            ) from None
 
     def find(self, rpc: str, **fields: Any) -> Message | None:
         """Only NOT_FOUND means absent."""

@@ -21,6 +21,9 @@ def reflected_outline(channel: Channel, service: str) -> Outline:
             continue
         files = reflection_pb2.ServerReflectionResponse.FromString(reply).file_descriptor_response.file_descriptor_proto
         if not files:
-            raise Failure(f"{channel.title} does not serve {service}.")
+            raise Failure(f"{channel.title} does not serve {service}. Check that this address is its API.")
         return outline_of(map(FileDescriptorProto.FromString, files))
-    raise Failure(f"{channel.title} serves no reflection, so its proto cannot be verified.")
+    raise Failure(
+        f"{channel.title} serves no gRPC reflection, so its API cannot be compared with the source's proto. "
+        "Check that this address is its API, and that no proxy in between blocks reflection."
+    )

@@ -64,7 +64,10 @@ class Substrate(Client):
             if len(lines) > _MOST_DIFFERENCES:
                 lines[_MOST_DIFFERENCES:] = [f"and {len(lines) - _MOST_DIFFERENCES} more"]
             if lines:
-                heading = f"{self.title} was built from another proto than the source's. Use its commit and tree:"
+                heading = (
+                    f"{self.title} was built from another proto than the source's. Set substrate_commit and "
+                    "substrate_tree (a module's commit and tree) to those that it was built from. These differ:"
+                )
                 raise ProtoMismatch("\n- ".join([heading, *lines]))
             self._verified = True
 

@@ -63,5 +63,7 @@ class _ClientToken:
         except ApiError as error:
             if error.status != 404:
                 raise
-            raise Unreachable(f"No token can be made for Substrate: the cluster has no {_ACCOUNT}.") from None
+            raise Unreachable(
+                f"No token can be made for Substrate: the cluster has no {_ACCOUNT}. Substrate's install makes it."
+            ) from None
         return str(json.loads(reply)["status"]["token"])

@@ -28,7 +28,7 @@ def test_a_template_stays_while_a_tag_was_taken_under_it(rig, only_reads):
     rig.api.largest_page(size=1)
     with only_reads():
         for check_mode in (True, False):
-            assert "Tags seed actors only under it: support/trained" in failure(
+            assert "Tags could start no actor without it: support/trained" in failure(
                 delete_template(rig, check_mode=check_mode)
             )
     rig.api.seed_actor(actor="support/new", template="billing/bot", tag="support/trained")
@@ -62,7 +62,7 @@ def test_a_template_stays_until_a_repointed_actor_has_a_snapshot_of_its_own(rig,
     rig.api.repoint(actor="support/moved", template="billing/next")
     for state in ("RESUMING", "SUSPENDED"):
         with only_reads():
-            assert re.search("state was made under it.*: support/moved", failure(delete_template(rig)))
+            assert re.search("used it before.*: support/moved", failure(delete_template(rig)))
         rig.api.set_state(actor="support/moved", state=state)
     assert outcomes(delete_template(rig)) == {"bot": "deleted"}
     rig.api.set_state(actor="support/moved", state="RUNNING")

@@ -27,9 +27,11 @@ def test_a_record_made_under_another_proto_is_reported_and_still_ours(rig, only_
     later = source_variables(tmp_path, ax_proto=AX_PROTO + "message Later {}")
     with only_reads():
         result = rig.converge(ax=[model()], **later)
-        assert "registered under another proto" in rig.status(**later)["components"][0]["reason"]
+        assert "registered under another version of the API" in rig.status(**later)["components"][0]["reason"]
     assert outcomes(result) == {"planner": "unchanged"}
-    assert result["notes"] == ["Registered under another proto than the source's: Model billing/planner."]
+    assert result["notes"] == [
+        "Registered under another version of the server's API, which needs no action: Model billing/planner."
+    ]
 
 
 def probed(name="bot", **path):
@@ -74,7 +76,7 @@ def test_an_ax_that_lacks_an_rpc_is_refused_before_any_write(rig, no_writes):
 def test_an_ax_that_drops_a_field_is_caught_by_reading_back(rig):
     with local_ax(AX_PROTO.replace("string branch = 3;", "")) as ax:
         result = rig.converge(ax=[workspace()], registration_ax_endpoint=ax.endpoint)
-        assert "reads back different in spec.git[0].branch" in failure(result)
+        assert "stored other values for spec.git[0].branch" in failure(result)
         assert ax.records(kind="Workspace") == [] and rig.ledger() == {}
 
 

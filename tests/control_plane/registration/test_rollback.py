@@ -99,7 +99,7 @@ def test_a_lost_reply_from_a_server_that_adds_a_default_is_settled_by_reading(ri
 def test_the_rerun_takes_such_a_template_as_its_own_even_after_a_teardown(rig, only_reads):
     rig.api.more_defaults(fields=DEFAULT)
     lose_the_reply_and_the_read(rig)
-    assert "list it for one run" in succeeded(rig.teardown())["kept"][0]["reason"]
+    assert "Register the same document once more" in succeeded(rig.teardown())["kept"][0]["reason"]
     finished = rig.converge([template()])
     assert outcomes(finished) == {"bot": "unchanged"} and "its own values for resources" in finished["warnings"][0]
     assert rig.ledger()["bot"]["identity"] == rig.stored()["bot"]["metadata"]["uid"] and len(rig.writes()) == 1

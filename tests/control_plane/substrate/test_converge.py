@@ -160,7 +160,7 @@ def test_another_version_is_sent_to_the_upgrade_playbook(installed, no_writes):
     with no_writes():
         assert "Use substrate_upgrade.yml" in failure(installed.call("converge", installed.new))
         same_name = {**installed.new, "substrate_version": "v1"}
-        assert "a substrate_version of its own" in failure(installed.call("converge", same_name))
+        assert "Give the new commit its own substrate_version" in failure(installed.call("converge", same_name))
         assert "needs another substrate_version" in failure(installed.upgrade(substrate_version="v1"))
 
 
@@ -179,7 +179,7 @@ def test_a_source_whose_actors_could_not_be_guarded_is_refused_before_the_move(i
     commit, tree = make_repository(tmp_path, files)
     with no_writes():
         result = installed.upgrade(substrate_source=str(tmp_path), substrate_commit=commit, substrate_tree=tree)
-    assert "cannot be kept safe" in failure(result) and "no field worker_assignment" in result["msg"]
+    assert "which actors it would crash" in failure(result) and "no field worker_assignment" in result["msg"]
 
 
 def test_an_incompatible_source_is_refused_unless_each_difference_is_named(installed, no_writes, tmp_path):

@@ -30,7 +30,7 @@ def test_a_rerun_and_the_status_write_nothing_and_find_everything_ready(site, an
     assert {(found["component"], found["state"]) for found in report["components"]} == {
         (name, "ready") for name in COMPONENTS.split()
     }
-    assert "version 1 is applied, by the database's ledger" in status.text
+    assert "the schema is at version 1, according to the database's ledger" in status.text
     assert "it reports the pinned commit" in status.text
     assert re.search(r"its root expires on \d{4}-", status.text)
     assert [atespace["metadata"]["name"] for atespace in site.api.records(kind="atespace")] == ["billing"]
@@ -50,4 +50,4 @@ def test_an_account_that_may_not_exec_reads_the_migration_from_the_servers_log(s
         1
     ]
     assert found["state"] == "ready"
-    assert f"is applied, by the log of pod {site.pod('ate-api-server')}" in found["reason"]
+    assert f"according to the log of pod {site.pod('ate-api-server')}" in found["reason"]

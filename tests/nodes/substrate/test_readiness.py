@@ -119,8 +119,8 @@ def test_a_pool_on_another_version_or_image(site, no_writes):
     newer = site.new["substrate_images"]["ateom-gvisor"]
     with no_writes():
         message = failure(site.converge(substrate_images={**site.old["substrate_images"], "ateom-gvisor": newer}))
-    assert "skewed" in message
-    assert "Images move as one set" in message
+    assert "was installed with other images" in message
+    assert "give the new build its own substrate_version" in message
 
     spec = {"workerImage": newer, "template": {"nodeSelector": {LABEL: "v2"}}}
     site.workers.patch("workerpool", "general", {"spec": spec})

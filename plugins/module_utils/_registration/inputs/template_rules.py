@@ -50,7 +50,7 @@ def broken_rules(template: Message) -> Problems:
     snapshots = field_of(template, SNAPSHOTS)
     yield from _text("snapshotConfig.storageLocation", snapshots.storage_location, *_BUCKET)
     if (snapshots.on_pause, snapshots.on_commit) == (_DATA, FULL):
-        yield "snapshotConfig.onCommit", "must be as onPause"
+        yield "snapshotConfig.onCommit", "cannot be a full snapshot while onPause saves only data"
     for path, name in (("sandboxClass", "sandbox_class"), ("configName", "config_name")):
         if not field_of(template, "sandbox_config", name):
             yield f"sandboxConfig.{path}", "is required"

@@ -20,7 +20,7 @@ from ..steps.decisions import Decision
 from .ax_effects import NEEDED_BY_TASKS, OPEN, allows_everything, caveat, users_of, why_needed
 from .server import Objection, Server, unknown_users
 
-_EQUAL = "it reads back equal"
+_EQUAL = "AX has it as registered"
 
 
 class AxServer(Server):

@@ -20,8 +20,8 @@ def dependents(templates: list[Record], actors: list[Actor], tags: list[Tag]) ->
         users, uid = naming[Name(template.key.atespace, template.key.name)], template.identity
         groups = {
             "these actors use it": users,
-            "these actors' state was made under it, and may be its golden snapshot": actors_under[uid] - users,
-            "these Tags seed actors only under it": tags_under[uid],
+            "these actors used it before, and may still need its golden snapshot": actors_under[uid] - users,
+            "these Tags could start no actor without it": tags_under[uid],
         }
         # Its golden actor and golden Tag go with it.
         others = {why: names - {Name(GOLDEN_ATESPACE, uid)} for why, names in groups.items()}

@@ -90,7 +90,10 @@ class Batch:
         if stored.digest != wanted.digest:
             fields = differing_fields(wanted.message, stored.message)
             if server.overwrites:
-                self._failures[key] = f"it reads back different in {fields}. The server may have another proto"
+                self._failures[key] = (
+                    f"the server stored other values for {fields}. "
+                    "Check that it was built from the commit in registration_ax_commit (a module's commit)"
+                )
             else:
                 entry = replace(entry, digest=wanted.digest, stored=stored.digest)
                 self._task.warn(f"The server stored {key} with its own values for {fields}.")
@@ -105,7 +108,7 @@ class Batch:
         stored = checked_writes.put(self._servers[key.side], earlier, self.written[key], self._writer.check)
         self._ledger.set(key, Entry(self._owner, self._protos[key.side], stored.digest, stored.identity))
         if stored.digest != earlier.digest:
-            raise Failure(f"it reads back different in {differing_fields(earlier.message, stored.message)}")
+            raise Failure(f"the server stored other values for {differing_fields(earlier.message, stored.message)}")
 
     def _each(self, action: Callable[[Record], None], records: list[Record]) -> dict[Key, str]:
         """Goes on after a failure, but not after many: a server that hangs would cost a deadline for each record."""

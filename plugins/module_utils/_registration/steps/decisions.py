@@ -128,7 +128,7 @@ def decide_absent(claimant: Claimant, key: Key, entry: Entry | None, live: Recor
         return step("deleted", "", ours)
     if key.kind == TEMPLATE and entry and not entry.identity:
         # The ledger has no content, so only the document can show that the server merely added defaults.
-        doubt = "an interrupted run may have made it. To find out, list it for one run as that run did"
+        doubt = "an interrupted run may have made it. Register the same document once more, and then remove it"
         return step("conflict" if named else "kept", doubt)
     if named:
         return step("conflict", _history(entry, live))

@@ -56,7 +56,10 @@ def warn_of_open_gateways(task: Task, records: Iterable[Record]) -> None:
 def note_other_protos(task: Task, steps: Iterable[Decision], protos: dict[str, str]) -> None:
     remaining = (step for step in steps if step.outcome != "deleted")
     if old := [step.key for step in remaining if step.settled and step.settled.proto != protos[step.key.side]]:
-        task.note(f"Registered under another proto than the source's: {some(sorted(map(str, old)))}.")
+        task.note(
+            f"Registered under another version of the server's API, which needs no action: "
+            f"{some(sorted(map(str, old)))}."
+        )
 
 
 def _describe(step: Decision) -> dict[str, str]:

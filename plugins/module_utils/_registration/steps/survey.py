@@ -32,7 +32,7 @@ def survey(task: Task, cluster: Cluster, backend: Backend, ledger: Ledger, owner
         entry, reason = ledger.entries.get(key), verdicts[key].reason
         wanted = key in backend.wanted or not backend.target.complete
         if entry and entry.proto != backend.schema.identity:
-            reason += "; it was registered under another proto"
+            reason += "; it was registered under another version of the API"
         evidence = {**key.as_result(), **(vars(entry) if entry else {})}
         reason += "" if wanted else "; it is no longer listed"
         components.append(Component(str(key), str(key), verdicts[key].state, reason, evidence, wanted))

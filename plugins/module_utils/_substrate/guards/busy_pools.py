@@ -45,7 +45,8 @@ def advice_on(blockers: Collection[Blocker]) -> str:
     others = "Have the application suspend the others, and run" if len(golden) < len(blockers) else "Run"
     return (
         f"Substrate is taking the golden snapshot of {some(golden)}, so do not suspend that. {others} again once the "
-        "snapshot is taken. If it never is, see the status of the template with that uid."
+        "snapshot is taken. If it never is, actor_template_info says why. "
+        "The actor is named after its template's identity."
     )
 
 
@@ -147,7 +148,7 @@ def _ask(run: Run, started: list[Object], deed: str, by_hand: str, *needed: str)
             return workers, substrate.actors("state", "worker_namespace", "worker_pod", *needed)
     except UnknownShape as shape:
         raise Failure(
-            f"{deed} was refused, since this version's actors cannot be kept safe. {shape}\n"
+            f"{deed} was refused, since the run cannot find out which actors it would crash. {shape}\n"
             f"Have the application suspend every actor, then {by_hand} yourself, and run again."
         ) from None
     except Failure as failure:

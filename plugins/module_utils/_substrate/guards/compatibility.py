@@ -42,7 +42,7 @@ def migration_changes(applied: Mapping[str, str], new: Mapping[str, str]) -> Ite
         if number(name) not in done and number(name) < newest(applied):
             yield Incompatibility(name, "it is new, but numbered before one that was applied")
         elif number(name) not in done and applied:
-            yield from _breaking(name, text, "the installed API server keeps serving while it runs")
+            yield from _breaking(name, text, "it would run while the installed API server keeps serving")
 
 
 def database_change(old_image: str, new_image: str) -> Iterator[Incompatibility]:

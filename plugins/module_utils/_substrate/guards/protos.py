@@ -16,7 +16,8 @@ def refuse_unguarded(*releases: Release) -> None:
             require_guards_of_a_move(schema_of(release))
         except UnknownShape as shape:
             raise Failure(
-                f"The actors of version {release.version} cannot be kept safe in a move, so nothing was changed. "
-                f"{shape}\nUse a commit that has it. Or have the application suspend every actor, run teardown.yml, "
+                f"The API of version {release.version} lacks what an upgrade or a rollback needs to empty a node "
+                f"without crashing its actors, so nothing was changed. {shape}\n"
+                "Use a commit that has it. Or have the application suspend every actor, run teardown.yml, "
                 "which keeps the data, and install the new version with site.yml."
             ) from None

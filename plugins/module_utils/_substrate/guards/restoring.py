@@ -16,6 +16,6 @@ def unfinished_restore(record: Record) -> str:
 def refuse_during_restore(record: Record) -> None:
     if unfinished := unfinished_restore(record):
         raise Failure(
-            f"Substrate is not ready for this: {unfinished}. Nothing was changed. To give the restore up, run "
+            f"This must wait, since {unfinished}. Nothing was changed. To give the restore up, run "
             "teardown.yml with agentinfra_teardown=substrate, which keeps the data."
         )

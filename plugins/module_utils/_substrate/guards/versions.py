@@ -23,8 +23,8 @@ NEVER_READY = (
 def refuse_new_images(record: Record, release: Release) -> None:
     """The same digest from another registry is the same image."""
     refuse(
-        f"This would leave version {release.version} skewed, so nothing was changed. Images move as one set: give the "
-        "new build its own substrate_version, and use substrate_upgrade.yml:",
+        f"Version {release.version} was installed with other images, so nothing was changed. All of a version's images "
+        "change together: give the new build its own substrate_version, and use substrate_upgrade.yml:",
         (
             f"substrate_images.{name} is {digest(image)}, and {digest(record.proven[name])} is installed"
             for name, image in release.images.items()

@@ -97,7 +97,9 @@ class InstallRequest:
                 for ref in keys.POOLS
                 if (pool := live_keys[ref]) and not keys.is_readable(ref, pool)
             ]
-        refuse("Substrate cannot be rendered, so nothing was changed:", problems)
+        refuse(
+            "Substrate's manifests and your variables do not make a whole install, so nothing was changed:", problems
+        )
         for warning in (*rendered.warnings, *_useless_pull_secrets(cluster, rendered.items, settings.pull_secrets)):
             run.task.warn(warning)
         for note in rendered.notes:

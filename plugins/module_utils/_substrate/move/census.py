@@ -104,7 +104,10 @@ def stored(run: Run) -> Census | None:
 def store(run: Run, census: Census) -> None:
     """In the cluster, so that a rerun still compares with the time before the first write."""
     if len(text := pack(census)) > _LARGEST_STORED:
-        run.task.warn("There are too many records to store their list, so a rerun compares only with its own start.")
+        run.task.warn(
+            "There are too many records to store their list. If this run is stopped, the next one cannot tell "
+            "whether a record went missing before it began."
+        )
     else:
         run.writer.store(CENSUS, run.cluster.get(CENSUS), {"data": {"before": text}})
 

@@ -121,7 +121,9 @@ class Mover:
     def _other_way(self) -> str:
         if self.move.kind == "upgrade":
             return f"substrate_rollback.yml {self.move.undoing(self._run.record.previous)}"
-        return "nothing is lost meanwhile. A rollback with nothing left to undo ends even if a component is not ready"
+        return (
+            "nothing is lost meanwhile. If all is undone, that run ends the rollback, even with a component not ready"
+        )
 
     def _take_steps(self) -> bool:
         step = self._next()

@@ -172,7 +172,10 @@ def state_root(release: Release) -> str:
     paths = [dig(volume, "hostPath", "path") or "" for volume in pod_spec(release.atelet).get("volumes") or []]
     if root := next((path for path in paths if path.rstrip("/").rpartition("/")[2].startswith("ate")), ""):
         return root
-    raise Failure("atelet mounts no host folder whose name starts with `ate`, so its asset cache cannot be found.")
+    raise Failure(
+        "atelet mounts no host folder whose name starts with `ate`, so its asset cache cannot be found. "
+        "If a patch has moved that folder, give it such a name."
+    )
 
 
 def left_pods(cluster: Cluster, older_than: float = -60) -> list[Object]:

@@ -80,7 +80,7 @@ def assets_verdict(
         return Verdict("pending", "no eligible node can run its sandbox class")
     assets = {asset for node in hosts for asset in assets_for(node, config)}
     checked = {
-        asset.name: "its files against their first sight" if asset.is_archive else "its hash against its name"
+        asset.name: "its files are as when first seen" if asset.is_archive else "it has the expected hash"
         for asset in sorted(assets, key=lambda asset: asset.name)
     }
     date = min((sightings[name_of(node)].date for node in hosts if name_of(node) in sightings), default=None)

@@ -34,7 +34,7 @@ def migration_verdict(seen: MigrationEvidence, wanted: int, newest_run: int) -> 
         if logged := _CURRENT.search(_last_line(log, _READY)):
             return _compared(int(logged[1]), wanted, newest_run, "log", f"the log of pod {pod}")
     for pod in seen.ready_logs:
-        reason = f"version {wanted} is inferred: pod {pod} is Ready on the wanted image, and it migrates before that"
+        reason = f"version {wanted} is inferred: pod {pod} has the wanted image, and is Ready only after migrating"
         return Verdict("ready", reason, {"used": "ready pod", "wanted": wanted, "applied": None})
     reason = "there is no evidence: no ledger could be read, and no API server pod on the wanted image is Ready"
     return Verdict("unknown", reason, {"used": None, "wanted": wanted, "applied": None})
@@ -42,7 +42,7 @@ def migration_verdict(seen: MigrationEvidence, wanted: int, newest_run: int) -> 
 
 def _compared(applied: int, wanted: int, newest_run: int, used: str, witness: str) -> Verdict:
     evidence = {"used": used, "wanted": wanted, "applied": applied}
-    found = f"version {applied} is applied, by {witness}"
+    found = f"the schema is at version {applied}, according to {witness}"
     if applied == wanted:
         return Verdict("ready", found, evidence)
     if applied < wanted:

@@ -59,7 +59,7 @@ def _spec_troubles(spec: Object, version: str, image: str) -> Iterator[Verdict]:
     if pinned != version:
         yield Verdict("skewed", f"its node selector asks for {pinned or 'any version'}, and not {version}")
     if (given := spec.get("workerImage", image)) != image:
-        yield Verdict("skewed", f"its worker image is {given}, and not {image}. Images move as one set")
+        yield Verdict("skewed", f"its worker image is {given}, and not this version's, {image}")
 
 
 def _pod_troubles(view: PoolView, version: str, image: str) -> Iterator[Verdict]:
