@@ -35,6 +35,7 @@ class EntryPoint(NamedTuple):
     description: str
     # What the action resolves only when it needs it.
     on_demand: tuple[str, ...] = ()
+    added: str = ""
 
 
 def _layer(title: str, description: str) -> dict[str, EntryPoint]:
@@ -74,6 +75,7 @@ ENTRY_POINTS = {
             "Restore a jr2 Instance from a backup",
             f"Puts the keys and the volumes back, and starts nothing. {_MAY_READ_ENV} {_outcome('jr2_restore_result')}",
             JR2_CONFIG,
+            added="0.2.0",
         ),
         "pack": EntryPoint(
             "jr2 pack",
@@ -93,7 +95,7 @@ ENTRY_POINTS = {
         "All Instances share them.",
     ),
     "provider_preflight": _layer(
-        "Converge a check of an Instance's model keys from inside the cluster",
+        "Check an Instance's model keys from inside the cluster",
         "Makes one real call for each model from a short-lived pod, if keys, models or providers have changed since "
         "the check last passed. It also sweeps what a killed check left behind.",
     ),
@@ -130,7 +132,7 @@ ENTRY_POINTS = {
         "upgrade": EntryPoint("substrate upgrade", "Upgrade Substrate node by node", _outcome("substrate_move")),
         "rollback": EntryPoint("substrate rollback", "Undo an upgrade of Substrate", _outcome("substrate_move")),
         "restore": EntryPoint(
-            "substrate restore", "Restore Substrate from a backup", _outcome("substrate_restore_result")
+            "substrate restore", "Restore Substrate from a backup", _outcome("substrate_restore_result"), added="0.2.0"
         ),
         "teardown": EntryPoint(
             "substrate teardown", "Remove Substrate and keep its data", _outcome("substrate_teardown_result")
@@ -142,6 +144,7 @@ ENTRY_POINTS = {
             "Back up a jr2 Instance and Substrate",
             f"Writes one encrypted archive. {_MAY_READ_ENV} {_outcome('agentinfra_backup_result')}",
             JR2_CONFIG,
+            added="0.2.0",
         ),
     },
     "registration": {
@@ -149,6 +152,7 @@ ENTRY_POINTS = {
             "registration converge",
             "Register ActorTemplates and AX records",
             "Plans both servers, refuses early, writes what differs, removes what a list no longer has, and waits. "
+            "With `substrate_install`, Substrate need not be up yet in check mode or with waits off. "
             + _outcome("registration_result"),
         ),
         "check": EntryPoint(
@@ -188,7 +192,7 @@ def text(role: str) -> str:
     lines = [_HEADER]
     for name, entry in ENTRY_POINTS[role].items():
         lines += [f"  {name}:", f"    short_description: {entry.title}", *_description(entry.description, 4)]
-        lines.append("    options:")
+        lines += [*_version_added(entry.added, 4), "    options:"]
         for variable in dict.fromkeys((*names_read_by(entry.verb), *entry.on_demand)):
             lines += _option(variable)
     return "\n".join(lines) + "\n"
@@ -206,7 +210,12 @@ def _option(name: str) -> list[str]:
         has_entries = variable.type != "map" or variable.options[0].path.startswith("*")
         facts.append(f"{'Each entry' if has_entries else 'It'} can have {_listing(keys, 'and')}.")
     kind = "str" if variable.type == "text" else "raw"
-    return [f"      {name}:", *_description(describe(variable, *facts), 8), f"        type: {kind}"]
+    description = _description(describe(variable, *facts), 8)
+    return [f"      {name}:", *description, f"        type: {kind}", *_version_added(variable.added, 8)]
+
+
+def _version_added(version: str, indent: int) -> list[str]:
+    return [f"{' ' * indent}version_added: {version}"] if version else []
 
 
 def _description(markdown: str, indent: int) -> list[str]:

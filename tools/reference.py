@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,15 @@ from .argument_specs import ENTRY_POINTS, describe
 PAGE = ROOT / "docs" / "reference.md"
 MODULES = sorted((ROOT / "plugins" / "modules").glob("*.py"))
 ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
+_FIRST_RELEASE = "0.1.0"
+_SUPPORT = {"full": "Supported.", "partial": "Partly supported.", "none": "Not supported.", "N/A": "Does not apply."}
 _GROUPS = {"agentinfra": "Every role", "jr2": "jr2", "substrate": "Substrate", "registration": "Registration"}
 _INTRODUCTION = """# Reference
 
 <!-- Written by `make docs` from the table of variables and the modules' documentation. Do not edit it. -->
+
+This page lists every [variable](#variables), [role](#roles) and [module](#modules). The [glossary](glossary.md)
+explains the platforms' terms. `ansible-doc agentinfra.kube.MODULE` adds examples, and a sample of each result.
 
 The texts `"false"` and `"2"` mean what they say. Null or `""` means unset, but is refused as a secret's value.
 `""` is also refused as `agentinfra_expect_plan`.
@@ -43,11 +49,13 @@ def _blocks(path: Path) -> dict[str, Any]:
     return {name.id: yaml.safe_load(text.value) for name, text in texts if isinstance(text.value, str)}
 
 
-def _fragment_options(name: str) -> dict[str, Any]:
+def _fragment(name: str) -> dict[str, Any]:
     file, _, part = name.removeprefix("agentinfra.kube.").partition(".")
-    return _blocks(ROOT / "plugins" / "doc_fragments" / f"{file}.py")[part.upper() or "DOCUMENTATION"].get(
-        "options", {}
-    )
+    return _blocks(ROOT / "plugins" / "doc_fragments" / f"{file}.py")[part.upper() or "DOCUMENTATION"]
+
+
+def _new_in(version: str | None) -> list[str]:
+    return [f"New in {version}."] if version and version != _FIRST_RELEASE else []
 
 
 def _prose(description: str | list[str]) -> str:
@@ -60,6 +68,7 @@ def _table(heading: str, entries: dict[str, Any]) -> str:
     for name, entry in entries.items():
         facts = [_prose(entry["description"])]
         facts += [f"One of {', '.join(f'`{each}`' for each in entry['choices'])}."] if "choices" in entry else []
+        facts += _new_in(entry.get("version_added"))
         facts += [f"Default: `{str(entry['default']).lower()}`."] if entry.get("default") not in (None, {}, []) else []
         facts += ["Required."] if entry.get("required") and "Required" not in facts[0] else []
         lines.append(f"| `{name}` | {entry.get('type', 'str')} | {' '.join(facts)} |")
@@ -69,7 +78,10 @@ def _table(heading: str, entries: dict[str, Any]) -> str:
 def _variables() -> Iterator[str]:
     for prefix, title in _GROUPS.items():
         group = {name: variable for name, variable in VARIABLES.items() if name.startswith(f"{prefix}_")}
-        rows = (f"| `{name}` | {each.type} | {describe(each)} | {_readers(each)} |" for name, each in group.items())
+        rows = (
+            f"| `{name}` | {each.type} | {describe(each, *_new_in(each.added))} | {_readers(each)} |"
+            for name, each in group.items()
+        )
         yield f"### {title}\n"
         yield "\n".join(["| Variable | Type | Meaning | Read by |", "|---|---|---|---|", *rows, ""])
         for name, variable in group.items():
@@ -86,7 +98,7 @@ def _readers(variable: Variable) -> str:
     for platform, *verb in sorted(map(str.split, variable.read_by)):
         verbs.setdefault(platform, []).extend(verb)
     groups = (f"{platform}: {', '.join(each)}" if each else platform for platform, each in verbs.items())
-    return "; ".join(groups) or "the playbooks"
+    return "; ".join([*(f"`{name}`" for name in variable.playbooks), *groups]) or "the playbooks"
 
 
 def _roles() -> str:
@@ -94,14 +106,21 @@ def _roles() -> str:
     return "\n".join(["| Role | `tasks_from` | Does |", "|---|---|---|", *rows]) + "\n"
 
 
+def _mode(mode: str, parts: list[dict[str, Any]]) -> str:
+    found = ChainMap(*(part.get("attributes", {}).get(f"{mode}_mode", {}) for part in parts))
+    return f"- `--{mode}`: {_SUPPORT[found['support']]} {_prose(found['details'])}\n"
+
+
 def _module(path: Path) -> Iterator[str]:
     blocks = _blocks(path)
-    documentation, options = blocks["DOCUMENTATION"], {}
-    for fragment in documentation.get("extends_documentation_fragment", []):
-        options |= {} if fragment == "agentinfra.kube.cluster" else _fragment_options(fragment)
+    documentation = blocks["DOCUMENTATION"]
+    names = documentation["extends_documentation_fragment"]
+    parts = [documentation, *(_fragment(name) for name in names if name != "agentinfra.kube.cluster")]
+    summary = [f"{documentation['short_description']}.", _prose(documentation["description"])]
     yield f"### `{path.stem}`\n"
-    yield f"{documentation['short_description']}. {_prose(documentation['description'])}\n"
-    yield _table("Option", {**documentation.get("options", {}), **options})
+    yield " ".join([*summary, *_new_in(documentation["version_added"])]) + "\n"
+    yield "".join(_mode(mode, parts) for mode in ("check", "diff"))
+    yield _table("Option", {name: each for part in parts for name, each in part.get("options", {}).items()})
     yield _table("Result", blocks.get("RETURN") or {})
 
 
@@ -111,7 +130,7 @@ def page() -> str:
         "Those that reach a cluster are in the action groups `agentinfra.kube.kube` and `agentinfra.kube.all`, and "
         "take these options too. [Connecting](connecting.md) explains them.\n"
     )
-    parts.append(_table("Connection option", _fragment_options("cluster")))
+    parts.append(_table("Connection option", _fragment("cluster")["options"]))
     return "\n".join(filter(None, [*parts, *(part for path in MODULES for part in _module(path))]))
 
 

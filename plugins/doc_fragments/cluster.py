@@ -91,7 +91,7 @@ options:
 options:
   readiness:
     description:
-      - Rules for kinds that have no evaluator, or in place of one.
+      - Your own rules for when an object is ready. They replace the module's, or cover a kind that it does not know.
       - Each has C(kind), perhaps C(name), and C(ready_when), C(failed_when) or both, which are JMESPath expressions
         over the live object.
     type: raw
@@ -100,9 +100,12 @@ options:
     REFUSE_ONLY = r"""
 options:
   refuse_only:
-    description: Only fail if the task would be refused, and otherwise do nothing.
+    description:
+      - Only fail if the task would be refused, and otherwise do nothing.
+      - A playbook can so check a later platform before an earlier one has written.
     type: bool
     default: false
+    version_added: 0.2.0
 """
 
     ROLE = r"""
@@ -115,12 +118,4 @@ options:
     description: What the action read from files on the controller. Leave it unset.
     type: dict
     default: {}
-"""
-
-    ATTRIBUTES = r"""
-options: {}
-attributes:
-  check_mode:
-    description: In check mode nothing is written or waited for.
-    support: full
 """

@@ -12,14 +12,15 @@ options:
     type: str
   source:
     description:
-      - A git URL or a local repository, from which the server's proto is compiled. The default is upstream's.
+      - A git URL or a local repository with the server's source, where the C(.proto) file of its API is read.
+      - The default is upstream's GitHub repository.
       - A URL is fetched once for each commit.
     type: str
   commit:
     description: The full hash of the commit that the server was built from. The default is the collection's pin.
     type: str
   tree:
-    description: That commit's tree. The default is the pin's for Substrate, and none for AX.
+    description: That commit's git tree. The default is the pin's for Substrate, and none for AX.
     type: str
   cluster_uid:
     description: The UID of the namespace C(kube-system). Any other cluster is refused.
@@ -36,14 +37,15 @@ requirements:
 options:
   owner:
     description:
-      - Who the record belongs to in the cluster's ledger. Another owner's record is always refused.
+      - Who owns the record, such as a team. The cluster keeps that in a ConfigMap, the ledger.
+      - Another owner's record is always refused.
       - Do not reuse C(registration_owner) here, as the role removes its owner's records that it does not list.
     type: str
     required: true
   definition:
     description:
-      - The document that upstream's CLI takes, as a map or as YAML text. Several are registered as one batch.
-      - An unknown field is an error.
+      - The document that C(kubectl ate) or C(ax apply) takes, as a map or as YAML text.
+      - Several are registered as one batch. An unknown field is an error.
     type: raw
   state:
     description: V(absent) deletes only a record that is still as this owner recorded it.
@@ -54,7 +56,7 @@ options:
     description: With O(state=absent), the record's name, in place of O(definition).
     type: str
   atespace:
-    description: The atespace of O(name). For AX the default is V(default).
+    description: The atespace of O(name), which is Substrate's own kind of namespace. For AX the default is V(default).
     type: str
   adopt:
     description: Take over a record that nobody has recorded, or that was changed by hand, if its content is as wanted.
@@ -64,13 +66,6 @@ options:
     description: Wait until the record is ready.
     type: bool
     default: true
-attributes:
-  check_mode:
-    description: In check mode the server is only read, and nothing is waited for.
-    support: full
-  diff_mode:
-    description: Values under C(env), and logins in URLs, are hidden.
-    support: full
 """
 
     INFO = r"""
@@ -83,8 +78,4 @@ options:
       - Return only records in this atespace.
       - With O(name), it is required for a template, and is V(default) for AX.
     type: str
-attributes:
-  check_mode:
-    description: It never writes.
-    support: full
 """

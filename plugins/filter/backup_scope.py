@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: backup_scope
 short_description: Read the parts that a backup or a restore covers
-version_added: 0.1.0
+version_added: 0.2.0
 description: The playbook C(restore.yml) uses it to choose its tasks.
 author: agentinfra.kube maintainers (@agentinfra)
 options:
@@ -13,6 +13,8 @@ options:
     description: The value of C(agentinfra_backup).
     type: raw
     required: true
+seealso:
+  - module: agentinfra.kube.backup
 """
 
 EXAMPLES = r"""
@@ -23,6 +25,7 @@ RETURN = r"""
 _value:
   description: The C(parts) as a list, and C(problem), which is empty unless the value has a mistake.
   type: dict
+  sample: {parts: [jr2], problem: ""}
 """
 
 from collections.abc import Callable

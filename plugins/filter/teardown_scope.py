@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: teardown_scope
 short_description: Read the parts that a teardown removes
-version_added: 0.1.0
+version_added: 0.2.0
 description: The playbook C(teardown.yml) uses it to choose its tasks.
 author: agentinfra.kube maintainers (@agentinfra)
 options:
@@ -13,6 +13,9 @@ options:
     description: The value of C(agentinfra_teardown).
     type: raw
     required: true
+seealso:
+  - module: agentinfra.kube.jr2_teardown
+  - module: agentinfra.kube.substrate_teardown
 """
 
 EXAMPLES = r"""
@@ -23,6 +26,7 @@ RETURN = r"""
 _value:
   description: The C(parts) as a list, and C(problem), which is empty unless the value has a mistake.
   type: dict
+  sample: {parts: [registration, substrate], problem: ""}
 """
 
 from collections.abc import Callable

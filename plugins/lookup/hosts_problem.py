@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: hosts_problem
 short_description: Find an agentinfra_hosts that came too late to choose the hosts
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Ansible chooses a play's hosts before it reads their variables. The playbooks use this to refuse a run that fell
     back on C(localhost), and so perhaps on another cluster, although the inventory sets C(agentinfra_hosts).
@@ -21,6 +21,7 @@ _raw:
   description: The message, which is empty if the play has the hosts that were meant.
   type: list
   elements: str
+  sample: [""]
 """
 
 import shlex

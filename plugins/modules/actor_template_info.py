@@ -15,6 +15,14 @@ extends_documentation_fragment:
   - agentinfra.kube.registration
   - agentinfra.kube.registration.info
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.read_only
+seealso:
+  - module: agentinfra.kube.actor_template
+  - module: agentinfra.kube.registration_status_info
+  - name: Agent Substrate
+    description: The runtime for sandboxed agents that this module works with.
+    link: https://github.com/agent-substrate/substrate
 """
 
 EXAMPLES = r"""
@@ -32,10 +40,30 @@ records:
   type: list
   elements: dict
   returned: success
+  sample:
+    - kind: ActorTemplate
+      atespace: billing
+      name: invoice-bot-3
+      state: ready
+      reason: its golden snapshot is made
+      digest: sha256:18ac3e7343f016890c510e93f935261169d9e3f565436429830faf0934f4f8e4
+      identity: 6f0c1d52-8a3e-4b57-9d21-3c7e5a90b4f8
+      owner: billing-team
+      proto: sha256:148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940
+      as_recorded: true
+      definition:
+        metadata: {name: invoice-bot-3, atespace: billing}
+        workerSelector:
+          matchLabels: {tier: general}
 protos:
   description: Under C(substrate) or C(ax), the proto's C(identity), its C(commit), and which C(check) was made.
   type: dict
   returned: when a server was reached
+  sample:
+    substrate:
+      identity: sha256:148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940
+      commit: 0ab30264bcac18b312ed49222e40d7ea42a0aa6b
+      check: 'exact: the server''s reflection equals the source''s proto'
 """
 
 from collections.abc import Callable

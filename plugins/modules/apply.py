@@ -16,7 +16,8 @@ extends_documentation_fragment:
   - agentinfra.kube.cluster
   - agentinfra.kube.cluster.limits
   - agentinfra.kube.cluster.readiness
-  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.objects
 options:
   name:
     description: The set's name, unique in O(inventory_namespace).
@@ -49,6 +50,9 @@ options:
       - An object that is idle by design is passed over. Any other that is not ready draws a warning.
     type: bool
     default: true
+seealso:
+  - module: agentinfra.kube.readiness_info
+  - module: kubernetes.core.k8s
 """
 
 EXAMPLES = r"""
@@ -76,20 +80,32 @@ objects:
   type: list
   elements: dict
   returned: once the input is accepted
+  sample: [{api_version: apps/v1, kind: Deployment, namespace: tools, name: cache, outcome: created}]
 readiness:
   description: Each object's verdict, as M(agentinfra.kube.readiness_info) returns it.
   type: list
   elements: dict
   returned: when it waited
+  sample:
+    - api_version: apps/v1
+      kind: Deployment
+      namespace: tools
+      name: cache
+      state: ready
+      reason: x
+      evidence: {}
 notes:
   description: Remarks that are not warnings, such as which objects had nothing to wait for.
   type: list
   elements: str
   returned: when there are any
+  sample: ['Nothing to wait for: Deployment tools/cache (it is paused).']
+  version_added: 0.2.0
 server:
   description: The API server's URL.
   type: str
   returned: once the input is accepted
+  sample: 'https://k8s.example.com:6443'
 """
 
 from collections.abc import Callable

@@ -15,6 +15,14 @@ extends_documentation_fragment:
   - agentinfra.kube.registration
   - agentinfra.kube.registration.info
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.read_only
+seealso:
+  - module: agentinfra.kube.ax_gateway
+  - module: agentinfra.kube.registration_status_info
+  - name: AX
+    description: The orchestrator of agents' tasks that runs on Agent Substrate.
+    link: https://github.com/google/ax
 """
 
 EXAMPLES = r"""
@@ -32,10 +40,33 @@ records:
   type: list
   elements: dict
   returned: success
+  sample:
+    - kind: Gateway
+      atespace: billing
+      name: git-only
+      state: ready
+      reason: AX has it as registered
+      digest: sha256:18ac3e7343f016890c510e93f935261169d9e3f565436429830faf0934f4f8e4
+      identity: '2026-12-29T09:30:00Z'
+      owner: billing-team
+      proto: sha256:148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940
+      as_recorded: true
+      definition:
+        metadata: {name: git-only, atespace: billing}
+        spec:
+          egress:
+            allowlist:
+              hosts:
+                - {host: git.example.org, port: 443}
 protos:
   description: Under C(substrate) or C(ax), the proto's C(identity), its C(commit), and which C(check) was made.
   type: dict
   returned: when a server was reached
+  sample:
+    ax:
+      identity: sha256:148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940
+      commit: d8ed0fe38bceb7842d3c47817d53d16ccdfcb601
+      check: 'weaker: AX has no reflection, so its RPCs are probed and every write is read back'
 """
 
 from collections.abc import Callable

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: backup
 short_description: Save a jr2 Instance and Agent Substrate in one encrypted archive
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Streams the parts in C(agentinfra_backup) to C(agentinfra_backup_path), encrypted in the age format.
   - The file appears only when it is complete, and an existing file is never overwritten.
@@ -15,8 +15,18 @@ requirements:
   - pyrage
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+attributes:
+  check_mode:
+    support: full
+    details: It checks the variables, the rights and the platforms, and writes no archive. It always reports a change.
+  diff_mode:
+    support: none
+    details: The archive's content is secret.
+seealso:
+  - module: agentinfra.kube.jr2_restore
+  - module: agentinfra.kube.substrate_restore
 """
 
 EXAMPLES = r"""
@@ -58,10 +68,28 @@ jr2:
     - C(not_saved) has the C(kind) and C(name) of your own Secrets and ConfigMaps, which a restore needs from you.
   type: dict
   returned: when jr2 was saved
+  sample:
+    instance: support
+    namespace: support
+    version: 0.5.1
+    runs: 120
+    live_runs: 2
+    assemblies: 3
+    charts: 0
+    conversations: 2
+    deploy_keys: []
+    not_saved:
+      - {kind: Secret, name: model-keys}
 substrate:
   description: Its C(version), C(commit), C(database_bytes) and C(key_pools), and whether it had a C(ledger).
   type: dict
   returned: when Substrate was saved
+  sample:
+    version: 0ab30264bcac
+    commit: 0ab30264bcac18b312ed49222e40d7ea42a0aa6b
+    database_bytes: 482113
+    key_pools: [actor-id-jwt-pool, actor-id-ca-pool, service-dns-ca-pool, pod-identity-ca-pool]
+    ledger: true
 """
 
 from collections.abc import Callable

@@ -9,12 +9,17 @@ short_description: Do one step of a jr2 Instance's converge
 version_added: 0.1.0
 description:
   - The module behind the role C(agentinfra.kube.jr2) and its layer roles, which are the way to use it.
+  - An Instance is one deployment of jr2, in a namespace of its own. A layer is one part of it.
   - It reads the play's C(jr2_*) and C(agentinfra_*) variables.
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.objects
+attributes:
+  check_mode:
+    details: It writes nothing to the cluster, builds no image, calls no model and waits for nothing.
 options:
   step:
     description: V(plan) begins a run, and V(finish) prunes and ends it. A layer with no O(run) does both for itself.
@@ -35,6 +40,13 @@ options:
     description: The previous step's RV(run).
     type: dict
     default: {}
+seealso:
+  - module: agentinfra.kube.jr2_status_info
+  - module: agentinfra.kube.jr2_teardown
+  - module: agentinfra.kube.jr2_pack
+  - name: jr2
+    description: The orchestrator of AI-agent workflows that this module manages.
+    link: https://github.com/snapwich/jr2
 """
 
 EXAMPLES = r"""
@@ -50,37 +62,64 @@ plan_digest:
   description: The digest of the plan, for C(agentinfra_expect_plan).
   type: str
   returned: once there is a plan
+  sample: 64879f7d6b960a01
+  version_added: 0.2.0
 instance:
   description: The Instance's name.
   type: str
   returned: success
+  sample: support
 objects:
   description: This step's objects, as M(agentinfra.kube.apply) returns them, each with its C(layer).
   type: list
   elements: dict
   returned: when it read the cluster
+  sample:
+    - api_version: apps/v1
+      kind: Deployment
+      namespace: support
+      name: jr2-orchestrator
+      outcome: updated
+      layer: orchestrator
 plan:
   description: The objects that the run will create, update or delete.
   type: list
   elements: dict
   returned: from the plan step
+  sample:
+    - api_version: apps/v1
+      kind: Deployment
+      namespace: support
+      name: jr2-orchestrator
+      outcome: updated
+      layer: orchestrator
 run:
   description: What the next step needs. Its content can change in any release.
   type: dict
   returned: from every step but the last
+  sample: {pending: [orchestrator, assembly]}
 changes:
   description: The objects of the whole run whose outcome is not V(unchanged).
   type: list
   elements: dict
   returned: from the last step
+  sample:
+    - api_version: apps/v1
+      kind: Deployment
+      namespace: support
+      name: jr2-orchestrator
+      outcome: updated
+      layer: orchestrator
 any_changed:
   description: Whether any step of the run changed something.
   type: bool
   returned: from the last step
+  sample: true
 assembly:
   description: The Assembly's C(hash), C(workflows) and C(outcome), V(published) or V(unchanged). Null if none was.
   type: dict
   returned: from the last step
+  sample: {hash: ca978112ca1b, workflows: [greet], outcome: published}
 orchestrator:
   description:
     - How to reach the Orchestrator. It has its C(url) inside the cluster, and its C(namespace), C(service) and C(port).
@@ -93,31 +132,44 @@ orchestrator:
     service: jr2-orchestrator
     port: 4000
     token_from: {name: jr2-instance, key: JR2_INSTANCE_TOKEN}
+  version_added: 0.2.0
 built_images:
   description: The build contexts whose images this run built, or in check mode would build.
   type: list
   elements: str
   returned: from the last step
+  sample: [images/default]
+  version_added: 0.2.0
 deploy_keys:
   description: The public half of each deploy key that this run made, by its Secret's name.
   type: dict
   returned: from the last step
+  sample: {app-deploy-key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5...}
 skipped_steps:
   description: The layers that were skipped because waits are off.
   type: list
   elements: str
   returned: from the last step
+  sample: [provider_preflight, assembly]
 server:
   description: The API server's URL.
   type: str
   returned: once the input is accepted
+  sample: 'https://k8s.example.com:6443'
 losses:
   description:
     - What the run destroyed or replaced that cannot be made again, or what it was refused for.
-    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or action that gave C(consent).
   type: list
   elements: dict
   returned: from the last step, and when a loss is refused
+  sample:
+    - name: signing-key-3f9a1c07
+      cost: JR2_SIGNING_KEY in Secret support/jr2-instance is missing. A new one cuts off every running Sandbox
+        for good.
+      remedy: To keep the old one, restore the Secret from a backup.
+      consent: agentinfra_accept_loss
+  version_added: 0.2.0
 """
 
 from collections.abc import Callable

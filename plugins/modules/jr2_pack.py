@@ -14,7 +14,19 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.attributes
+attributes:
+  check_mode:
+    support: full
+    details: It says whether the pack would change, and neither writes the pack nor builds an image.
+  diff_mode:
+    support: none
+    details: It does not show how the pack's files differ.
+seealso:
+  - module: agentinfra.kube.jr2_converge
+  - name: jr2
+    description: The orchestrator of AI-agent workflows that this module manages.
+    link: https://github.com/snapwich/jr2
 """
 
 EXAMPLES = r"""
@@ -30,15 +42,19 @@ assembly:
   description: The Assembly's C(hash) and C(workflows).
   type: dict
   returned: success
+  sample: {hash: ca978112ca1b, workflows: [greet]}
 built_images:
   description: The build contexts whose images this run built, or in check mode would build.
   type: list
   elements: str
   returned: success
+  sample: [images/default]
+  version_added: 0.2.0
 vars_file:
   description: The path of the variables file.
   type: str
   returned: success
+  sample: /srv/ops/packs/support/vars.yml
 """
 
 from collections.abc import Callable

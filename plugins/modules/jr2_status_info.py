@@ -14,8 +14,15 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.read_only
+seealso:
+  - module: agentinfra.kube.jr2_converge
+  - module: agentinfra.kube.platforms_info
+  - name: jr2
+    description: The orchestrator of AI-agent workflows that this module manages.
+    link: https://github.com/snapwich/jr2
 """
 
 EXAMPLES = r"""
@@ -31,10 +38,12 @@ instance:
   description: The Instance's name.
   type: str
   returned: success
+  sample: support
 ready:
   description: Whether every component is ready.
   type: bool
   returned: success
+  sample: true
 components:
   description:
     - Each has C(name), C(component), C(subject), C(state), C(reason), C(evidence) and C(wanted).
@@ -43,29 +52,51 @@ components:
   type: list
   elements: dict
   returned: success
+  sample:
+    - name: orchestrator
+      component: orchestrator
+      subject: Deployment support/jr2-orchestrator
+      state: ready
+      reason: x
+      evidence: {}
+      wanted: true
 assembly:
   description: The current Assembly's C(hash) and C(workflows), or null.
   type: dict
   returned: success
+  sample: {hash: ca978112ca1b, workflows: [greet]}
 version:
   description: The version of jr2 that is deployed, or null.
   type: str
   returned: success
+  sample: 0.5.1
+  version_added: 0.2.0
 live_runs:
   description: How many runs have not ended, or null if the Orchestrator could not be asked.
   type: int
   returned: success
+  sample: 2
+  version_added: 0.2.0
 sandboxes:
   description: The names of the Sandboxes.
   type: list
   elements: str
   returned: success
+  sample: [ws-1]
+  version_added: 0.2.0
 last_change:
   description:
     - The C(time), C(user), C(awx_user) and C(awx_job) of the last run that changed it. Null if none is recorded.
     - C(unsigned_time) is null, unless a run has written since then and left no name.
   type: dict
   returned: success
+  sample:
+    time: '2026-12-29T09:30:00Z'
+    user: system:serviceaccount:ops:deployer
+    awx_user: null
+    awx_job: null
+    unsigned_time: null
+  version_added: 0.2.0
 """
 
 from collections.abc import Callable

@@ -13,8 +13,12 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.objects
+seealso:
+  - module: agentinfra.kube.backup
+  - module: agentinfra.kube.jr2_converge
 """
 
 EXAMPLES = r"""
@@ -30,32 +34,45 @@ plan_digest:
   description: The digest of the plan, for C(agentinfra_expect_plan).
   type: str
   returned: once there is a plan
+  sample: 64879f7d6b960a01
+  version_added: 0.2.0
 instance:
   description: The Instance's name.
   type: str
   returned: success
+  sample: support
 objects:
   description: One entry for each object, as M(agentinfra.kube.apply) returns them.
   type: list
   elements: dict
   returned: once the input is accepted
+  sample: [{api_version: apps/v1, kind: Deployment, namespace: support, name: jr2-orchestrator, outcome: deleted}]
 parts:
   description: The parts that C(agentinfra_teardown) names, as a list.
   type: list
   elements: str
   returned: success
+  sample: [jr2]
 kept:
   description: The objects that stay, each with C(what) and C(reason).
   type: list
   elements: dict
   returned: success
+  sample: [{what: PersistentVolumeClaim support/jr2-state, reason: x}]
 losses:
   description:
     - What the run destroyed or replaced that cannot be made again, or what it was refused for.
-    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or action that gave C(consent).
   type: list
   elements: dict
   returned: when there is a loss
+  sample:
+    - name: signing-key-3f9a1c07
+      cost: JR2_SIGNING_KEY in Secret support/jr2-instance is missing. A new one cuts off every running Sandbox
+        for good.
+      remedy: To keep the old one, restore the Secret from a backup.
+      consent: agentinfra_accept_loss
+  version_added: 0.2.0
 """
 
 from collections.abc import Callable

@@ -17,7 +17,11 @@ extends_documentation_fragment:
   - agentinfra.kube.cluster
   - agentinfra.kube.cluster.limits
   - agentinfra.kube.cluster.readiness
-  - agentinfra.kube.cluster.attributes
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.read_only
+attributes:
+  check_mode:
+    details: It writes nothing in either mode. In check mode it looks once, even with O(wait).
 options:
   objects:
     description: A list of manifests, or of maps with C(api_version), C(kind), C(name) and C(namespace).
@@ -30,6 +34,9 @@ options:
     description: Wait until all are ready, and fail with a diagnosis once one cannot be.
     type: bool
     default: false
+seealso:
+  - module: agentinfra.kube.apply
+  - module: kubernetes.core.k8s_info
 """
 
 EXAMPLES = r"""
@@ -45,6 +52,7 @@ ready:
   description: Whether every object is ready.
   type: bool
   returned: success
+  sample: true
 objects:
   description:
     - One for each object, with C(api_version), C(kind), C(namespace), C(name), C(state), C(reason) and C(evidence).
@@ -52,10 +60,19 @@ objects:
   type: list
   elements: dict
   returned: success
+  sample:
+    - api_version: apps/v1
+      kind: Deployment
+      namespace: tools
+      name: cache
+      state: ready
+      reason: x
+      evidence: {}
 server:
   description: The API server's URL.
   type: str
   returned: success
+  sample: 'https://k8s.example.com:6443'
 """
 
 from collections.abc import Callable

@@ -12,8 +12,12 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.read_only
+seealso:
+  - module: agentinfra.kube.registration_converge
+  - module: agentinfra.kube.actor_template_info
 """
 
 EXAMPLES = r"""
@@ -29,6 +33,7 @@ ready:
   description: Whether every wanted record is ready.
   type: bool
   returned: success
+  sample: true
 components:
   description:
     - Each has C(name), C(component), C(subject), C(state), C(reason), C(evidence) and C(wanted).
@@ -36,10 +41,23 @@ components:
   type: list
   elements: dict
   returned: success
+  sample:
+    - name: Gateway billing/git-only
+      component: Gateway billing/git-only
+      subject: Gateway billing/git-only
+      state: ready
+      reason: AX has it as registered
+      evidence: {kind: Gateway, atespace: billing, name: git-only, owner: billing-team}
+      wanted: true
 protos:
   description: Under C(substrate) or C(ax), the proto's C(identity), its C(commit), and which C(check) was made.
   type: dict
   returned: when a server was reached
+  sample:
+    ax:
+      identity: sha256:148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940
+      commit: d8ed0fe38bceb7842d3c47817d53d16ccdfcb601
+      check: 'weaker: AX has no reflection, so its RPCs are probed and every write is read back'
 """
 
 from collections.abc import Callable

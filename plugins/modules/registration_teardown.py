@@ -15,8 +15,12 @@ author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
   - agentinfra.kube.cluster.refuse_only
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.records
+seealso:
+  - module: agentinfra.kube.registration_converge
+  - module: agentinfra.kube.actor_template
 """
 
 EXAMPLES = r"""
@@ -31,6 +35,8 @@ plan_digest:
   description: The digest of the plan, for C(agentinfra_expect_plan).
   type: str
   returned: once there is a plan
+  sample: 64879f7d6b960a01
+  version_added: 0.2.0
 records:
   description:
     - Each record's C(kind), C(atespace), C(name), C(outcome), C(reason), C(digest), C(identity) and C(proto).
@@ -38,15 +44,29 @@ records:
   type: list
   elements: dict
   returned: unless the batch was refused or rolled back
+  sample:
+    - kind: Gateway
+      atespace: billing
+      name: git-only
+      outcome: deleted
+      digest: sha256:18ac3e7343f016890c510e93f935261169d9e3f565436429830faf0934f4f8e4
 kept:
   description: The records that were kept and the keys that were not revoked, each with C(what) and C(reason).
   type: list
   elements: dict
   returned: success
+  sample:
+    - what: Workspace billing/ledger-src
+      reason: 'these Tasks bind it, and would get an empty folder without it: nightly'
 protos:
   description: Under C(substrate) or C(ax), the proto's C(identity), its C(commit), and which C(check) was made.
   type: dict
   returned: when a server was reached
+  sample:
+    ax:
+      identity: sha256:148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940
+      commit: d8ed0fe38bceb7842d3c47817d53d16ccdfcb601
+      check: 'weaker: AX has no reflection, so its RPCs are probed and every write is read back'
 """
 
 from collections.abc import Callable

@@ -13,8 +13,18 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.objects
+attributes:
+  check_mode:
+    details: >-
+      It lists every step in RV(plan), and takes none. To see that the server can drain, it asks it to drain a worker
+      that does not exist.
+  diff_mode:
+    support: partial
+    details: >-
+      It shows the Kubernetes objects with Secrets' values hidden, but not the drains or the database's migration.
 options:
   direction:
     description:
@@ -24,13 +34,17 @@ options:
     choices: [upgrade, rollback]
     required: true
   hand_over:
-    description: Return whenever drained nodes have actors, for the play to run C(substrate_drain_tasks).
+    description: Return whenever drained nodes still have actors, so that the play can run C(substrate_drain_tasks).
     type: bool
     default: false
   drained:
     description: The nodes for which the play has just run those tasks. Their actors are now waited for.
     type: list
     elements: str
+seealso:
+  - module: agentinfra.kube.substrate_converge
+  - module: agentinfra.kube.substrate_status_info
+  - module: agentinfra.kube.backup
 """
 
 EXAMPLES = r"""
@@ -45,42 +59,71 @@ plan_digest:
   description: The digest of the plan, for C(agentinfra_expect_plan).
   type: str
   returned: once there is a plan
+  sample: 64879f7d6b960a01
+  version_added: 0.2.0
 objects:
   description: One entry for each object, as M(agentinfra.kube.apply) returns it, with its stage as C(layer).
   type: list
   elements: dict
   returned: success
+  sample:
+    - api_version: apps/v1
+      kind: Deployment
+      namespace: ate-system
+      name: ate-api-server
+      outcome: updated
+      layer: api
 node_label:
   description: The label that node-pool templates should carry, as C(key=value).
   type: str
   returned: success
+  sample: ate.dev/substrate-version=0ab30264bcac
 blockers:
   description: The actors in the way, each with C(atespace), C(name), C(state), C(node) and C(pod).
   type: list
   elements: dict
   returned: when actors stopped the run
+  sample: [{atespace: billing, name: invoice-17, state: RUNNING, node: node1, pod: workers/general-7d9c6b5f48-x2k4p}]
 plan:
   description: Every step, with C(action), C(subject) and C(text).
   type: list
   elements: dict
   returned: in check mode
+  sample: [{action: drain, subject: node1, text: drain the workers of node node1}]
 drain:
   description:
     - C(nodes) lists each drained C(node) with the C(actors) that the application must suspend on it.
     - C(node) and C(actors) repeat the first entry. C(nodes_left) counts the nodes that have yet to move.
   type: dict
   returned: when it stops for the drain tasks
+  sample:
+    node: node1
+    actors:
+      - {atespace: billing, name: invoice-17, state: RUNNING, node: node1, pod: workers/general-7d9c6b5f48-x2k4p}
+    nodes:
+      - node: node1
+        actors:
+          - {atespace: billing, name: invoice-17, state: RUNNING, node: node1, pod: workers/general-7d9c6b5f48-x2k4p}
+    nodes_left: 2
 records:
   description: The C(counts) of each kind before and after, and the records that are C(missing) or newly C(crashed).
   type: dict
   returned: when it finishes
+  sample: {counts: {actors: {before: 12, retained: 12, observed: 12}}, missing: [], crashed: []}
 losses:
   description:
     - What the run destroyed or replaced that cannot be made again, or what it was refused for.
-    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or deed that gave C(consent).
+    - Each entry has a C(name), its C(cost), a C(remedy), and the variable or action that gave C(consent).
   type: list
   elements: dict
   returned: when there is a loss
+  sample:
+    - name: actor-id-ca-pool-3f9a1c07
+      cost: Secret ate-system/actor-id-ca-pool is gone, so it is made anew. What the old one signed is now
+        untrusted.
+      remedy: ''
+      consent: the deletion of its Secret
+  version_added: 0.2.0
 """
 
 from collections.abc import Callable

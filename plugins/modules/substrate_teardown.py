@@ -14,9 +14,18 @@ description:
 author: agentinfra.kube maintainers (@agentinfra)
 extends_documentation_fragment:
   - agentinfra.kube.cluster.role
-  - agentinfra.kube.cluster.refuse_only
-  - agentinfra.kube.cluster.attributes
   - agentinfra.kube.cluster
+  - agentinfra.kube.attributes
+  - agentinfra.kube.attributes.objects
+options:
+  refuse_only:
+    description: Only fail if the teardown would be refused, and otherwise do nothing.
+    type: bool
+    default: false
+seealso:
+  - module: agentinfra.kube.registration_teardown
+  - module: agentinfra.kube.backup
+  - module: agentinfra.kube.substrate_converge
 """
 
 EXAMPLES = r"""
@@ -29,26 +38,38 @@ plan_digest:
   description: The digest of the plan, for C(agentinfra_expect_plan).
   type: str
   returned: once there is a plan
+  sample: 64879f7d6b960a01
+  version_added: 0.2.0
 objects:
   description: One entry for each object, as M(agentinfra.kube.apply) returns it, with its stage as C(layer).
   type: list
   elements: dict
   returned: success
+  sample:
+    - api_version: apps/v1
+      kind: Deployment
+      namespace: ate-system
+      name: ate-api-server
+      outcome: deleted
+      layer: api
 kept:
   description: What stays, each with C(what) and C(reason).
   type: list
   elements: dict
   returned: success
+  sample: [{what: Namespace ate-system, reason: 'it can hold data, and others'' objects'}]
 revoked:
   description: Each kind of access that was checked to be gone.
   type: list
   elements: str
   returned: outside check mode
+  sample: ['protocol access: the API server''s pods and its Service are gone']
 blockers:
   description: The actors in the way, each with C(atespace), C(name), C(state), C(node) and C(pod).
   type: list
   elements: dict
   returned: when actors stopped the run
+  sample: [{atespace: billing, name: invoice-17, state: RUNNING, node: node1, pod: workers/general-7d9c6b5f48-x2k4p}]
 """
 
 from collections.abc import Callable

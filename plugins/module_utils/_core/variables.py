@@ -46,6 +46,8 @@ class Variable(NamedTuple):
     default: str = ""  # In words, since most defaults depend on the config or the cluster.
     choices: tuple[str, ...] = ()
     options: tuple[Option, ...] = ()
+    playbooks: tuple[str, ...] = ()  # Those that choose their tasks by it, and need no role to.
+    added: str = ""  # The release that brought it, unless that was the first.
 
 
 _JR2: Verbs = ("jr2 converge",)
@@ -107,7 +109,7 @@ VARIABLES = {
     ),
     "agentinfra_context": Variable("text", _CLUSTER, "The kubeconfig's context to use.", "its current context"),
     "agentinfra_cluster_uid": Variable(
-        "text", _CLUSTER, "The UID of the namespace `kube-system`. Any other cluster is refused.", "no check"
+        "text", _CLUSTER, "The UID of the namespace `kube-system`. Any other cluster is refused.", "any cluster"
     ),
     "agentinfra_timeout": Variable(
         "number",
@@ -118,13 +120,13 @@ VARIABLES = {
     "agentinfra_wait": Variable(
         "flag",
         (*_JR2, "jr2 teardown", *_INSTALL, "registration converge"),
-        "Wait for readiness. When this is off, steps that need a running pod are skipped and reported.",
+        "Wait until everything is ready. When this is off, steps that need a running pod are skipped and reported.",
         "`true`",
     ),
     "agentinfra_adopt": Variable(
         "flag",
         (*_JR2_RESTORE, *_INSTALL, "registration converge"),
-        "Take over objects that nobody has claimed, and unclaimed records whose content is as listed.",
+        "Take over existing objects that nobody has claimed, and unclaimed records that equal your documents.",
         "`false`",
     ),
     "agentinfra_skip_checks": Variable(
@@ -140,12 +142,14 @@ VARIABLES = {
         "The names of the losses that this run may cause, copied from the last line of a refusal. "
         "A name covers one occurrence.",
         "`[]`",
+        added="0.2.0",
     ),
     "agentinfra_min_days": Variable(
         "number",
         ("jr2 status", "substrate status", "cluster status"),
         "Status fails if a certificate has fewer days left than this.",
         "it fails only once a certificate has expired",
+        added="0.2.0",
     ),
     "agentinfra_plan_path": Variable(
         "text",
@@ -153,6 +157,7 @@ VARIABLES = {
         "A folder on the controller. For each host it gets a folder with `plan.md`, `plan.json` and `manifests.yml`, "
         "in which secrets are masked.",
         "no files",
+        added="0.2.0",
     ),
     "agentinfra_expect_plan": Variable(
         "words",
@@ -160,18 +165,21 @@ VARIABLES = {
         "The digests of the approved plans, each as a run printed it after `Plan digest:`. Any other plan that would "
         "change something is refused, and so is an empty value.",
         "any plan is carried out",
+        added="0.2.0",
     ),
     "agentinfra_fail_on_change": Variable(
         "flag",
         _PLANNED,
         "With `--check`, fail at the end of the playbook if anything would change. Without `--check` it is refused.",
         "`false`",
+        added="0.2.0",
     ),
     "agentinfra_teardown": Variable(
         "words",
         ("jr2 teardown",),
         "The parts to remove. A teardown requires it.",
         choices=("jr2", "operator", "registration", "substrate"),
+        playbooks=("teardown.yml",),
     ),
     "agentinfra_purge": Variable(
         "flag",
@@ -185,15 +193,26 @@ VARIABLES = {
         ("backup",),
         "The parts to back up or to restore. Both playbooks require it.",
         choices=("jr2", "substrate"),
+        playbooks=("restore.yml",),
+        added="0.2.0",
     ),
     "agentinfra_backup_path": Variable(
-        "text", ("backup", *_RESTORE), "The archive to write or to read. A backup never overwrites a file."
+        "text",
+        ("backup", *_RESTORE),
+        "The archive to write or to read. A backup never overwrites a file. Both playbooks require it.",
+        added="0.2.0",
     ),
     "agentinfra_backup_recipients": Variable(
-        "words", ("backup",), "The age public keys to encrypt a backup to. Each one's private key can open it."
+        "words",
+        ("backup",),
+        "The age public keys to encrypt a backup to. Each one's private key can open it. A backup requires it.",
+        added="0.2.0",
     ),
     "agentinfra_backup_identity": Variable(
-        "text", _RESTORE, "The age private key to restore with, or the path of a file that holds it."
+        "text",
+        _RESTORE,
+        "The age private key to restore with, or the path of a file that holds it. A restore requires it.",
+        added="0.2.0",
     ),
     "jr2_name": Variable(
         "text",
@@ -216,23 +235,28 @@ VARIABLES = {
         (*_BUILD, "jr2 teardown"),
         "An Instance folder with its dependencies installed. Its `jr2.config.ts`, the config, gives the settings. "
         "Its images are built, and its Workflows are published.",
+        "no folder is read",
     ),
     "jr2_env": Variable(
         "map",
         _BUILD,
         "The environment variables that `jr2.config.ts` reads, and those that hold git tokens. The values are secret.",
+        "`{}`",
+        added="0.2.0",
     ),
     "jr2_env_file": Variable(
         "text",
         _BUILD,
         "A `.env` file with more environment variables. Where both have one, `jr2_env` wins.",
         "no file is read, not even the folder's own",
+        added="0.2.0",
     ),
     "jr2_registry": Variable(
         "text",
         _BUILD,
         "Where Sandbox images are pushed, such as `registry.example.com/team`.",
         "the config's `registry`",
+        added="0.2.0",
     ),
     "jr2_platforms": Variable(
         "words",
@@ -240,17 +264,28 @@ VARIABLES = {
         "The platforms that Sandbox images are built for.",
         "the config's `platforms`, or else those of the nodes",
         ("linux/amd64", "linux/arm64"),
+        added="0.2.0",
     ),
     "jr2_builder": Variable(
-        "text", _BUILD, "The program that builds images.", "the first that works", ("docker", "podman", "buildah")
+        "text",
+        _BUILD,
+        "The program that builds images.",
+        "the first that works",
+        ("docker", "podman", "buildah"),
+        added="0.2.0",
     ),
     "jr2_insecure_registries": Variable(
-        "words", _BUILD, "The registries of Sandbox images, as `host:port`, to reach without verified TLS.", "`[]`"
+        "words",
+        _BUILD,
+        "The registries of Sandbox images, as `host:port`, to reach without verified TLS.",
+        "`[]`",
+        added="0.2.0",
     ),
     "jr2_sandbox_images": Variable(
         "map",
         _BUILD,
         "Sandbox images that are built elsewhere. Each is keyed by its build context's digest, or by `default`.",
+        "they are built from the folder",
         options=(
             Option("*.ref", "text", "The image's reference."),
             Option("*.user", "text", "The user that the image runs as."),
@@ -295,9 +330,17 @@ VARIABLES = {
     "jr2_instance_harness": Variable(
         "flag", _JR2, "Run an Instance Harness even with no menu model, as a Chart can need.", "`false`"
     ),
-    "jr2_assembly": Variable("text", _JR2, "An archive from `jr2_pack.yml`, to publish in place of a folder."),
+    "jr2_assembly": Variable(
+        "text",
+        _JR2,
+        "An archive from `jr2_pack.yml`, to publish in place of a folder.",
+        "the folder is published, if there is one",
+    ),
     "jr2_assembly_config": Variable(
-        "map", _JR2, "What a pack knows of its `jr2.config.ts` and its images. `jr2_pack.yml` writes it."
+        "map",
+        _JR2,
+        "What a pack knows of its `jr2.config.ts` and its images. `jr2_pack.yml` writes it.",
+        "no pack is used",
     ),
     "jr2_secrets": Variable(
         "list",
@@ -396,6 +439,7 @@ VARIABLES = {
             Option("harness", "text", "The image of the Instance Harness, the Effector, check pods and new Sandboxes."),
             Option("operator", "text", "The image of the operator and the repo cache."),
         ),
+        added="0.2.0",
     ),
     "jr2_custodian_image": Variable(
         "text", (*_JR2, "jr2 kit_push"), "The Envoy image that the Custodian runs.", "the one that jr2 pins"
@@ -437,6 +481,7 @@ VARIABLES = {
             Option("effector", "map", "The Instance Effector's.", keys=_SIDES),
             Option("repo_cache", "map", "The repo cache's.", keys=_SIDES),
         ),
+        added="0.2.0",
     ),
     "jr2_placement": Variable(
         "map",
@@ -453,21 +498,31 @@ VARIABLES = {
                 keys=("nodeAffinity", "podAffinity", "podAntiAffinity"),
             ),
         ),
+        added="0.2.0",
     ),
     "jr2_patches": Variable(
-        "list", _VOLUME_PODS, "Changes to make to the objects of the Instance.", "`[]`", options=_PATCH
+        "list", _VOLUME_PODS, "Changes to make to the objects of the Instance.", "`[]`", options=_PATCH, added="0.2.0"
     ),
     "jr2_token_rotation": Variable(
-        "text", _JR2, "Any text, such as a date. Each new value replaces the Instance token and the publish token once."
+        "text",
+        _JR2,
+        "Any text, such as a date. Each new value replaces the Instance token and the publish token once.",
+        "no rotation",
+        added="0.2.0",
     ),
     "jr2_signing_key_rotation": Variable(
         "text",
         _JR2,
         "Any text, such as a date. Each new value replaces the signing key once. "
         "That cuts off running Sandboxes, which takes `agentinfra_accept_loss`.",
+        "no rotation",
+        added="0.2.0",
     ),
     "jr2_held_ca_rotation": Variable(
-        "text", _JR2, "Any text, such as a date. Each new value replaces the held CA and its leaves once."
+        "text",
+        _JR2,
+        "Any text, such as a date. Each new value replaces the held CA and its leaves once.",
+        "no rotation",
     ),
     "jr2_force_rotation": Variable(
         "flag", _JR2, "Rotate the held CA even while Sandboxes that trust it run.", "`false`"
@@ -486,9 +541,9 @@ VARIABLES = {
     "substrate_install": Variable(
         "flag",
         ("registration converge",),
-        "Have `site.yml` install Substrate, and `status.yml` report on it. "
-        "Registration then does not need it to be up in check mode, or with waits off.",
+        "Have `site.yml` install Substrate, and `status.yml` report on it.",
         "`false`",
+        playbooks=("site.yml", "status.yml"),
     ),
     "substrate_source": Variable(
         "text",
@@ -505,11 +560,15 @@ VARIABLES = {
     "substrate_tree": Variable(
         "text",
         (*_INSTALL, *_RECORDS),
-        "The git tree of that commit. Any commit but the pinned one requires it.",
+        "The git tree of that commit, as `git rev-parse 'COMMIT^{tree}'` prints it. "
+        "Any commit but the pinned one requires it.",
         "the pinned tree",
     ),
     "substrate_version": Variable(
-        "text", (*_INSTALL, "substrate status"), "The value of the nodes' label.", "the commit's first 12 digits"
+        "text",
+        (*_INSTALL, "substrate status"),
+        "A name for the version, which nodes get as the label `ate.dev/substrate-version`.",
+        "the commit's first 12 digits",
     ),
     "substrate_images": Variable(
         "map",
@@ -524,6 +583,7 @@ VARIABLES = {
         "namespace. A missing one draws a warning.",
         "`[]`",
         options=(Option("name", "text", "The name, where an entry is a map as in a pod."),),
+        added="0.2.0",
     ),
     "substrate_database": Variable(
         "map",
@@ -532,17 +592,28 @@ VARIABLES = {
         "the bundled one",
         options=(
             Option("url", "text", "The connection string of an external database, which is secret."),
-            Option("serverCa", "text", "The CAs of an external database, as PEM text."),
+            Option(
+                "serverCa",
+                "text",
+                "The CAs of an external database, as PEM text. The API server sees them at "
+                "`/run/postgres-server-ca/server-ca.pem`.",
+            ),
             Option("schema", "text", "The schema that holds the tables.", "`public`"),
-            Option("size", "text", "The size of the bundled database's volume."),
-            Option("storageClass", "text", "The storage class of that volume."),
-            Option("resources", "map", "The bundled database's resources.", keys=("requests", "limits")),
+            Option(
+                "size",
+                "text",
+                "The size of the bundled database's volume, which cannot be changed later.",
+                "upstream's 500Gi",
+            ),
+            Option("storageClass", "text", "The storage class of that volume.", "the cluster's default"),
+            Option("resources", "map", "The bundled database's resources.", "upstream's", keys=("requests", "limits")),
         ),
     ),
     "substrate_snapshots": Variable(
         "map",
         _INSTALL,
-        "The object storage that holds snapshots.",
+        "The object storage that holds the snapshots of suspended actors. Each template names its own bucket.",
+        "Google Cloud Storage, with no credentials",
         options=(
             Option("backend", "text", "The kind of storage.", "`gcs`", ("gcs", "s3")),
             Option("credentialsJson", "text", "The credentials for `gcs`, which are secret."),
@@ -551,20 +622,28 @@ VARIABLES = {
             Option("pathStyle", "flag", "Put the bucket's name in the path, for `s3`.", "`false`"),
             Option("accessKeyId", "text", "The ID of the key for `s3`, which is secret."),
             Option("secretAccessKey", "text", "The key for `s3`, which is secret."),
-            Option("secretName", "text", "An existing Secret to use in place of credentials."),
-            Option("serviceAccountAnnotations", "map", "Annotations that give an identity in place of credentials."),
+            Option(
+                "secretName",
+                "text",
+                "An existing Secret to use in place of credentials. It has `credentials.json`, or "
+                "`AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.",
+            ),
+            Option("serviceAccountAnnotations", "map", "Annotations for a workload identity, in place of credentials."),
         ),
     ),
-    "substrate_node_selector": Variable("map", _INSTALL, "The labels of the eligible nodes.", "all Linux nodes"),
+    "substrate_node_selector": Variable(
+        "map", _INSTALL, "The labels of the nodes that run Substrate's node agent and its workers.", "all Linux nodes"
+    ),
     "substrate_worker_pools": Variable(
         "list",
         _INSTALL,
-        "The pools of workers, which actors run in.",
+        "The pools of workers. A worker is a pod that runs actors.",
+        "`[]`",
         options=(
             Option("name", "text", "The pool's name. It is required."),
             Option("namespace", "text", "Its namespace. It is required."),
-            Option("labels", "map", "Its labels."),
-            Option("replicas", "number", "How many workers it has.", "its live count"),
+            Option("labels", "map", "Its labels, by which a template selects it."),
+            Option("replicas", "number", "How many workers it has.", "1 at first, and then its live count"),
             Option("sandboxClass", "text", "Its kind of sandbox.", "`gvisor`", ("gvisor", "microvm")),
             Option("template", "map", "Its pods' settings, with any key that upstream's WorkerPool takes."),
             Option("template.resources", "map", "Each worker's resources.", keys=("requests", "limits")),
@@ -573,7 +652,8 @@ VARIABLES = {
     "substrate_sandbox_configs": Variable(
         "list",
         _INSTALL,
-        "SandboxConfigs to make beside upstream's default one.",
+        "SandboxConfigs to make beside upstream's default one. Each names the files that a kind of sandbox needs.",
+        "`[]`",
         options=(
             Option("name", "text", "The config's name. It is required."),
             Option("spec", "map", "Its `spec`, in upstream's shape. It is required."),
@@ -584,15 +664,18 @@ VARIABLES = {
         "list",
         _INSTALL,
         "Changes to make to the objects of the install.",
+        "`[]`",
         options=_PATCH,
     ),
     "substrate_atespaces": Variable(
         "words",
         (*_INSTALL, "registration converge"),
-        "The atespaces to make if they are missing. They are never deleted. In check mode they count as present.",
+        "The atespaces, which are Substrate's own namespaces, to make if they are missing. They are never deleted.",
         "`[]`",
     ),
-    "substrate_token_issuer": Variable("text", _INSTALL, "The issuer of the cluster's tokens.", "it is discovered"),
+    "substrate_token_issuer": Variable(
+        "text", _INSTALL, "The issuer of the cluster's service account tokens.", "the one that the cluster publishes"
+    ),
     "substrate_jwt_providers": Variable(
         "list",
         _INSTALL,
@@ -605,6 +688,7 @@ VARIABLES = {
             Option("certificateAuthorityFile", "text", "The issuer's CAs, as a path in the API server's pod."),
             Option("discoveryTokenFile", "text", "A token for reading the issuer's keys, as a path in that pod."),
         ),
+        added="0.2.0",
     ),
     "substrate_telemetry_endpoint": Variable(
         "text",
@@ -612,12 +696,18 @@ VARIABLES = {
         "The OTLP collector for traces and metrics, such as `http://HOST:4317`. The word `default` goes back to "
         "upstream's. A change replaces every worker.",
         "upstream's, which is GKE's managed collector",
+        added="0.2.0",
     ),
     "substrate_network_policy": Variable(
         "flag", _INSTALL, "Let only Substrate's API server reach the bundled PostgreSQL.", "`true`"
     ),
     "substrate_key_rotation": Variable(
-        "text", _INSTALL, "Any text, such as a date. On each new value, `site.yml` renews the three roots by overlap."
+        "text",
+        _INSTALL,
+        "Any text, such as a date. On each new value, `site.yml` renews Substrate's three root certificates once, "
+        "with no outage.",
+        "no renewal",
+        added="0.2.0",
     ),
     "substrate_verify_assets": Variable(
         "flag",
@@ -634,22 +724,32 @@ VARIABLES = {
     "substrate_drain_tasks": Variable(
         "text",
         _MOVE,
-        "The application's tasks file. It is included for each drained node that has actors, "
+        "A tasks file that asks your application to suspend actors. It is included for each drained node with some, "
         "with `substrate_drain_node` and `substrate_drain_actors` set.",
+        "the run only waits for the actors",
     ),
     "substrate_drain_timeout": Variable(
-        "number", _MOVE, "The seconds to wait for one node's actors.", "`agentinfra_timeout`, or else 1800"
+        "number",
+        _MOVE,
+        "The seconds to wait until one node's actors are suspended.",
+        "`agentinfra_timeout`, or else 1800",
     ),
     "substrate_retire": Variable(
-        "flag", ("substrate upgrade",), "Only remove the pools and the atelet of the version before.", "`false`"
+        "flag",
+        ("substrate upgrade",),
+        "In place of an upgrade, remove what the last upgrade kept of the old version for a rollback.",
+        "`false`",
     ),
     "registration_owner": Variable(
-        "text", _RECORDS, "The stable name under which the records are kept. It is required once anything is listed."
+        "text",
+        _RECORDS,
+        "A lasting name for whoever owns the records, such as a team. It is required once anything is listed.",
     ),
     "registration_actor_templates": Variable(
         "text or list",
         _LISTED,
-        "The documents that `kubectl ate create actor-template` takes, as maps or as YAML text.",
+        "The ActorTemplates that `kubectl ate create actor-template` takes, as maps or as YAML text. "
+        "`[]` removes those that may go.",
         "the owner's templates are left alone",
     ),
     "registration_ax": Variable(
@@ -666,7 +766,7 @@ VARIABLES = {
         "text", _AX, "Where to read AX's protos: a git URL or a local repository.", "upstream's GitHub repository"
     ),
     "registration_ax_commit": Variable("text", _AX, "The commit that AX's server was built from.", "that of v0.3.0"),
-    "registration_ax_tree": Variable("text", _AX, "The git tree of that commit.", "only the commit is checked"),
+    "registration_ax_tree": Variable("text", _AX, "The git tree of AX's commit.", "only the commit is checked"),
 }
 
 # What our own tasks register, set or publish. A test derives the same set from the YAML.

@@ -7,6 +7,7 @@ argument_specs:
     description: >-
       Writes one encrypted archive. To find the Instance's name in its config, it also reads what it can of C(jr2_env).
       The outcome is registered as C(agentinfra_backup_result).
+    version_added: 0.2.0
     options:
       agentinfra_kubeconfig:
         description: >-
@@ -19,7 +20,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -31,15 +32,18 @@ argument_specs:
           The parts to back up or to restore. Both playbooks require it. It is a list, which can also be written C(a,b).
           Each must be C(jr2) or C(substrate).
         type: raw
+        version_added: 0.2.0
       agentinfra_backup_path:
         description: >-
-          The archive to write or to read. A backup never overwrites a file.
+          The archive to write or to read. A backup never overwrites a file. Both playbooks require it.
         type: str
+        version_added: 0.2.0
       agentinfra_backup_recipients:
         description: >-
-          The age public keys to encrypt a backup to. Each one's private key can open it. It is a list, which can also
-          be written C(a,b).
+          The age public keys to encrypt a backup to. Each one's private key can open it. A backup requires it. It is a
+          list, which can also be written C(a,b).
         type: raw
+        version_added: 0.2.0
       jr2_name:
         description: >-
           The Instance's name. It is required when there is no folder or pack. Default: C(name) in the config, or else
@@ -63,6 +67,7 @@ argument_specs:
           C(orchestrator), C(harness) and C(operator). Default: the Kit's images, from C(jr2_kit_registry) if that is
           set.
         type: raw
+        version_added: 0.2.0
       jr2_image_pull_secrets:
         description: >-
           The names of pull Secrets, for jr2's pods and the namespace's default ServiceAccount. It is a list, which can
@@ -73,31 +78,37 @@ argument_specs:
           The resources of each workload's main container. They override jr2's own amount by amount. It is a map. It can
           have C(orchestrator), C(instance_harness), C(effector) and C(repo_cache). Default: jr2's own.
         type: raw
+        version_added: 0.2.0
       jr2_placement:
         description: >-
           Where the Orchestrator, the Instance Harness and the Instance Effector run. It is a map. It can have
           C(nodeSelector), C(tolerations) and C(affinity). Default: any node without a taint.
         type: raw
+        version_added: 0.2.0
       jr2_patches:
         description: >-
           Changes to make to the objects of the Instance. It is a list. Each entry can have C(target) and C(patch).
           Default: C([]).
         type: raw
+        version_added: 0.2.0
       jr2_instance_path:
         description: >-
           An Instance folder with its dependencies installed. Its C(jr2.config.ts), the config, gives the settings. Its
-          images are built, and its Workflows are published.
+          images are built, and its Workflows are published. Default: no folder is read.
         type: str
       jr2_assembly:
         description: >-
-          An archive from C(jr2_pack.yml), to publish in place of a folder.
+          An archive from C(jr2_pack.yml), to publish in place of a folder. Default: the folder is published, if there
+          is one.
         type: str
       jr2_assembly_config:
         description: >-
-          What a pack knows of its C(jr2.config.ts) and its images. C(jr2_pack.yml) writes it. It is a map.
+          What a pack knows of its C(jr2.config.ts) and its images. C(jr2_pack.yml) writes it. It is a map. Default: no
+          pack is used.
         type: raw
       jr2_env_file:
         description: >-
           A C(.env) file with more environment variables. Where both have one, C(jr2_env) wins. Default: no file is
           read, not even the folder's own.
         type: str
+        version_added: 0.2.0

@@ -19,7 +19,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -28,13 +28,13 @@ argument_specs:
         type: raw
       agentinfra_wait:
         description: >-
-          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
-          false. Default: C(true).
+          Wait until everything is ready. When this is off, steps that need a running pod are skipped and reported. It
+          is true or false. Default: C(true).
         type: raw
       agentinfra_adopt:
         description: >-
-          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
-          false. Default: C(false).
+          Take over existing objects that nobody has claimed, and unclaimed records that equal your documents. It is
+          true or false. Default: C(false).
         type: raw
       agentinfra_skip_checks:
         description: >-
@@ -49,22 +49,26 @@ argument_specs:
           The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
           occurrence. It is a list, which can also be written C(a,b). Default: C([]).
         type: raw
+        version_added: 0.2.0
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       jr2_name:
         description: >-
           The Instance's name. It is required when there is no folder or pack. Default: C(name) in the config, or else
@@ -86,40 +90,46 @@ argument_specs:
       jr2_instance_path:
         description: >-
           An Instance folder with its dependencies installed. Its C(jr2.config.ts), the config, gives the settings. Its
-          images are built, and its Workflows are published.
+          images are built, and its Workflows are published. Default: no folder is read.
         type: str
       jr2_env:
         description: >-
           The environment variables that C(jr2.config.ts) reads, and those that hold git tokens. The values are secret.
-          It is a map.
+          It is a map. Default: C({}).
         type: raw
+        version_added: 0.2.0
       jr2_env_file:
         description: >-
           A C(.env) file with more environment variables. Where both have one, C(jr2_env) wins. Default: no file is
           read, not even the folder's own.
         type: str
+        version_added: 0.2.0
       jr2_registry:
         description: >-
           Where Sandbox images are pushed, such as C(registry.example.com/team). Default: the config's C(registry).
         type: str
+        version_added: 0.2.0
       jr2_platforms:
         description: >-
           The platforms that Sandbox images are built for. It is a list, which can also be written C(a,b). Each must be
           C(linux/amd64) or C(linux/arm64). Default: the config's C(platforms), or else those of the nodes.
         type: raw
+        version_added: 0.2.0
       jr2_builder:
         description: >-
           The program that builds images. It must be C(docker), C(podman) or C(buildah). Default: the first that works.
         type: str
+        version_added: 0.2.0
       jr2_insecure_registries:
         description: >-
           The registries of Sandbox images, as C(host:port), to reach without verified TLS. It is a list, which can also
           be written C(a,b). Default: C([]).
         type: raw
+        version_added: 0.2.0
       jr2_sandbox_images:
         description: >-
           Sandbox images that are built elsewhere. Each is keyed by its build context's digest, or by C(default). It is
-          a map. Each entry can have C(ref) and C(user).
+          a map. Each entry can have C(ref) and C(user). Default: they are built from the folder.
         type: raw
       jr2_workspaces:
         description: >-
@@ -142,11 +152,13 @@ argument_specs:
         type: raw
       jr2_assembly:
         description: >-
-          An archive from C(jr2_pack.yml), to publish in place of a folder.
+          An archive from C(jr2_pack.yml), to publish in place of a folder. Default: the folder is published, if there
+          is one.
         type: str
       jr2_assembly_config:
         description: >-
-          What a pack knows of its C(jr2.config.ts) and its images. C(jr2_pack.yml) writes it. It is a map.
+          What a pack knows of its C(jr2.config.ts) and its images. C(jr2_pack.yml) writes it. It is a map. Default: no
+          pack is used.
         type: raw
       jr2_secrets:
         description: >-
@@ -187,6 +199,7 @@ argument_specs:
           C(orchestrator), C(harness) and C(operator). Default: the Kit's images, from C(jr2_kit_registry) if that is
           set.
         type: raw
+        version_added: 0.2.0
       jr2_custodian_image:
         description: >-
           The Envoy image that the Custodian runs. Default: the one that jr2 pins.
@@ -222,28 +235,34 @@ argument_specs:
           The resources of each workload's main container. They override jr2's own amount by amount. It is a map. It can
           have C(orchestrator), C(instance_harness), C(effector) and C(repo_cache). Default: jr2's own.
         type: raw
+        version_added: 0.2.0
       jr2_placement:
         description: >-
           Where the Orchestrator, the Instance Harness and the Instance Effector run. It is a map. It can have
           C(nodeSelector), C(tolerations) and C(affinity). Default: any node without a taint.
         type: raw
+        version_added: 0.2.0
       jr2_patches:
         description: >-
           Changes to make to the objects of the Instance. It is a list. Each entry can have C(target) and C(patch).
           Default: C([]).
         type: raw
+        version_added: 0.2.0
       jr2_token_rotation:
         description: >-
-          Any text, such as a date. Each new value replaces the Instance token and the publish token once.
+          Any text, such as a date. Each new value replaces the Instance token and the publish token once. Default: no
+          rotation.
         type: str
+        version_added: 0.2.0
       jr2_signing_key_rotation:
         description: >-
           Any text, such as a date. Each new value replaces the signing key once. That cuts off running Sandboxes, which
-          takes C(agentinfra_accept_loss).
+          takes C(agentinfra_accept_loss). Default: no rotation.
         type: str
+        version_added: 0.2.0
       jr2_held_ca_rotation:
         description: >-
-          Any text, such as a date. Each new value replaces the held CA and its leaves once.
+          Any text, such as a date. Each new value replaces the held CA and its leaves once. Default: no rotation.
         type: str
       jr2_force_rotation:
         description: >-

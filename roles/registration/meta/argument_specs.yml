@@ -5,8 +5,9 @@ argument_specs:
   main:
     short_description: Register ActorTemplates and AX records
     description: >-
-      Plans both servers, refuses early, writes what differs, removes what a list no longer has, and waits. The outcome
-      is registered as C(registration_result).
+      Plans both servers, refuses early, writes what differs, removes what a list no longer has, and waits. With
+      C(substrate_install), Substrate need not be up yet in check mode or with waits off. The outcome is registered as
+      C(registration_result).
     options:
       agentinfra_kubeconfig:
         description: >-
@@ -19,7 +20,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -28,34 +29,36 @@ argument_specs:
         type: raw
       agentinfra_wait:
         description: >-
-          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
-          false. Default: C(true).
+          Wait until everything is ready. When this is off, steps that need a running pod are skipped and reported. It
+          is true or false. Default: C(true).
         type: raw
       agentinfra_adopt:
         description: >-
-          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
-          false. Default: C(false).
+          Take over existing objects that nobody has claimed, and unclaimed records that equal your documents. It is
+          true or false. Default: C(false).
         type: raw
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       substrate_install:
         description: >-
-          Have C(site.yml) install Substrate, and C(status.yml) report on it. Registration then does not need it to be
-          up in check mode, or with waits off. It is true or false. Default: C(false).
+          Have C(site.yml) install Substrate, and C(status.yml) report on it. It is true or false. Default: C(false).
         type: raw
       substrate_source:
         description: >-
@@ -69,21 +72,22 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+          The git tree of that commit, as C(git rev-parse 'COMMIT^{tree}') prints it. Any commit but the pinned one
+          requires it. Default: the pinned tree.
         type: str
       substrate_atespaces:
         description: >-
-          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
-          a list, which can also be written C(a,b). Default: C([]).
+          The atespaces, which are Substrate's own namespaces, to make if they are missing. They are never deleted. It
+          is a list, which can also be written C(a,b). Default: C([]).
         type: raw
       registration_owner:
         description: >-
-          The stable name under which the records are kept. It is required once anything is listed.
+          A lasting name for whoever owns the records, such as a team. It is required once anything is listed.
         type: str
       registration_actor_templates:
         description: >-
-          The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Default: the owner's
-          templates are left alone.
+          The ActorTemplates that C(kubectl ate create actor-template) takes, as maps or as YAML text. C([]) removes
+          those that may go. Default: the owner's templates are left alone.
         type: raw
       registration_ax:
         description: >-
@@ -108,7 +112,7 @@ argument_specs:
         type: str
       registration_ax_tree:
         description: >-
-          The git tree of that commit. Default: only the commit is checked.
+          The git tree of AX's commit. Default: only the commit is checked.
         type: str
   check:
     short_description: Check the documents to register
@@ -126,7 +130,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -135,34 +139,36 @@ argument_specs:
         type: raw
       agentinfra_wait:
         description: >-
-          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
-          false. Default: C(true).
+          Wait until everything is ready. When this is off, steps that need a running pod are skipped and reported. It
+          is true or false. Default: C(true).
         type: raw
       agentinfra_adopt:
         description: >-
-          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
-          false. Default: C(false).
+          Take over existing objects that nobody has claimed, and unclaimed records that equal your documents. It is
+          true or false. Default: C(false).
         type: raw
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       substrate_install:
         description: >-
-          Have C(site.yml) install Substrate, and C(status.yml) report on it. Registration then does not need it to be
-          up in check mode, or with waits off. It is true or false. Default: C(false).
+          Have C(site.yml) install Substrate, and C(status.yml) report on it. It is true or false. Default: C(false).
         type: raw
       substrate_source:
         description: >-
@@ -176,21 +182,22 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+          The git tree of that commit, as C(git rev-parse 'COMMIT^{tree}') prints it. Any commit but the pinned one
+          requires it. Default: the pinned tree.
         type: str
       substrate_atespaces:
         description: >-
-          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
-          a list, which can also be written C(a,b). Default: C([]).
+          The atespaces, which are Substrate's own namespaces, to make if they are missing. They are never deleted. It
+          is a list, which can also be written C(a,b). Default: C([]).
         type: raw
       registration_owner:
         description: >-
-          The stable name under which the records are kept. It is required once anything is listed.
+          A lasting name for whoever owns the records, such as a team. It is required once anything is listed.
         type: str
       registration_actor_templates:
         description: >-
-          The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Default: the owner's
-          templates are left alone.
+          The ActorTemplates that C(kubectl ate create actor-template) takes, as maps or as YAML text. C([]) removes
+          those that may go. Default: the owner's templates are left alone.
         type: raw
       registration_ax:
         description: >-
@@ -215,7 +222,7 @@ argument_specs:
         type: str
       registration_ax_tree:
         description: >-
-          The git tree of that commit. Default: only the commit is checked.
+          The git tree of AX's commit. Default: only the commit is checked.
         type: str
   status:
     short_description: Report on the registered records
@@ -233,7 +240,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -252,16 +259,17 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+          The git tree of that commit, as C(git rev-parse 'COMMIT^{tree}') prints it. Any commit but the pinned one
+          requires it. Default: the pinned tree.
         type: str
       registration_owner:
         description: >-
-          The stable name under which the records are kept. It is required once anything is listed.
+          A lasting name for whoever owns the records, such as a team. It is required once anything is listed.
         type: str
       registration_actor_templates:
         description: >-
-          The documents that C(kubectl ate create actor-template) takes, as maps or as YAML text. Default: the owner's
-          templates are left alone.
+          The ActorTemplates that C(kubectl ate create actor-template) takes, as maps or as YAML text. C([]) removes
+          those that may go. Default: the owner's templates are left alone.
         type: raw
       registration_ax:
         description: >-
@@ -286,7 +294,7 @@ argument_specs:
         type: str
       registration_ax_tree:
         description: >-
-          The git tree of that commit. Default: only the commit is checked.
+          The git tree of AX's commit. Default: only the commit is checked.
         type: str
   teardown:
     short_description: Remove the registered records
@@ -304,7 +312,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -316,17 +324,20 @@ argument_specs:
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       substrate_source:
         description: >-
           Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
@@ -339,11 +350,12 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+          The git tree of that commit, as C(git rev-parse 'COMMIT^{tree}') prints it. Any commit but the pinned one
+          requires it. Default: the pinned tree.
         type: str
       registration_owner:
         description: >-
-          The stable name under which the records are kept. It is required once anything is listed.
+          A lasting name for whoever owns the records, such as a team. It is required once anything is listed.
         type: str
       registration_substrate_endpoint:
         description: >-
@@ -363,5 +375,5 @@ argument_specs:
         type: str
       registration_ax_tree:
         description: >-
-          The git tree of that commit. Default: only the commit is checked.
+          The git tree of AX's commit. Default: only the commit is checked.
         type: str

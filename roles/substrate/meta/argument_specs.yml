@@ -18,7 +18,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -27,13 +27,13 @@ argument_specs:
         type: raw
       agentinfra_wait:
         description: >-
-          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
-          false. Default: C(true).
+          Wait until everything is ready. When this is off, steps that need a running pod are skipped and reported. It
+          is true or false. Default: C(true).
         type: raw
       agentinfra_adopt:
         description: >-
-          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
-          false. Default: C(false).
+          Take over existing objects that nobody has claimed, and unclaimed records that equal your documents. It is
+          true or false. Default: C(false).
         type: raw
       agentinfra_skip_checks:
         description: >-
@@ -48,22 +48,26 @@ argument_specs:
           The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
           occurrence. It is a list, which can also be written C(a,b). Default: C([]).
         type: raw
+        version_added: 0.2.0
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       substrate_source:
         description: >-
           Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
@@ -76,11 +80,13 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+          The git tree of that commit, as C(git rev-parse 'COMMIT^{tree}') prints it. Any commit but the pinned one
+          requires it. Default: the pinned tree.
         type: str
       substrate_version:
         description: >-
-          The value of the nodes' label. Default: the commit's first 12 digits.
+          A name for the version, which nodes get as the label C(ate.dev/substrate-version). Default: the commit's first
+          12 digits.
         type: str
       substrate_images:
         description: >-
@@ -93,6 +99,7 @@ argument_specs:
           namespace. A missing one draws a warning. It is a list, which can also be written C(a,b). Each entry can have
           C(name). Default: C([]).
         type: raw
+        version_added: 0.2.0
       substrate_database:
         description: >-
           Substrate's PostgreSQL. It is external if C(url) is given. It is a map. It can have C(url), C(serverCa),
@@ -100,21 +107,25 @@ argument_specs:
         type: raw
       substrate_snapshots:
         description: >-
-          The object storage that holds snapshots. It is a map. It can have C(backend), C(credentialsJson), C(region),
-          C(endpoint), C(pathStyle), C(accessKeyId), C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations).
+          The object storage that holds the snapshots of suspended actors. Each template names its own bucket. It is a
+          map. It can have C(backend), C(credentialsJson), C(region), C(endpoint), C(pathStyle), C(accessKeyId),
+          C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations). Default: Google Cloud Storage, with no
+          credentials.
         type: raw
       substrate_node_selector:
         description: >-
-          The labels of the eligible nodes. It is a map. Default: all Linux nodes.
+          The labels of the nodes that run Substrate's node agent and its workers. It is a map. Default: all Linux
+          nodes.
         type: raw
       substrate_worker_pools:
         description: >-
-          The pools of workers, which actors run in. It is a list. Each entry can have C(name), C(namespace), C(labels),
-          C(replicas), C(sandboxClass) and C(template).
+          The pools of workers. A worker is a pod that runs actors. It is a list. Each entry can have C(name),
+          C(namespace), C(labels), C(replicas), C(sandboxClass) and C(template). Default: C([]).
         type: raw
       substrate_sandbox_configs:
         description: >-
-          SandboxConfigs to make beside upstream's default one. It is a list. Each entry can have C(name) and C(spec).
+          SandboxConfigs to make beside upstream's default one. Each names the files that a kind of sandbox needs. It is
+          a list. Each entry can have C(name) and C(spec). Default: C([]).
         type: raw
       substrate_exclude:
         description: >-
@@ -124,15 +135,16 @@ argument_specs:
       substrate_patches:
         description: >-
           Changes to make to the objects of the install. It is a list. Each entry can have C(target) and C(patch).
+          Default: C([]).
         type: raw
       substrate_atespaces:
         description: >-
-          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
-          a list, which can also be written C(a,b). Default: C([]).
+          The atespaces, which are Substrate's own namespaces, to make if they are missing. They are never deleted. It
+          is a list, which can also be written C(a,b). Default: C([]).
         type: raw
       substrate_token_issuer:
         description: >-
-          The issuer of the cluster's tokens. Default: it is discovered.
+          The issuer of the cluster's service account tokens. Default: the one that the cluster publishes.
         type: str
       substrate_jwt_providers:
         description: >-
@@ -140,19 +152,23 @@ argument_specs:
           list. Each entry can have C(name), C(issuer), C(audiences), C(certificateAuthorityFile) and
           C(discoveryTokenFile). Default: C([]).
         type: raw
+        version_added: 0.2.0
       substrate_telemetry_endpoint:
         description: >-
           The OTLP collector for traces and metrics, such as C(http://HOST:4317). The word C(default) goes back to
           upstream's. A change replaces every worker. Default: upstream's, which is GKE's managed collector.
         type: str
+        version_added: 0.2.0
       substrate_network_policy:
         description: >-
           Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
         type: raw
       substrate_key_rotation:
         description: >-
-          Any text, such as a date. On each new value, C(site.yml) renews the three roots by overlap.
+          Any text, such as a date. On each new value, C(site.yml) renews Substrate's three root certificates once, with
+          no outage. Default: no renewal.
         type: str
+        version_added: 0.2.0
       substrate_verify_assets:
         description: >-
           Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
@@ -178,7 +194,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -198,6 +214,7 @@ argument_specs:
           Status fails if a certificate has fewer days left than this. It is a whole number. Default: it fails only once
           a certificate has expired.
         type: raw
+        version_added: 0.2.0
       substrate_commit:
         description: >-
           The commit of Substrate to install, or that the installed one was built from. Default: the commit that this
@@ -205,7 +222,8 @@ argument_specs:
         type: str
       substrate_version:
         description: >-
-          The value of the nodes' label. Default: the commit's first 12 digits.
+          A name for the version, which nodes get as the label C(ate.dev/substrate-version). Default: the commit's first
+          12 digits.
         type: str
       substrate_verify_assets:
         description: >-
@@ -227,7 +245,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -236,13 +254,13 @@ argument_specs:
         type: raw
       agentinfra_wait:
         description: >-
-          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
-          false. Default: C(true).
+          Wait until everything is ready. When this is off, steps that need a running pod are skipped and reported. It
+          is true or false. Default: C(true).
         type: raw
       agentinfra_adopt:
         description: >-
-          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
-          false. Default: C(false).
+          Take over existing objects that nobody has claimed, and unclaimed records that equal your documents. It is
+          true or false. Default: C(false).
         type: raw
       agentinfra_skip_checks:
         description: >-
@@ -257,22 +275,26 @@ argument_specs:
           The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
           occurrence. It is a list, which can also be written C(a,b). Default: C([]).
         type: raw
+        version_added: 0.2.0
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       substrate_source:
         description: >-
           Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
@@ -285,11 +307,13 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+          The git tree of that commit, as C(git rev-parse 'COMMIT^{tree}') prints it. Any commit but the pinned one
+          requires it. Default: the pinned tree.
         type: str
       substrate_version:
         description: >-
-          The value of the nodes' label. Default: the commit's first 12 digits.
+          A name for the version, which nodes get as the label C(ate.dev/substrate-version). Default: the commit's first
+          12 digits.
         type: str
       substrate_images:
         description: >-
@@ -302,6 +326,7 @@ argument_specs:
           namespace. A missing one draws a warning. It is a list, which can also be written C(a,b). Each entry can have
           C(name). Default: C([]).
         type: raw
+        version_added: 0.2.0
       substrate_database:
         description: >-
           Substrate's PostgreSQL. It is external if C(url) is given. It is a map. It can have C(url), C(serverCa),
@@ -309,21 +334,25 @@ argument_specs:
         type: raw
       substrate_snapshots:
         description: >-
-          The object storage that holds snapshots. It is a map. It can have C(backend), C(credentialsJson), C(region),
-          C(endpoint), C(pathStyle), C(accessKeyId), C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations).
+          The object storage that holds the snapshots of suspended actors. Each template names its own bucket. It is a
+          map. It can have C(backend), C(credentialsJson), C(region), C(endpoint), C(pathStyle), C(accessKeyId),
+          C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations). Default: Google Cloud Storage, with no
+          credentials.
         type: raw
       substrate_node_selector:
         description: >-
-          The labels of the eligible nodes. It is a map. Default: all Linux nodes.
+          The labels of the nodes that run Substrate's node agent and its workers. It is a map. Default: all Linux
+          nodes.
         type: raw
       substrate_worker_pools:
         description: >-
-          The pools of workers, which actors run in. It is a list. Each entry can have C(name), C(namespace), C(labels),
-          C(replicas), C(sandboxClass) and C(template).
+          The pools of workers. A worker is a pod that runs actors. It is a list. Each entry can have C(name),
+          C(namespace), C(labels), C(replicas), C(sandboxClass) and C(template). Default: C([]).
         type: raw
       substrate_sandbox_configs:
         description: >-
-          SandboxConfigs to make beside upstream's default one. It is a list. Each entry can have C(name) and C(spec).
+          SandboxConfigs to make beside upstream's default one. Each names the files that a kind of sandbox needs. It is
+          a list. Each entry can have C(name) and C(spec). Default: C([]).
         type: raw
       substrate_exclude:
         description: >-
@@ -333,15 +362,16 @@ argument_specs:
       substrate_patches:
         description: >-
           Changes to make to the objects of the install. It is a list. Each entry can have C(target) and C(patch).
+          Default: C([]).
         type: raw
       substrate_atespaces:
         description: >-
-          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
-          a list, which can also be written C(a,b). Default: C([]).
+          The atespaces, which are Substrate's own namespaces, to make if they are missing. They are never deleted. It
+          is a list, which can also be written C(a,b). Default: C([]).
         type: raw
       substrate_token_issuer:
         description: >-
-          The issuer of the cluster's tokens. Default: it is discovered.
+          The issuer of the cluster's service account tokens. Default: the one that the cluster publishes.
         type: str
       substrate_jwt_providers:
         description: >-
@@ -349,19 +379,23 @@ argument_specs:
           list. Each entry can have C(name), C(issuer), C(audiences), C(certificateAuthorityFile) and
           C(discoveryTokenFile). Default: C([]).
         type: raw
+        version_added: 0.2.0
       substrate_telemetry_endpoint:
         description: >-
           The OTLP collector for traces and metrics, such as C(http://HOST:4317). The word C(default) goes back to
           upstream's. A change replaces every worker. Default: upstream's, which is GKE's managed collector.
         type: str
+        version_added: 0.2.0
       substrate_network_policy:
         description: >-
           Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
         type: raw
       substrate_key_rotation:
         description: >-
-          Any text, such as a date. On each new value, C(site.yml) renews the three roots by overlap.
+          Any text, such as a date. On each new value, C(site.yml) renews Substrate's three root certificates once, with
+          no outage. Default: no renewal.
         type: str
+        version_added: 0.2.0
       substrate_verify_assets:
         description: >-
           Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
@@ -373,16 +407,18 @@ argument_specs:
         type: raw
       substrate_drain_tasks:
         description: >-
-          The application's tasks file. It is included for each drained node that has actors, with
-          C(substrate_drain_node) and C(substrate_drain_actors) set.
+          A tasks file that asks your application to suspend actors. It is included for each drained node with some,
+          with C(substrate_drain_node) and C(substrate_drain_actors) set. Default: the run only waits for the actors.
         type: str
       substrate_drain_timeout:
         description: >-
-          The seconds to wait for one node's actors. It is a whole number. Default: C(agentinfra_timeout), or else 1800.
+          The seconds to wait until one node's actors are suspended. It is a whole number. Default:
+          C(agentinfra_timeout), or else 1800.
         type: raw
       substrate_retire:
         description: >-
-          Only remove the pools and the atelet of the version before. It is true or false. Default: C(false).
+          In place of an upgrade, remove what the last upgrade kept of the old version for a rollback. It is true or
+          false. Default: C(false).
         type: raw
   rollback:
     short_description: Undo an upgrade of Substrate
@@ -400,7 +436,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -420,22 +456,26 @@ argument_specs:
           The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
           occurrence. It is a list, which can also be written C(a,b). Default: C([]).
         type: raw
+        version_added: 0.2.0
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       substrate_allow_incompatible:
         description: >-
           The differences between two versions to accept, by the names that a refusal gives them. It is a list, which
@@ -443,12 +483,13 @@ argument_specs:
         type: raw
       substrate_drain_tasks:
         description: >-
-          The application's tasks file. It is included for each drained node that has actors, with
-          C(substrate_drain_node) and C(substrate_drain_actors) set.
+          A tasks file that asks your application to suspend actors. It is included for each drained node with some,
+          with C(substrate_drain_node) and C(substrate_drain_actors) set. Default: the run only waits for the actors.
         type: str
       substrate_drain_timeout:
         description: >-
-          The seconds to wait for one node's actors. It is a whole number. Default: C(agentinfra_timeout), or else 1800.
+          The seconds to wait until one node's actors are suspended. It is a whole number. Default:
+          C(agentinfra_timeout), or else 1800.
         type: raw
       registration_ax_endpoint:
         description: >-
@@ -464,12 +505,13 @@ argument_specs:
         type: str
       registration_ax_tree:
         description: >-
-          The git tree of that commit. Default: only the commit is checked.
+          The git tree of AX's commit. Default: only the commit is checked.
         type: str
   restore:
     short_description: Restore Substrate from a backup
     description: >-
       The outcome is registered as C(substrate_restore_result).
+    version_added: 0.2.0
     options:
       agentinfra_kubeconfig:
         description: >-
@@ -482,7 +524,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -491,13 +533,13 @@ argument_specs:
         type: raw
       agentinfra_wait:
         description: >-
-          Wait for readiness. When this is off, steps that need a running pod are skipped and reported. It is true or
-          false. Default: C(true).
+          Wait until everything is ready. When this is off, steps that need a running pod are skipped and reported. It
+          is true or false. Default: C(true).
         type: raw
       agentinfra_adopt:
         description: >-
-          Take over objects that nobody has claimed, and unclaimed records whose content is as listed. It is true or
-          false. Default: C(false).
+          Take over existing objects that nobody has claimed, and unclaimed records that equal your documents. It is
+          true or false. Default: C(false).
         type: raw
       agentinfra_skip_checks:
         description: >-
@@ -512,30 +554,36 @@ argument_specs:
           The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
           occurrence. It is a list, which can also be written C(a,b). Default: C([]).
         type: raw
+        version_added: 0.2.0
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       agentinfra_backup_path:
         description: >-
-          The archive to write or to read. A backup never overwrites a file.
+          The archive to write or to read. A backup never overwrites a file. Both playbooks require it.
         type: str
+        version_added: 0.2.0
       agentinfra_backup_identity:
         description: >-
-          The age private key to restore with, or the path of a file that holds it.
+          The age private key to restore with, or the path of a file that holds it. A restore requires it.
         type: str
+        version_added: 0.2.0
       substrate_source:
         description: >-
           Where to read Substrate's manifests and protos: a git URL, or a local repository, bare or not. Default:
@@ -548,11 +596,13 @@ argument_specs:
         type: str
       substrate_tree:
         description: >-
-          The git tree of that commit. Any commit but the pinned one requires it. Default: the pinned tree.
+          The git tree of that commit, as C(git rev-parse 'COMMIT^{tree}') prints it. Any commit but the pinned one
+          requires it. Default: the pinned tree.
         type: str
       substrate_version:
         description: >-
-          The value of the nodes' label. Default: the commit's first 12 digits.
+          A name for the version, which nodes get as the label C(ate.dev/substrate-version). Default: the commit's first
+          12 digits.
         type: str
       substrate_images:
         description: >-
@@ -565,6 +615,7 @@ argument_specs:
           namespace. A missing one draws a warning. It is a list, which can also be written C(a,b). Each entry can have
           C(name). Default: C([]).
         type: raw
+        version_added: 0.2.0
       substrate_database:
         description: >-
           Substrate's PostgreSQL. It is external if C(url) is given. It is a map. It can have C(url), C(serverCa),
@@ -572,21 +623,25 @@ argument_specs:
         type: raw
       substrate_snapshots:
         description: >-
-          The object storage that holds snapshots. It is a map. It can have C(backend), C(credentialsJson), C(region),
-          C(endpoint), C(pathStyle), C(accessKeyId), C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations).
+          The object storage that holds the snapshots of suspended actors. Each template names its own bucket. It is a
+          map. It can have C(backend), C(credentialsJson), C(region), C(endpoint), C(pathStyle), C(accessKeyId),
+          C(secretAccessKey), C(secretName) and C(serviceAccountAnnotations). Default: Google Cloud Storage, with no
+          credentials.
         type: raw
       substrate_node_selector:
         description: >-
-          The labels of the eligible nodes. It is a map. Default: all Linux nodes.
+          The labels of the nodes that run Substrate's node agent and its workers. It is a map. Default: all Linux
+          nodes.
         type: raw
       substrate_worker_pools:
         description: >-
-          The pools of workers, which actors run in. It is a list. Each entry can have C(name), C(namespace), C(labels),
-          C(replicas), C(sandboxClass) and C(template).
+          The pools of workers. A worker is a pod that runs actors. It is a list. Each entry can have C(name),
+          C(namespace), C(labels), C(replicas), C(sandboxClass) and C(template). Default: C([]).
         type: raw
       substrate_sandbox_configs:
         description: >-
-          SandboxConfigs to make beside upstream's default one. It is a list. Each entry can have C(name) and C(spec).
+          SandboxConfigs to make beside upstream's default one. Each names the files that a kind of sandbox needs. It is
+          a list. Each entry can have C(name) and C(spec). Default: C([]).
         type: raw
       substrate_exclude:
         description: >-
@@ -596,15 +651,16 @@ argument_specs:
       substrate_patches:
         description: >-
           Changes to make to the objects of the install. It is a list. Each entry can have C(target) and C(patch).
+          Default: C([]).
         type: raw
       substrate_atespaces:
         description: >-
-          The atespaces to make if they are missing. They are never deleted. In check mode they count as present. It is
-          a list, which can also be written C(a,b). Default: C([]).
+          The atespaces, which are Substrate's own namespaces, to make if they are missing. They are never deleted. It
+          is a list, which can also be written C(a,b). Default: C([]).
         type: raw
       substrate_token_issuer:
         description: >-
-          The issuer of the cluster's tokens. Default: it is discovered.
+          The issuer of the cluster's service account tokens. Default: the one that the cluster publishes.
         type: str
       substrate_jwt_providers:
         description: >-
@@ -612,19 +668,23 @@ argument_specs:
           list. Each entry can have C(name), C(issuer), C(audiences), C(certificateAuthorityFile) and
           C(discoveryTokenFile). Default: C([]).
         type: raw
+        version_added: 0.2.0
       substrate_telemetry_endpoint:
         description: >-
           The OTLP collector for traces and metrics, such as C(http://HOST:4317). The word C(default) goes back to
           upstream's. A change replaces every worker. Default: upstream's, which is GKE's managed collector.
         type: str
+        version_added: 0.2.0
       substrate_network_policy:
         description: >-
           Let only Substrate's API server reach the bundled PostgreSQL. It is true or false. Default: C(true).
         type: raw
       substrate_key_rotation:
         description: >-
-          Any text, such as a date. On each new value, C(site.yml) renews the three roots by overlap.
+          Any text, such as a date. On each new value, C(site.yml) renews Substrate's three root certificates once, with
+          no outage. Default: no renewal.
         type: str
+        version_added: 0.2.0
       substrate_verify_assets:
         description: >-
           Check the sandbox assets on every node, even if nothing has changed. It is true or false. Default: C(false).
@@ -645,7 +705,7 @@ argument_specs:
         type: str
       agentinfra_cluster_uid:
         description: >-
-          The UID of the namespace C(kube-system). Any other cluster is refused. Default: no check.
+          The UID of the namespace C(kube-system). Any other cluster is refused. Default: any cluster.
         type: str
       agentinfra_timeout:
         description: >-
@@ -657,22 +717,26 @@ argument_specs:
           The names of the losses that this run may cause, copied from the last line of a refusal. A name covers one
           occurrence. It is a list, which can also be written C(a,b). Default: C([]).
         type: raw
+        version_added: 0.2.0
       agentinfra_plan_path:
         description: >-
           A folder on the controller. For each host it gets a folder with C(plan.md), C(plan.json) and C(manifests.yml),
           in which secrets are masked. Default: no files.
         type: str
+        version_added: 0.2.0
       agentinfra_expect_plan:
         description: >-
           The digests of the approved plans, each as a run printed it after C(Plan digest:). Any other plan that would
           change something is refused, and so is an empty value. It is a list, which can also be written C(a,b).
           Default: any plan is carried out.
         type: raw
+        version_added: 0.2.0
       agentinfra_fail_on_change:
         description: >-
           With C(--check), fail at the end of the playbook if anything would change. Without C(--check) it is refused.
           It is true or false. Default: C(false).
         type: raw
+        version_added: 0.2.0
       agentinfra_purge:
         description: >-
           Also delete jr2's volumes and keys, and its namespace if this collection made it. Substrate's data is always
