@@ -246,7 +246,7 @@ def test_a_rollback_with_nothing_left_to_undo_ends_although_a_component_is_not_r
     assert "the router is down" in failure(fleet.move(ROLLBACK))
     fleet.unready = None
     fleet.before_drain = lambda name: name in fleet.node_of_worker and setattr(fleet, "unready", Failure("down again"))
-    assert "that run ends the rollback, even with" in failure(fleet.move(ROLLBACK))
+    assert "nothing left to undo, it ends the rollback even if" in failure(fleet.move(ROLLBACK))
     assert fleet.versions() == {"v1": 2}
     assert "Mend this with site.yml: down again" in succeeded(fleet.move(ROLLBACK))["warnings"][0]
 

@@ -179,7 +179,7 @@ def test_a_source_whose_actors_could_not_be_guarded_is_refused_before_the_move(i
     commit, tree = make_repository(tmp_path, files)
     with no_writes():
         result = installed.upgrade(substrate_source=str(tmp_path), substrate_commit=commit, substrate_tree=tree)
-    assert "which actors it would crash" in failure(result) and "no field worker_assignment" in result["msg"]
+    assert "without crashing its actors" in failure(result) and "no field worker_assignment" in result["msg"]
 
 
 def test_an_incompatible_source_is_refused_unless_each_difference_is_named(installed, no_writes, tmp_path):

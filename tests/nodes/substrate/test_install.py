@@ -30,7 +30,7 @@ def test_a_rerun_and_the_status_write_nothing_and_find_everything_ready(site, an
     assert {(found["component"], found["state"]) for found in report["components"]} == {
         (name, "ready") for name in COMPONENTS.split()
     }
-    assert "the schema is at version 1, according to the database's ledger" in status.text
+    assert "the schema is at version 1, according to the database's table of migrations" in status.text
     assert "it reports the pinned commit" in status.text
     assert re.search(r"its root expires on \d{4}-", status.text)
     assert [atespace["metadata"]["name"] for atespace in site.api.records(kind="atespace")] == ["billing"]

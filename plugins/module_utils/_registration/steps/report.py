@@ -57,7 +57,7 @@ def note_other_protos(task: Task, steps: Iterable[Decision], protos: dict[str, s
     remaining = (step for step in steps if step.outcome != "deleted")
     if old := [step.key for step in remaining if step.settled and step.settled.proto != protos[step.key.side]]:
         task.note(
-            f"Registered under another version of the server's API, which needs no action: "
+            "Registered under another version of the server's API, which needs no action: "
             f"{some(sorted(map(str, old)))}."
         )
 

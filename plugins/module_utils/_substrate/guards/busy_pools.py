@@ -45,8 +45,8 @@ def advice_on(blockers: Collection[Blocker]) -> str:
     others = "Have the application suspend the others, and run" if len(golden) < len(blockers) else "Run"
     return (
         f"Substrate is taking the golden snapshot of {some(golden)}, so do not suspend that. {others} again once the "
-        "snapshot is taken. If it never is, actor_template_info says why. "
-        "The actor is named after its template's identity."
+        "snapshot is taken. If it never is, the module actor_template_info says why: "
+        "look for the template whose identity is that actor's name."
     )
 
 

@@ -24,7 +24,10 @@ from .compatibility import database_change, postgres_major, refuse_incompatible
 
 _STAGES = ("settings", "database", "api", "atelet")
 _RECORDS = "every actor, template and tag"
-_NOT_BY_ROLLBACK = "To go back and keep it, retire the old version and then upgrade to it with today's variables."
+_NOT_BY_ROLLBACK = (
+    "To go back and keep it, retire the old version with substrate_retire. Then run substrate_upgrade.yml with "
+    "that version's commit and images, and today's other variables."
+)
 
 
 @dataclass(frozen=True)

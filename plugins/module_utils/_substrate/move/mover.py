@@ -122,7 +122,8 @@ class Mover:
         if self.move.kind == "upgrade":
             return f"substrate_rollback.yml {self.move.undoing(self._run.record.previous)}"
         return (
-            "nothing is lost meanwhile. If all is undone, that run ends the rollback, even with a component not ready"
+            "nothing is lost meanwhile. If that run has nothing left to undo, "
+            "it ends the rollback even if a component is not ready"
         )
 
     def _take_steps(self) -> bool:

@@ -66,7 +66,8 @@ def apply_patches(
         else:
             warnings.append(
                 f"{own[0].path}: the {fields} of {item.ref} are merged by Kubernetes' keys. Earlier releases merged "
-                f"them by name or replaced them, with another result. Was the patch written for one? {_SAY_WHICH}."
+                "them by name or replaced them, with another result. If the patch was written for an earlier release "
+                f"of this collection, check what it does now. {_SAY_WHICH}."
             )
     return all_by_keys
 

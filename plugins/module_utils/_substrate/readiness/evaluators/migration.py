@@ -29,14 +29,14 @@ def migration_verdict(seen: MigrationEvidence, wanted: int, newest_run: int) -> 
             evidence = {"used": "log", "wanted": wanted, "applied": seen.ledger}
             return Verdict("failed", f"the migration to version {wanted} failed in pod {pod}: {line[:500]}", evidence)
     if seen.ledger is not None:
-        return _compared(seen.ledger, wanted, newest_run, "ledger", "the database's ledger")
+        return _compared(seen.ledger, wanted, newest_run, "ledger", "the database's table of migrations")
     for pod, log in seen.ready_logs.items():
         if logged := _CURRENT.search(_last_line(log, _READY)):
             return _compared(int(logged[1]), wanted, newest_run, "log", f"the log of pod {pod}")
     for pod in seen.ready_logs:
         reason = f"version {wanted} is inferred: pod {pod} has the wanted image, and is Ready only after migrating"
         return Verdict("ready", reason, {"used": "ready pod", "wanted": wanted, "applied": None})
-    reason = "there is no evidence: no ledger could be read, and no API server pod on the wanted image is Ready"
+    reason = "there is no evidence: the database could not be asked, and no API server pod on the wanted image is Ready"
     return Verdict("unknown", reason, {"used": None, "wanted": wanted, "applied": None})
 
 
