@@ -92,8 +92,8 @@ readiness:
       namespace: tools
       name: cache
       state: ready
-      reason: x
-      evidence: {}
+      reason: 1 of 1 replicas are updated and available
+      evidence: {wanted: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}
 notes:
   description: Remarks that are not warnings, such as which objects had nothing to wait for.
   type: list

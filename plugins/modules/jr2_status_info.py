@@ -57,8 +57,8 @@ components:
       component: orchestrator
       subject: Deployment support/jr2-orchestrator
       state: ready
-      reason: x
-      evidence: {}
+      reason: 1 of 1 replicas are updated and available
+      evidence: {wanted: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}
       wanted: true
 assembly:
   description: The current Assembly's C(hash) and C(workflows), or null.

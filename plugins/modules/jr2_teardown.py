@@ -58,7 +58,9 @@ kept:
   type: list
   elements: dict
   returned: success
-  sample: [{what: PersistentVolumeClaim support/jr2-state, reason: x}]
+  sample:
+    - what: PersistentVolumeClaim support/jr2-state
+      reason: site.yml resumes the Instance from it; agentinfra_purge deletes it
 losses:
   description:
     - What the run destroyed or replaced that cannot be made again, or what it was refused for.

@@ -66,8 +66,8 @@ objects:
       namespace: tools
       name: cache
       state: ready
-      reason: x
-      evidence: {}
+      reason: 1 of 1 replicas are updated and available
+      evidence: {wanted: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}
 server:
   description: The API server's URL.
   type: str
