@@ -4,7 +4,9 @@ import re
 
 import pytest
 import yaml
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.inputs import Input
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.variables import VARIABLES
+from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.inputs.settings import Settings
 
 from tests.harness.playbooks import ROOT
 from tests.harness.released import released_names
@@ -101,7 +103,21 @@ def test_a_roles_readme_has_a_whole_playbook_that_sets_only_variables_which_the_
     (play,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
     (task,) = (task for task in play["tasks"] if "ansible.builtin.include_role" in task)
     assert play["hosts"] and task["ansible.builtin.include_role"]["name"] == f"agentinfra.kube.{role}"
+    assert task["ansible.builtin.include_role"]["rolespec_validate"] is False  # Validation can quote a secret.
     assert task["vars"].keys() <= reference.entry_points(role)["main"]["options"].keys()
+
+
+def test_the_install_accepts_the_variables_that_its_pages_show():
+    text = (ROOT / "docs/substrate.md").read_text() + (ROOT / "roles/substrate/README.md").read_text()
+    text = text.replace("DIGEST", "0" * 64)
+    blocks = [yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)]
+    examples = [block for block in blocks if isinstance(block, dict)] + [blocks[-1][0]["tasks"][0]["vars"]]
+    assert len(examples) > 4
+    for example in examples:
+        assert example.keys() <= VARIABLES.keys()
+        variables = Input(example)
+        Settings.read(variables, "0" * 40)
+        assert variables.problems == []
 
 
 def test_every_message_that_the_troubleshooting_page_quotes_is_in_the_source():
