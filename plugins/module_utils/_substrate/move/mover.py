@@ -121,7 +121,10 @@ class Mover:
     def _other_way(self) -> str:
         if self.move.kind == "upgrade":
             return f"substrate_rollback.yml {self.move.undoing(self._run.record.previous)}"
-        return "nothing is lost meanwhile. A rollback with nothing left to undo ends even if a component is not ready"
+        return (
+            "nothing is lost meanwhile. If that run has nothing left to undo, "
+            "it ends the rollback even if a component is not ready"
+        )
 
     def _take_steps(self) -> bool:
         step = self._next()
