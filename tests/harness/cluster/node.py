@@ -6,14 +6,11 @@ import signal
 from pathlib import Path
 
 from . import node_settings
-from .cgroups import hierarchies
+from .isolation import Isolation
 from .network import node_address
 from .processes import run
 from .programs import program
-from .workspace import SYSTEM_PATH, daemon
-
-# The option that makes or enters each namespace, and its file in /proc/PID/ns of the process that made it.
-_NAMESPACES = {"cgroup": "cgroup", "ipc": "ipc", "mount": "mnt", "net": "net", "pid": "pid_for_children", "uts": "uts"}
+from .workspace import SYSTEM_PATH
 
 
 class Node:
@@ -25,16 +22,10 @@ class Node:
 
     def isolate(self):
         """Make the node's cgroups and namespaces."""
-        workspace, ours = self._workspace, hierarchies()
-        folder = workspace.folder / self.name
+        folder = self._workspace.folder / self.name
         folder.mkdir()
-        # Below our own cgroups, so that the node stays within whatever limits we have.
-        self._cgroups = [parent / f"{workspace.folder.name}-{self.name}" for parent in ours.values()]
-        workspace.make_cgroups(self._cgroups)
-        unshare = ["unshare", *(f"--{option}" for option in _NAMESPACES), "--kill-child", "--mount-proc"]
-        init = f"{self.name}/init"
-        self.pid = workspace.spawn(init, [*unshare, *daemon("node_init"), folder, *ours], cgroups=self._cgroups)
-        workspace.wait_for(f"the namespaces of {self.name}", lambda: "isolated" in workspace.log(init))
+        self._inside = Isolation(self._workspace, folder, f"{self.name}/init")
+        self.pid = self._inside.pid
 
     def start_runtime(self):
         cni = self._write("cni/pods.conflist", node_settings.cni(self.number))
@@ -65,14 +56,11 @@ class Node:
     def load_image(self, archive):
         log = f"{self.name}/containerd"
         self._workspace.wait_for(log, lambda: "successfully booted" in self._workspace.log(log))
-        run(*self._enter(), program("ctr"), "--namespace=k8s.io", "images", "import", archive, env={"PATH": self._path})
+        ctr = [*self._inside.enter, program("ctr"), "--namespace=k8s.io"]
+        run(*ctr, "images", "import", archive, env={"PATH": self._path})
 
     def _write(self, name, content):
         return self._workspace.write(f"{self.name}/{name}", content)
 
     def _spawn(self, name, *arguments):
-        argv = [*self._enter(), program(name), *arguments]
-        return self._workspace.spawn(f"{self.name}/{name}", argv, {"PATH": self._path}, self._cgroups)
-
-    def _enter(self):
-        return ["nsenter", *(f"--{option}=/proc/{self.pid}/ns/{file}" for option, file in _NAMESPACES.items())]
+        return self._inside.spawn(f"{self.name}/{name}", [program(name), *arguments], {"PATH": self._path})

@@ -6,12 +6,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from .cgroups import hierarchies
+from .cgroups import why_no_cgroups
 from .processes import run
 from .workspace import SYSTEM_PATH
 
 _TOOLS = ("apt-get", "dpkg", "ldd", "mount", "nsenter", "unshare")
-_CONTROLLERS = {"cpu", "cpuacct", "cpuset", "devices", "freezer", "memory", "pids"}
 
 
 @functools.cache
@@ -23,9 +22,8 @@ def why_no_nodes():
         return "real nodes need root"
     if missing := [tool for tool in _TOOLS if not shutil.which(tool, path=SYSTEM_PATH)]:
         return f"real nodes need {', '.join(missing)}"
-    writable = [names for names, folder in hierarchies().items() if os.access(folder, os.W_OK)]
-    if missing := _CONTROLLERS - set(",".join(writable).split(",")):
-        return f"real nodes need writable cgroup v1 controllers, and these are missing: {', '.join(sorted(missing))}"
+    if reason := why_no_cgroups():
+        return reason
     if "\toverlay\n" not in Path("/proc/filesystems").read_text():
         return "real nodes need the kernel's overlay module"
     if not Path("/proc/sys/net/bridge").exists():

@@ -11,13 +11,12 @@ import sys
 from contextlib import closing, contextmanager
 
 from tests.harness.cluster import program, why_no_nodes
-from tests.harness.cluster.cgroups import hierarchies
 from tests.harness.cluster.debian_packages import write_launcher
+from tests.harness.cluster.isolation import Isolation
 from tests.harness.cluster.processes import run
-from tests.harness.cluster.workspace import DAEMONS, SYSTEM_PATH, Workspace, daemon
+from tests.harness.cluster.workspace import DAEMONS, SYSTEM_PATH, Workspace
 
 BUILDERS = ("docker", "podman", "buildah")
-_NAMESPACES = {"cgroup": "cgroup", "ipc": "ipc", "mount": "mnt", "net": "net", "pid": "pid_for_children", "uts": "uts"}
 _RELAY_PORT = 1
 
 # Listens in the network namespace of a process, where nft sends it every connection to 127.0.0.1, and carries each
@@ -123,22 +122,17 @@ class KindRecord:
 
 def _start_dockerd(workspace, scratch, environment):
     """In the namespaces of a node, where /run is its own and /var/lib is under `scratch`."""
-    dockerd, state, ours = program("dockerd"), scratch / "dockerd", hierarchies()
+    dockerd, state = program("dockerd"), scratch / "dockerd"
     shutil.rmtree(state, ignore_errors=True)
     state.mkdir()
-    cgroups = [parent / workspace.folder.name for parent in ours.values()]
-    workspace.make_cgroups(cgroups)
-    unshare = ["unshare", *(f"--{option}" for option in _NAMESPACES), "--kill-child", "--mount-proc"]
-    pid = workspace.spawn("init", [*unshare, *daemon("node_init"), state, *ours], cgroups=cgroups)
-    workspace.wait_for("the namespaces of dockerd", lambda: "isolated" in workspace.log("init"))
-    _share_loopback(workspace, pid)
+    inside = Isolation(workspace, state, "init")
+    _share_loopback(workspace, inside.pid)
 
-    enter = ["nsenter", *(f"--{option}=/proc/{pid}/ns/{file}" for option, file in _NAMESPACES.items())]
     path = {"PATH": f"{dockerd.parent}:{program('containerd').parent}:{program('runc').parent}:{SYSTEM_PATH}"}
     # The containerd that dockerd would start by itself makes /opt/containerd.
     unwanted = ["io.containerd.internal.v1.opt", "io.containerd.grpc.v1.cri", "io.containerd.snapshotter.v1.aufs"]
     settings = workspace.write("containerd.toml", f"version = 2\ndisabled_plugins = {json.dumps(unwanted)}\n")
-    workspace.spawn("containerd", [*enter, "containerd", "--config", settings], path, cgroups)
+    inside.spawn("containerd", ["containerd", "--config", settings], path)
     workspace.wait_for("containerd", lambda: "successfully booted" in workspace.log("containerd"))
     settings = {
         "hosts": [environment["DOCKER_HOST"]],
@@ -148,9 +142,9 @@ def _start_dockerd(workspace, scratch, environment):
         "bridge": "none",
         "iptables": False,
     }
-    command = [*enter, dockerd, "--config-file", workspace.write("daemon.json", settings)]
+    command = [dockerd, "--config-file", workspace.write("daemon.json", settings)]
     # `container` keeps it from loading an AppArmor profile into the machine's kernel.
-    workspace.spawn("dockerd", command, path | {"container": "test"}, cgroups)
+    inside.spawn("dockerd", command, path | {"container": "test"})
     workspace.wait_for("dockerd", lambda: "API listen on" in workspace.log("dockerd"))
 
 

@@ -28,7 +28,9 @@ def make_cgroups(paths):
     for cgroup in map(Path, paths):
         cgroup.mkdir()
         own_cgroups.append(cgroup)
-        # A new cpuset is empty, and takes no process until it is filled.
+        if (cgroup / "cgroup.controllers").exists():
+            continue
+        # Under cgroup v1 a new cpuset is empty, and takes no process until it is filled.
         for setting in ("cpuset.cpus", "cpuset.mems"):
             if (cgroup / setting).exists():
                 (cgroup / setting).write_text((cgroup.parent / setting).read_text())

@@ -46,6 +46,9 @@ def mount_cgroups(hierarchies):
     """Mount them afresh, so that the node's own cgroup is their root."""
     subprocess.run(["umount", "--no-mtab", "--recursive", "/sys"], check=True)
     mount("-t", "sysfs", "-o", "ro", "sysfs", "/sys")
+    if hierarchies == ["unified"]:
+        mount("-t", "cgroup2", "cgroup2", "/sys/fs/cgroup")
+        return
     mount("-t", "tmpfs", "tmpfs", "/sys/fs/cgroup")
     for controllers in hierarchies:
         point = Path("/sys/fs/cgroup", controllers.removeprefix("name="))
