@@ -14,6 +14,28 @@ OFFLINE = {"jr2_kit_path": str(KIT), "agentinfra_wait": False, "agentinfra_skip_
 
 _ANY = "<any>"
 _CLOSED_MAPS = {"data", "selector", "podSelector", "matchLabels", "nodeSelector"}
+_NOT_STORED = (("data", {}), ("sources", []), ("globalDefault", False))
+# All that the API server adds to a pod template's spec, at any depth, besides empty maps.
+_POD_DEFAULTS = {
+    "apiVersion",
+    "defaultMode",
+    "dnsPolicy",
+    "expirationSeconds",
+    "failureThreshold",
+    "imagePullPolicy",
+    "path",
+    "periodSeconds",
+    "protocol",
+    "restartPolicy",
+    "schedulerName",
+    "scheme",
+    "serviceAccount",
+    "successThreshold",
+    "terminationGracePeriodSeconds",
+    "terminationMessagePath",
+    "terminationMessagePolicy",
+    "timeoutSeconds",
+}
 
 
 def case_variables(case):
@@ -29,32 +51,31 @@ def case_objects(case, file, namespace=None):
     return json.loads(text)["items"]
 
 
-def mismatches(expected, actual, path="", closed=False):
-    """Where `actual` departs from `expected`. Server defaults pass, except where the server adds none."""
+def mismatches(expected, actual, path="", added=None):
+    """Where `actual` departs from `expected`. `added` names the keys that the server may add there, or None for any."""
     if expected == _ANY:
         return [] if actual else [f"{path} is empty"]
     if path.endswith("/envoy.json") and isinstance(expected, str):
-        return mismatches(json.loads(expected), json.loads(actual), path, closed=True)
+        return mismatches(json.loads(expected), json.loads(actual), path, ())
     if path.endswith("/custodian.lua"):  # The first line is a comment.
         expected, actual = (text.partition("\n")[2] for text in (expected, actual))
     if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         pairs = enumerate(zip(expected, actual, strict=True))
-        return [line for index, pair in pairs for line in mismatches(*pair, f"{path}/{index}", closed)]
+        return [line for index, pair in pairs for line in mismatches(*pair, f"{path}/{index}", added)]
     if isinstance(expected, dict) and isinstance(actual, dict):
-        return _map_mismatches(expected, actual, path, closed)
+        return _map_mismatches(expected, actual, path, _POD_DEFAULTS if "containers" in expected else added)
     return [] if (type(expected), expected) == (type(actual), actual) else [f"{path}: {actual!r} != {expected!r}"]
 
 
-def _map_mismatches(expected, actual, path, closed):
+def _map_mismatches(expected, actual, path, added):
     lines = []
     for key, value in expected.items():
         if actual.get(key) is not None:
-            closes = closed or key in _CLOSED_MAPS or path == "/spec/template/metadata"
-            lines += mismatches(value, actual[key], f"{path}/{key}", closes)
-        elif value not in ({}, [], False):
+            is_closed = key in _CLOSED_MAPS or f"{path}/{key}" == "/spec/template/metadata"
+            lines += mismatches(value, actual[key], f"{path}/{key}", () if is_closed else added)
+        elif (key, value) not in _NOT_STORED:
             lines.append(f"{path}/{key} is missing")
-    in_pod = path.startswith("/spec/template")
-    for key in actual.keys() - expected.keys():
-        if closed or (in_pod and (isinstance(actual[key], list) or key in {*_CLOSED_MAPS, "annotations"})):
-            lines.append(f"{path}/{key} is not expected")
+    if added is not None:
+        extra = (key for key in actual if key not in expected and key not in added)
+        lines += [f"{path}/{key} is not expected" for key in extra if not (added and actual[key] == {})]
     return lines
