@@ -9,7 +9,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import jinja2
+import jinja2.nativetypes
 import yaml
 
 from tests.harness.jr2.instance import CHAT_TOKEN, MODEL_KEY
@@ -119,6 +119,13 @@ def test_the_example_templates_name_real_playbooks_and_variables():
         assert set(template["credentials"]) <= credentials
         assert (ROOT / template["playbook"]).is_file()
         assert {question["variable"] for question in template["questions"]} <= known
+
+
+def test_the_example_sends_no_empty_survey():
+    [options] = made_by("job_template")
+    render = jinja2.nativetypes.NativeEnvironment().from_string(options["survey_spec"]).render
+    surveys = [render(item=template, omit="omitted") for template in example()["vars"]["templates"]]
+    assert "omitted" in surveys and all(survey == "omitted" or survey["spec"] for survey in surveys)
 
 
 def test_the_example_never_blanks_the_stored_secrets():
