@@ -1,6 +1,6 @@
 ---
 # Converges an Instance on the cluster of MOLECULE_KUBECONFIG, with the variables in the file MOLECULE_VARS.
-# tests/nodes/jr2/test_molecule.py runs it on the test cluster. The usual kubeconfig is never used.
+# tests/nodes/jr2/test_molecule.py converges with it on the test cluster. The usual kubeconfig is never used.
 prerun: false
 driver:
   name: default

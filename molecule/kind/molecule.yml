@@ -1,16 +1,17 @@
 ---
 # The default scenario's converge and checks, on kind with upstream's own Kit and images.
-# It needs a container engine, kind, kubectl and npm.
+# It needs a container engine, kind, kubectl and npm. tests/nodes/jr2/test_molecule.py runs it with a stand-in for kind.
 prerun: false
 driver:
   name: default
-  options:
-    ansible_connection_options:
-      ansible_connection: local
 platforms:
   - name: localhost
 provisioner:
   name: ansible
+  inventory:
+    host_vars:
+      localhost:
+        ansible_connection: local
   playbooks:
     converge: ../default/converge.yml
   env:

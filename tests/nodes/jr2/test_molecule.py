@@ -1,50 +1,34 @@
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
-from tests.harness.cluster import program
+import pytest
+
+from tests.harness.cluster import why_no_nodes
 from tests.harness.doubles import KIT
 from tests.harness.jr2.instance import ON_NODES
-from tests.harness.playbooks import ROOT, Ansible
+from tests.harness.programs.kind import working_kind
+from tests.harness.scenarios import molecule
 
 
-def molecule(scratch, *arguments, **environment):
-    path = os.pathsep.join([str(Path(sys.executable).parent), str(program("kubectl").parent), os.environ["PATH"]])
-    own = {
-        "PATH": path,
-        "TASK_RESULTS": os.devnull,
-        "MOLECULE_EPHEMERAL_DIRECTORY": str(scratch / "molecule"),
-        "NO_COLOR": "1",
-    }
-    inherited = {name: value for name, value in Ansible(scratch).environment.items() if not name.startswith("PYTEST_")}
-    done = subprocess.run(
-        ["molecule", *arguments],
-        cwd=ROOT,
-        env={**inherited, **own, **environment},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout
-    return done.stdout
-
-
-def test_the_default_scenario_converges_is_idempotent_and_verifies(nodes, tmp_path):
+@pytest.mark.skipif(bool(why_no_nodes()), reason=str(why_no_nodes()))
+def test_the_kind_scenario_makes_converges_and_removes_a_cluster_on_which_the_default_one_agrees(tmp_path):
     variables = tmp_path / "vars.json"
     variables.write_text(
         json.dumps({**ON_NODES, "jr2_kit_path": str(KIT), "agentinfra_skip_checks": ["kubernetes_version"]})
     )
-    try:
-        output = molecule(tmp_path, "test", MOLECULE_KUBECONFIG=str(nodes.kubeconfig), MOLECULE_VARS=str(variables))
-    finally:
-        nodes.kubectl("delete", "namespace", "molecule", "--wait=false", "--ignore-not-found")
-    assert re.search(r"\b7 passed", output), output
+    doubles = {"MOLECULE_VARS": str(variables)}
+    with working_kind(tmp_path) as kind:
+        output = molecule(tmp_path, "test", "--scenario-name=kind", "--destroy=never", **doubles)
+        assert re.search(r"\b7 passed", output), output
+        (cluster,) = kind.clusters.values()
 
+        mark = cluster.audit.mark()
+        molecule(tmp_path, "converge", MOLECULE_KUBECONFIG=str(cluster.kubeconfig), **doubles)
+        assert cluster.audit.requests(since=mark) and not cluster.audit.writes(since=mark)
 
-def test_the_kind_scenario_is_well_formed(tmp_path):
-    """It has never run: that takes a container engine and upstream's images."""
-    assert "converge.yml" in molecule(tmp_path, "syntax", "--scenario-name=kind")
+        molecule(tmp_path, "destroy", "--scenario-name=kind")
+        assert kind.clusters == {}
+    (_, kubeconfig), _ = kind.calls
+    assert kind.calls == [("create", kubeconfig), ("delete", kubeconfig)]
+    assert Path(kubeconfig).is_relative_to(tmp_path / "ansible"), "kind would edit the user's own kubeconfig"

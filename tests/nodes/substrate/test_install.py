@@ -4,8 +4,8 @@ import json
 import re
 
 from tests.harness.operations import succeeded
+from tests.harness.scenarios import molecule
 from tests.harness.substrate.install import STORAGE_KEY
-from tests.nodes.jr2.test_molecule import molecule
 
 COMPONENTS = "release definitions keys signer database api migration controller atelet router egress pools sandbox"
 
