@@ -1,6 +1,7 @@
 """Clusters are shared by a session's tests, and each test works in a namespace of its own."""
 
 import contextlib
+import os
 import secrets
 
 import pytest
@@ -9,6 +10,8 @@ from tests.harness.cluster import ControlPlane, NodeCluster, why_no_nodes
 from tests.harness.kube import Kube
 from tests.harness.playbooks import Ansible
 from tests.harness.proxy import FaultProxy
+
+pytest_plugins = ["tests.harness.after_failure"]
 
 # So that two workers end together. The tier with nodes stays in one piece, since it shares a cluster.
 LONGEST_FIRST = [
@@ -48,7 +51,8 @@ def kube(cluster):
 
 @pytest.fixture
 def ansible(cluster, tmp_path):
-    return Ansible(tmp_path, cluster.kubeconfig)
+    with contextlib.closing(Ansible(tmp_path, cluster.kubeconfig)) as playbooks:
+        yield playbooks
 
 
 @pytest.fixture
@@ -68,6 +72,11 @@ def no_writes(cluster):
         assert [f"{event['verb']} {event['requestURI']}" for event in cluster.audit.writes(since=mark)] == []
 
     return watching
+
+
+def pytest_sessionstart():
+    if os.environ.get("REQUIRE_NODES") and (reason := why_no_nodes()):
+        raise pytest.UsageError(f"REQUIRE_NODES is set, but {reason}")
 
 
 @pytest.hookimpl(tryfirst=True)

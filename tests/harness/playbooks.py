@@ -91,7 +91,7 @@ class Running:
 
 class Ansible:
     def __init__(self, scratch, kubeconfig=None, program=None):
-        self._scratch, self._numbers = Path(scratch), itertools.count()
+        self._scratch, self._numbers, self._started = Path(scratch), itertools.count(), []
         self.program = program or Path(sys.executable).with_name("ansible-playbook")
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(_AMBIENT)},
@@ -116,7 +116,14 @@ class Ansible:
         extra = Path(f"{stem}-vars.json")
         extra.write_text(json.dumps(variables or {}, default=str))
         command = [self.program, playbook, "-e", f"@{extra}", *arguments]
-        return Running(command, {**self.environment, **(env or {})}, folder, stem)
+        self._started.append(Running(command, {**self.environment, **(env or {})}, folder, stem))
+        return self._started[-1]
+
+    def close(self):
+        """End the playbooks that still run."""
+        for running in self._started:
+            running.process.kill()
+            running.process.wait()
 
     def run(self, playbook, variables=None, *arguments, check=True, **options):
         return self.start(playbook, variables, *arguments, **options).finish(check)
