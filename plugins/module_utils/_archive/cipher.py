@@ -12,10 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import IO, cast
 
-import pyrage
-from pyrage.x25519 import Identity, Recipient
-
+from .._core.libraries import may_be_missing
 from .entries import BadEntries
+
+with may_be_missing():
+    import pyrage
+    from pyrage.x25519 import Identity, Recipient
 
 _BUFFER = 1 << 19
 # A process of its own, since pyrage holds the interpreter's lock, and a restore reads everything twice.

@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from pyrage.x25519 import Identity
-
 from .._core.errors import Failure
+from .._core.libraries import may_be_missing
 from .cipher import decrypting
 from .entries import (
     CHECKSUMS,
@@ -28,6 +27,9 @@ from .entries import (
     unpacked,
 )
 from .volume import Volume
+
+with may_be_missing():
+    from pyrage.x25519 import Identity
 
 _BATCH = 1 << 20
 

@@ -8,15 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pyrage
-from pyrage.x25519 import Identity, Recipient
-
 from .._core.errors import Failure
 from .._core.inputs import Input
+from .._core.libraries import may_be_missing
 from .._core.scope import read_parts
 from .._core.specs import PRIVATE_AGE_KEY, VAULT_HEADER, expanded
 from .._core.task import Task
 from .reader import Archive, reading
+
+with may_be_missing():
+    import pyrage
+    from pyrage.x25519 import Identity, Recipient
 
 
 @dataclass(frozen=True)

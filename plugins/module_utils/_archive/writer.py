@@ -15,12 +15,14 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from pyrage.x25519 import Recipient
-
 from .._core.errors import Failure
+from .._core.libraries import may_be_missing
 from .cipher import encrypting
 from .entries import CHECKSUMS, END, FORMAT, HEADER, BadEntries, Checksums, Entry, Source, packed, renamed, unpacked
 from .volume import Volume
+
+with may_be_missing():
+    from pyrage.x25519 import Recipient
 
 # A tar entry states its size first, so a stream of unknown length is stored in pieces.
 _PIECE = 8 << 20

@@ -8,11 +8,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import yaml
-
 from .bounds import TOO_DEEP, OutOfBounds, check_bounds
 from .inputs import Input
+from .libraries import may_be_missing
 from .yaml_tree import Dialect, Malformed, TreeBuilder
+
+with may_be_missing():
+    import yaml
 
 _NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
 _CONTROL = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")

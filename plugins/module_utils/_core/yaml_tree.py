@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import yaml
-
 from .bounds import DEEPEST, HOLDS_ITSELF, MOST_REPEATED, TOO_DEEP, TOO_REPETITIVE, safe_path, weight
+from .libraries import may_be_missing
 from .scalars import Unquoted, as_ax_reads, as_kubectl_reads
+
+with may_be_missing():
+    import yaml
 
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", f"{_TAG}str", f"{_TAG}timestamp")

@@ -6,10 +6,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import yaml
-
 from .._core.errors import Failure
 from .._core.inputs import Input
+from .._core.libraries import may_be_missing
 from .._core.task import Task
 from .._kube.objects import Object
 from .config.probing import make_template
@@ -26,6 +25,9 @@ from .images.packing import build_for_pack
 from .inputs.variables import read_ca_text, read_version
 from .upstream.kit import kit_files, load_kit
 from .upstream.release import DEFAULT_VOLUME, VERSION
+
+with may_be_missing(globals(), "yaml"):
+    import yaml
 
 _HEADING = "# Written by jr2_pack.yml. It holds no secret's value.\n"
 _FORMAT = 2

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import jmespath
-from jmespath.exceptions import JMESPathError, JMESPathTypeError
-
+from .._core.libraries import may_be_missing
 from .pods import pod_verdict
 from .refusals import last_refusal, refusal_verdict
 from .reported_kinds import api_service_verdict, autoscaler_verdict, condition_verdict, ingress_verdict, volume_verdict
@@ -15,6 +13,10 @@ from .services import service_verdict
 from .simple_kinds import claim_verdict, definition_verdict, namespace_verdict
 from .verdict import Object, Observed, Verdict, conditions
 from .workloads import daemon_set_verdict, deployment_verdict, job_verdict, replica_set_verdict, stateful_set_verdict
+
+with may_be_missing():
+    import jmespath
+    from jmespath.exceptions import JMESPathError, JMESPathTypeError
 
 _AWAITED: dict[tuple[str, str], Callable[[Observed], Verdict]] = {
     ("apps", "Deployment"): deployment_verdict,

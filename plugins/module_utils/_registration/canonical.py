@@ -8,10 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from google.protobuf import json_format
-
+from .._core.libraries import may_be_missing
 from .._upstream.schema import Message
 from .inputs.parsing import is_map, is_repeated
+
+with may_be_missing():
+    from google.protobuf import json_format
 
 # Empty, these say the same as left out. For any other, such as a volume's source or an allowlist, presence can matter.
 _ONLY_CONTAINERS = (

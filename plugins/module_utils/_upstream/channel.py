@@ -14,12 +14,15 @@ from typing import Protocol
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
-import grpc
 
 from .._core.errors import Failure
+from .._core.libraries import may_be_missing
 from .._kube.client.cluster import Cluster
 from .._kube.client.portforward import PortForward, ready_pod
 from .._kube.objects import Ref, dig
+
+with may_be_missing():
+    import grpc
 
 _ATTEMPTS = 6
 _LARGEST_REPLY = 1 << 30

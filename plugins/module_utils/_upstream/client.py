@@ -6,11 +6,13 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from google.protobuf.message import DecodeError
-
 from .._core.errors import Failure
+from .._core.libraries import may_be_missing
 from .channel import Channel, RpcError
 from .schema import Message, Schema, UnknownShape
+
+with may_be_missing():
+    from google.protobuf.message import DecodeError
 
 # For each RPC, the status codes after which sending it again is safe.
 Allowed = Mapping[str, tuple[str, ...]]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
-from grpc_reflection.v1alpha import reflection_pb2
-
 from .._core.errors import Failure
+from .._core.libraries import may_be_missing
 from .channel import Channel, RpcError
 from .outline import Outline, outline_of
+
+with may_be_missing():
+    from google.protobuf.descriptor_pb2 import FileDescriptorProto
+    from grpc_reflection.v1alpha import reflection_pb2
 
 
 def reflected_outline(channel: Channel, service: str) -> Outline:

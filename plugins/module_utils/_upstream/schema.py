@@ -18,13 +18,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from google.protobuf.message import DecodeError
-
 from .._core.cache import cache_dir
 from .._core.errors import Failure
+from .._core.libraries import may_be_missing
 from .outline import WELL_KNOWN, identity_of, outline_of
 from .source import AX, SUBSTRATE, Source
+
+with may_be_missing():
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+    from google.protobuf.message import DecodeError
 
 SUBSTRATE_PROTO = SUBSTRATE.proto
 AX_PROTO = AX.proto

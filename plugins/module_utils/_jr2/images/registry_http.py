@@ -12,13 +12,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import urllib3
-from urllib3 import exceptions
-
 from ..._core.errors import Failure
+from ..._core.libraries import may_be_missing
 from ..._kube.client.http import is_untrusted
 from .registry_logins import Login, config_home, docker_home
 from .registry_names import is_insecure_registry, is_loopback
+
+with may_be_missing(globals(), "urllib3"):
+    import urllib3
+    from urllib3 import exceptions
 
 _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 _LARGEST_BODY = 8 << 20

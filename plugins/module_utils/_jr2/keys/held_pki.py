@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 
-import certifi
-
+from ..._core.libraries import may_be_missing
 from ..._pki.certificates import Identity, ca_misfit, issue_ca, issue_leaf, leaf_fits
 from ..inputs.hosts import Host
+
+with may_be_missing():
+    import certifi
 
 _CA_LIFETIME = timedelta(days=3650)
 _LEAF_LIFETIME = timedelta(days=365)

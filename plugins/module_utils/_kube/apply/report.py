@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-import yaml
-
+from ..._core.libraries import may_be_missing
 from ..._core.task import Task
 from ..comparison import content
 from ..objects import LAST_APPLIED, Object, Ref, dig
 from ..secret_manifests import METADATA_FIELDS, SECRET_FIELDS
 from .plan import Change
+
+with may_be_missing(globals(), "yaml"):
+    import yaml
 
 _LONGEST_SHOWN = 20_000
 

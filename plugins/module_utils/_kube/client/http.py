@@ -15,14 +15,16 @@ from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-import urllib3
-
 from ..._core.errors import Denied, Failure, Unavailable
+from ..._core.libraries import may_be_missing
 from ..._core.redaction import Redactor
 from ..objects import DOMAIN
 from .access import Access, Credential
 from .payload import encoded
 from .sockets import Dialer, NotConnected
+
+with may_be_missing():
+    import urllib3
 
 CONCURRENCY = 8
 _LONGEST_PAUSE_SECONDS = 2

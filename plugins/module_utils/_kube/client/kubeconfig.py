@@ -16,13 +16,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ..._core.errors import Failure
+from ..._core.libraries import may_be_missing
 from ..._core.specs import DECRYPTED, VAULT_HEADER, expanded, is_a_path
 from ..objects import dig
 from .access import Access, Credential, Impersonation, basic, bearer, read_file
 from .exec_plugin import run_plugin
+
+with may_be_missing():
+    import yaml
 
 _TOKEN_FILE_SECONDS = 60
 _PROOFS = ("token", "tokenFile", "username", "client-certificate", "client-certificate-data", "exec", "auth-provider")

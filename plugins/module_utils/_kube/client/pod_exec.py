@@ -9,13 +9,15 @@ import struct
 from collections.abc import Iterable, Iterator
 from urllib.parse import urlencode
 
-import websocket
-
 from ..._core.errors import Failure
+from ..._core.libraries import may_be_missing
 from ..objects import Ref
 from .cluster import Cluster
 from .sockets import has_unread
 from .streams import STREAM_ERRORS, open_stream
+
+with may_be_missing():
+    import websocket
 
 _INPUT, _OUTPUT, _ERRORS, _OUTCOME, _CLOSE = 0, 1, 2, 3, 255
 # The first that can close a command's input.

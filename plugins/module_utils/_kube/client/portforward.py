@@ -10,14 +10,16 @@ import time
 from collections.abc import Callable
 from types import TracebackType
 
-import websocket
-
 from ..._core.errors import Failure
+from ..._core.libraries import may_be_missing
 from ..._readiness.pods import delay, is_ready
 from ..objects import Ref, dig
 from .cluster import Cluster
 from .sockets import has_unread
 from .streams import STREAM_ERRORS, open_stream
+
+with may_be_missing():
+    import websocket
 
 _DATA = 0
 _CHUNK = 1 << 15

@@ -11,11 +11,13 @@ import socket
 import ssl
 from typing import Any, cast
 
-import urllib3
-from urllib3.util.ssltransport import SSLTransport
-
 from ..._core.errors import Failure
+from ..._core.libraries import may_be_missing
 from .access import Access, Address, Credential, Proxy, tls_context
+
+with may_be_missing(globals(), "urllib3"):
+    import urllib3
+    from urllib3.util.ssltransport import SSLTransport
 
 _CONNECT_SECONDS = 10
 

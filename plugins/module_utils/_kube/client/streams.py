@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import http.client
 
-import websocket
-
 from ..._core.errors import Failure
+from ..._core.libraries import may_be_missing
 from ..objects import Ref
 from .cluster import Cluster
+
+with may_be_missing(globals(), "websocket"):
+    import websocket
 
 STREAM_ERRORS = (Failure, OSError, http.client.HTTPException, websocket.WebSocketException)
 

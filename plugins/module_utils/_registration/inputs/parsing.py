@@ -7,12 +7,14 @@ import math
 import re
 from typing import Any
 
-from google.protobuf import json_format
-from google.protobuf.descriptor import FieldDescriptor
-
 from ..._core.inputs import Input, suggestion
+from ..._core.libraries import may_be_missing
 from ..._core.scalars import meanings
 from ..._upstream.schema import Message
+
+with may_be_missing():
+    from google.protobuf import json_format
+    from google.protobuf.descriptor import FieldDescriptor
 
 # Upstream renamed these around the pin, and kept their numbers.
 _RENAMED = (("readyz", "wakeup_probe"), ("snapshots_config", "snapshot_config"))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-import yaml
-
 from ..._core.errors import some
+from ..._core.libraries import may_be_missing
 from ..._core.results import Kept
 from ..._core.task import Task
 from ..._kube.apply.outline import Line, Outline
@@ -16,6 +15,9 @@ from ..canonical import shown
 from ..records import Record
 from ..servers.ax_effects import OPEN, allows_everything
 from .decisions import Decision
+
+with may_be_missing():
+    import yaml
 
 # A record's digest covers its `env` values, with no salt.
 _DIGESTS = re.compile(r" \(its digest was [^)]*\)")

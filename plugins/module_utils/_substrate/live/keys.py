@@ -9,22 +9,24 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
-from cryptography.hazmat.primitives.serialization import (
-    Encoding,
-    NoEncryption,
-    PrivateFormat,
-    load_der_private_key,
-    load_pem_private_key,
-)
-from cryptography.x509.oid import NameOID
-
+from ..._core.libraries import may_be_missing
 from ..._kube.objects import DOMAIN, Object, Ref, encode_data, secret_data, skeleton
 from ..._pki.certificates import key_usage
 from ..names import NAMESPACE, SIGNER_NAMESPACE, SIGNERS
+
+with may_be_missing(globals(), "UnsupportedAlgorithm", "ec", "rsa", "x509"):
+    from cryptography import x509
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+    from cryptography.hazmat.primitives.serialization import (
+        Encoding,
+        NoEncryption,
+        PrivateFormat,
+        load_der_private_key,
+        load_pem_private_key,
+    )
+    from cryptography.x509.oid import NameOID
 
 JWT_POOL = Ref("v1", "Secret", "actor-id-jwt-pool", NAMESPACE)
 ACTOR_CA_POOL = Ref("v1", "Secret", "actor-id-ca-pool", NAMESPACE)

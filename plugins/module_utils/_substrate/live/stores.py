@@ -7,12 +7,14 @@ import re
 from collections.abc import Callable
 from urllib.parse import parse_qsl, unquote
 
-import yaml
-
+from ..._core.libraries import may_be_missing
 from ..._kube.objects import Object, Ref, dig, secret_data
 from ..names import NAMESPACE
 from ..render.database import BUNDLED_URL, CONNECTION
 from .workloads import pod_spec
+
+with may_be_missing():
+    import yaml
 
 Lookup = Callable[[Ref], Object | None]
 

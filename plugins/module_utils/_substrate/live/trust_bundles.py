@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cryptography import x509
-
+from ..._core.libraries import may_be_missing
 from ..._kube.objects import Object, dig
 from ..names import SIGNERS
 from .workloads import projected_sources
+
+with may_be_missing():
+    from cryptography import x509
 
 LIVE_BUNDLES = "podcert.ate.dev/canarying=live"
 

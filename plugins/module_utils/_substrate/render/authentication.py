@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import yaml
-
+from ..._core.libraries import may_be_missing
 from ..._kube.objects import Object, Ref, dig, skeleton
 from ..names import NAMESPACE, OWN_PROVIDER
 from .manifests import Item
+
+with may_be_missing():
+    import yaml
 
 IN_CLUSTER_ISSUER = "https://kubernetes.default.svc"
 AUTHENTICATION = Ref("v1", "ConfigMap", "ate-api-authentication", NAMESPACE)

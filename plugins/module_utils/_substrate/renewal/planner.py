@@ -11,9 +11,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from cryptography import x509
-
 from ..._core.errors import some
+from ..._core.libraries import may_be_missing
 from ..._core.losses import Loss, occurrence
 from ..._kube.objects import DOMAIN, LAST_APPLIED, Object, Ref, annotations_of, dig, labels_of, secret_data
 from ..._readiness.verdict import condition, epoch
@@ -22,6 +21,9 @@ from ..live.trust_bundles import published_roots, trusted_signers
 from ..live.workloads import has_ended, needs, node_of
 from ..names import POOL_LABEL
 from .progress import RENEWAL, VARIABLE, Renewal
+
+with may_be_missing():
+    from cryptography import x509
 
 _SIGNER_OF = {pool: signer for signer, pool in keys.SIGNER_POOLS.items()}
 # Our reading of the server's clock is good to about a second, and a kubelet hears of a new bundle a moment late.
