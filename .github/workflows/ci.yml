@@ -10,15 +10,21 @@ permissions:
   contents: read
 jobs:
   test:
-    # Without root, this leaves out the tier with real nodes.
     runs-on: ubuntu-latest
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: .ci/run
+      - name: Give the test nodes what they need of the kernel
+        run: |
+          sudo modprobe --all overlay br_netfilter
+          echo +cpu +memory +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control
+      # The nodes need root and take containerd from Debian 12. Their overlays cannot lie on the container's own, so
+      # /tmp is a volume. git refuses a clone that another user owns, so it is copied.
+      - name: Run every tier
+        run: >-
+          docker run --rm --init --privileged --cgroupns=host --env REQUIRE_NODES=1
+          --volume /tmp --volume "$PWD:/source:ro" python:3.11-bookworm
+          sh -c 'cp -R /source /clone && /clone/.ci/run'
   sanity:
     runs-on: ubuntu-latest
     strategy:

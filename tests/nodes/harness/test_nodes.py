@@ -35,7 +35,7 @@ def cluster(nodes):
         resource("ConfigMap", "site", data={"index.html": "hello", "news": "old"}),
         resource("Service", "web", spec={"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": 8000}]}),
         pod("web", web, nodeName="node1", volumes=[{"name": "site", "configMap": {"name": "site"}}]),
-        pod("client", {"command": ["sleep", "600"]}, nodeName="node2"),
+        pod("client", {"command": ["sleep", "600"], "resources": {"limits": {"memory": "64Mi"}}}, nodeName="node2"),
         pod("unloaded", {"image": "registry.invalid/absent:1"}),
         claim("usual"),
         writer("usual"),
@@ -48,6 +48,11 @@ def cluster(nodes):
 
 def test_a_service_is_reached_by_name_from_another_node(cluster):
     assert until(lambda: shell(cluster, "client", "timeout 2 wget -qO- http://web || true")) == "hello"
+
+
+def test_a_limit_reaches_the_containers_cgroup(cluster):
+    either_version = "cd /sys/fs/cgroup; cat memory.max || cat memory/memory.limit_in_bytes"
+    assert int(shell(cluster, "client", either_version)) == 64 << 20
 
 
 def test_logs(cluster):
