@@ -81,9 +81,14 @@ def pytest_sessionstart():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A folder's tests share clusters and installs, so under xdist they stay on one worker."""
+    """A folder's tests share clusters and installs, so under xdist they stay on one worker.
+
+    Unit tests share none. They come last and go a file at a time, to whichever worker is free.
+    """
 
     def group(item):
+        if item.path.parent.name == "unit":
+            return item.path.stem
         return "-".join(item.path.parent.parts[-2:])
 
     for item in items:
