@@ -1,6 +1,7 @@
 """Clusters are shared by a session's tests, and each test works in a namespace of its own."""
 
 import contextlib
+import os
 import secrets
 
 import pytest
@@ -9,6 +10,8 @@ from tests.harness.cluster import ControlPlane, NodeCluster, why_no_nodes
 from tests.harness.kube import Kube
 from tests.harness.playbooks import Ansible
 from tests.harness.proxy import FaultProxy
+
+pytest_plugins = ["tests.harness.after_failure"]
 
 # So that two workers end together. The tier with nodes stays in one piece, since it shares a cluster.
 LONGEST_FIRST = [
@@ -48,7 +51,8 @@ def kube(cluster):
 
 @pytest.fixture
 def ansible(cluster, tmp_path):
-    return Ansible(tmp_path, cluster.kubeconfig)
+    with contextlib.closing(Ansible(tmp_path, cluster.kubeconfig)) as playbooks:
+        yield playbooks
 
 
 @pytest.fixture
@@ -70,11 +74,21 @@ def no_writes(cluster):
     return watching
 
 
+def pytest_sessionstart():
+    if os.environ.get("REQUIRE_NODES") and (reason := why_no_nodes()):
+        raise pytest.UsageError(f"REQUIRE_NODES is set, but {reason}")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A folder's tests share clusters and installs, so under xdist they stay on one worker."""
+    """A folder's tests share clusters and installs, so under xdist they stay on one worker.
+
+    Unit tests share none. They come last and go a file at a time, to whichever worker is free.
+    """
 
     def group(item):
+        if item.path.parent.name == "unit":
+            return item.path.stem
         return "-".join(item.path.parent.parts[-2:])
 
     for item in items:
