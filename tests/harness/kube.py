@@ -1,9 +1,11 @@
 """A test's own hands on a cluster. It acts as the admin, whom the audit leaves out."""
 
 import base64
+import contextlib
 import json
 
 from tests.harness.cluster.processes import wait_for
+from tests.harness.quick_reads import NeedsKubectl, quick_get
 
 
 class Kube:
@@ -14,10 +16,16 @@ class Kube:
         return self.cluster.kubectl(f"--namespace={self.namespace}", *arguments, **options).stdout
 
     def get(self, *what):
+        with contextlib.suppress(NeedsKubectl):
+            return quick_get(self.cluster, self.namespace, *what)
         text = self("get", *what, "--output=json", "--ignore-not-found", "--show-managed-fields")
         return json.loads(text) if text else None
 
     def names(self, *what):
+        with contextlib.suppress(NeedsKubectl):
+            if all(word.startswith("--") for word in what[1:]):
+                listed = quick_get(self.cluster, self.namespace, *what) or {"items": []}
+                return {item["metadata"]["name"] for item in listed["items"]}
         return {line.rpartition("/")[2] for line in self("get", *what, "--output=name").split()}
 
     def secret(self, name):

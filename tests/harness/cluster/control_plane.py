@@ -46,6 +46,12 @@ class ControlPlane:
         options = (f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.folder}/kubectl-cache")
         return run(program("kubectl"), *options, *args, input=input, check=check)
 
+    def request(self, path, user=ADMIN, body=None):
+        """GET a path of the API server, or POST a body to it."""
+        headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}"}
+        with self._opener.open(urllib.request.Request(self.server + path, body, headers), timeout=60) as reply:
+            return reply.read()
+
     def client_certificate(self, subject):
         """Return a PEM certificate and key that the API server accepts as `subject`, such as "CN=name,O=group"."""
         return self._credentials.client_certificate(subject)
@@ -65,7 +71,7 @@ class ControlPlane:
         self.token, self.admin_token = credentials.tokens[AUDITED_USER], credentials.tokens[ADMIN]
         self.kubeconfig = credentials.kubeconfig(AUDITED_USER, AUDITED_USER, self.server)
         self.admin_kubeconfig = credentials.kubeconfig(ADMIN, ADMIN, self.server)
-        self.audit = Audit(self.folder / "audit.jsonl", self._get)
+        self.audit = Audit(self.folder / "audit.jsonl", self.request)
         tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self.ca_file))
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), tls)
 
@@ -75,7 +81,7 @@ class ControlPlane:
         spawn("etcd", components.etcd(*etcd_ports))
         workspace.wait_for("etcd", lambda: "serving client traffic" in workspace.log("etcd"))
         spawn("kube-apiserver", components.api_server(address, port, etcd_ports[0]))
-        workspace.wait_for("the API server", lambda: self._get("/readyz"))
+        workspace.wait_for("the API server", lambda: self.request("/readyz"))
         for name, command in (
             ("kube-controller-manager", components.controller_manager),
             ("kube-scheduler", components.scheduler),
@@ -84,12 +90,7 @@ class ControlPlane:
 
     def _await_controllers(self):
         account = "/api/v1/namespaces/default/serviceaccounts/default"
-        self._workspace.wait_for("the controllers", lambda: self._get(account))
-
-    def _get(self, path, user=ADMIN):
-        headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}"}
-        with self._opener.open(urllib.request.Request(self.server + path, headers=headers), timeout=30) as reply:
-            return reply.read()
+        self._workspace.wait_for("the controllers", lambda: self.request(account))
 
 
 def free_ports(count):

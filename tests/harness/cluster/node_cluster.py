@@ -83,7 +83,7 @@ class NodeCluster(ControlPlane):
         self._workspace.wait_for("the nodes to be ready", lambda: all(map(_takes_pods, self._list("nodes"))))
 
     def _list(self, resource):
-        return json.loads(self._get(f"/api/v1/{resource}"))["items"]
+        return json.loads(self.request(f"/api/v1/{resource}"))["items"]
 
 
 def _takes_pods(node):

@@ -1,0 +1,56 @@
+"""Answers the commonest forms of `kubectl get` without starting kubectl, which takes a tenth of a second each time."""
+
+import json
+import urllib.error
+from urllib.parse import urlencode
+
+_NAMESPACED = {
+    "v1": ["ConfigMap", "Event", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"],
+    "apps/v1": ["DaemonSet", "Deployment", "StatefulSet"],
+    "batch/v1": ["Job"],
+    "coordination.k8s.io/v1": ["Lease"],
+    "rbac.authorization.k8s.io/v1": ["Role", "RoleBinding"],
+}
+_CLUSTER_WIDE = ["Namespace", "Node"]
+_KINDS = {
+    kind.lower(): (version, kind) for version, kinds in (*_NAMESPACED.items(), ("v1", _CLUSTER_WIDE)) for kind in kinds
+}
+_KINDS["pvc"] = _KINDS["persistentvolumeclaim"]
+_SELECTORS = {"--selector": "labelSelector", "--field-selector": "fieldSelector"}
+
+
+class NeedsKubectl(Exception):
+    pass
+
+
+def quick_get(cluster, namespace, kinds="", *rest):
+    """What `kubectl get KINDS [NAME | SELECTOR...] --output=json --ignore-not-found` prints, or None for nothing."""
+    known = [_KINDS.get(word.removesuffix("s")) for word in kinds.split(",")]
+    if not all(known):
+        raise NeedsKubectl
+    if len(known) == len(rest) == 1 and not rest[0].startswith("-"):
+        return _read(cluster, f"{_path(namespace, *known[0])}/{rest[0]}")
+    query = {_SELECTORS.get(option): value for option, _, value in (word.partition("=") for word in rest)}
+    if None in query:
+        raise NeedsKubectl
+    items = [
+        {"apiVersion": version, "kind": kind, **item}
+        for version, kind in known
+        for item in _read(cluster, f"{_path(namespace, version, kind)}?{urlencode(query)}")["items"]
+    ]
+    return {"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": items} if items else None
+
+
+def _path(namespace, version, kind):
+    scope = "" if kind in _CLUSTER_WIDE else f"/namespaces/{namespace}"
+    return f"/{'api' if version == 'v1' else 'apis'}/{version}{scope}/{kind.lower()}s"
+
+
+def _read(cluster, path):
+    try:
+        return json.loads(cluster.request(path))
+    except urllib.error.HTTPError as error:
+        with error:
+            if error.code == 404:
+                return None
+        raise NeedsKubectl from None  # It tries again where it should, and says what is wrong.
