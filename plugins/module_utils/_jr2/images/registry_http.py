@@ -58,7 +58,7 @@ class Transport:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", exceptions.InsecureRequestWarning)
-                reply = self._pool(_proxy_for(scheme, host), verify=scheme == "https" and not unverified).urlopen(
+                reply = self._pool(_proxy_for(scheme, host), verify=scheme == "https" and not unverified).request(
                     "GET" if form is None else "POST",
                     url,
                     body=form,

@@ -182,7 +182,9 @@ class Client:
     ) -> urllib3.BaseHTTPResponse:
         # The server reads headers as UTF-8, and http.client writes them as Latin-1.
         headers = urllib3.HTTPHeaderDict([(name, value.encode().decode("latin-1")) for name, value in pairs])
-        reply = pool.urlopen(method, url, body, headers, retries=False, redirect=False, assert_same_host=False)
+        reply = pool.request(
+            method, url, body=body, headers=headers, retries=False, redirect=False, assert_same_host=False
+        )
         with contextlib.suppress(ValueError):
             # The header is rounded down to a second.
             self._clock_offset = parsedate_to_datetime(reply.headers.get("Date", "")).timestamp() + 0.5 - time.time()
