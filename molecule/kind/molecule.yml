@@ -12,6 +12,7 @@ provisioner:
     host_vars:
       localhost:
         ansible_connection: local
+        ansible_python_interpreter: "{{ ansible_playbook_python }}"
   playbooks:
     converge: ../default/converge.yml
   env:
