@@ -9,7 +9,7 @@ export PYTHONPATH := $(CURDIR)/collections
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup lint lint-python lint-ansible test quick demo bench faults docs
+.PHONY: setup lint lint-python lint-ansible cache test quick demo bench faults docs
 
 setup: .venv/installed
 
@@ -40,8 +40,11 @@ lint-python: setup
 lint-ansible: setup
 	$(BIN)/ansible-lint --offline
 
+cache: setup
+	$(BIN)/python -m tests.fill_cache
+
 test: setup
-	$(MAKE) --jobs=3 --output-sync lint .venv/newest/installed .venv/oldest/installed
+	$(MAKE) --jobs=3 --output-sync lint cache .venv/newest/installed .venv/oldest/installed
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 
 quick: setup
