@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import select
 import ssl
 import threading
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 # What `fault` can return besides None, which forwards, and a (status, message) pair.
 DROP_BEFORE, DROP_AFTER, STALL = "drop before", "drop after", "stall"
 NOT_FOUND_PAGE = "a proxy's own 404"
+_LARGER_THAN_A_TLS_RECORD = 1 << 16
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Request:
 class FaultProxy:
     def __init__(self, cluster, folder, serving_pair=None):
         self.fault = lambda request: None
+        # Called between the server's answer and the client's getting it, and for each piece of a stream.
+        self.answered = lambda request: None
         self.requests = []
         self._cluster, self._closing = cluster, threading.Event()
         self._upstream_tls = ssl.create_default_context(cafile=cluster.ca_file)
@@ -50,7 +54,10 @@ class FaultProxy:
         self._server.shutdown()
         self._server.server_close()
 
-    def answer(self, request):
+    def upstream(self):
+        return http.client.HTTPSConnection(urlsplit(self._cluster.server).netloc, context=self._upstream_tls)
+
+    def answer(self, request, upstream, client):
         """A status, headers and a body, or None to hang up."""
         self.requests.append(request)
         fault = self.fault(request)
@@ -63,13 +70,32 @@ class FaultProxy:
             self._closing.wait(60)
         if fault in (STALL, DROP_BEFORE):
             return None
-        upstream = http.client.HTTPSConnection(urlsplit(self._cluster.server).netloc, context=self._upstream_tls)
-        with contextlib.closing(upstream):
-            upstream.request(request.method, request.path, request.body or None, request.headers)
-            reply = upstream.getresponse()
-            body = reply.read()
+        upstream.request(request.method, request.path, request.body or None, request.headers)
+        if "Upgrade" in request.headers:
+            return None if fault == DROP_AFTER else self._relay(request, client, upstream.sock)
+        reply = upstream.getresponse()
+        body = reply.read()
+        self.answered(request)
         headers = [pair for pair in reply.getheaders() if pair[0] not in ("Content-Length", "Transfer-Encoding")]
         return None if fault == DROP_AFTER else (reply.status, headers, body)
+
+    def _relay(self, request, client, server):
+        """An exec or a port-forward, until either side hangs up."""
+        other = {client: server, server: client}
+        while True:
+            for source in select.select(list(other), [], [])[0]:
+                # A read can find only a message of TLS's own, and must not wait for more then.
+                source.setblocking(False)
+                try:
+                    piece = source.recv(_LARGER_THAN_A_TLS_RECORD)
+                except ssl.SSLWantReadError:
+                    continue
+                finally:
+                    source.setblocking(True)
+                if not piece:
+                    return
+                self.answered(request)
+                other[source].sendall(piece)
 
 
 def write_kubeconfig(path, cluster, server=None, user=None):
@@ -98,9 +124,15 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        """Each client's connection has one of its own to the server."""
+        with contextlib.closing(self.server.proxy.upstream()) as self._upstream:
+            super().handle()
+
     def serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        answer = self.server.proxy.answer(Request(self.command, self.path, dict(self.headers), body))
+        request = Request(self.command, self.path, dict(self.headers), body)
+        answer = self.server.proxy.answer(request, self._upstream, self.connection)
         if answer is None:
             self.close_connection = True
             return

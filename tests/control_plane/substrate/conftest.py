@@ -3,10 +3,9 @@
 import pytest
 
 from tests.harness.cluster import ControlPlane
-from tests.harness.doubles.ateapi import make_repository
-from tests.harness.doubles.substrate import IMAGE_NAMES, Build, source_files
 from tests.harness.operations import succeeded
 from tests.harness.substrate.install import without_pods
+from tests.harness.substrate.sources import build_without_images
 
 
 @pytest.fixture
@@ -16,14 +15,7 @@ def cluster(request):
 
 @pytest.fixture(scope="package")
 def sources(tmp_path_factory):
-    """Both versions with images that do not exist, for a cluster that runs no pod."""
-    folder, versions = tmp_path_factory.mktemp("source"), {}
-    for digit, version in enumerate(("old", "new")):
-        commit, tree = make_repository(folder, source_files(version))
-        images = {name: f"localhost/{name}@sha256:{str(digit) * 64}" for name in (*IMAGE_NAMES, "postgres")}
-        pin = {"substrate_source": str(folder), "substrate_commit": commit, "substrate_tree": tree}
-        versions[version] = {**pin, "substrate_images": images}
-    return Build(None, **versions)
+    return build_without_images(tmp_path_factory.mktemp("source"))
 
 
 @pytest.fixture(scope="module")

@@ -26,15 +26,7 @@ def doubles(control_plane):
 def rig(control_plane, doubles, sources):
     """Empty servers, but for the atespace `billing` and one worker, and an empty ledger."""
     rig = Rig(control_plane, *doubles, sources)
-    rig.api.rpc(name="DebugClear")
-    rig.api.add_atespace(name="billing")
-    rig.api.add_worker(name="worker-1", labels={"tier": "general"})
-    rig.api.golden(mode="build", looks=1)
-    rig.api.largest_page(size=1000)
-    rig.api.issuer(url="https://kubernetes.default.svc")
-    rig.api.more_defaults(fields={})
-    rig.api.probe_path(path="")
-    rig.ax.flush()
+    rig.reset_servers()
     yield rig
     rig.clear_faults()
     rig.clear_ledger()

@@ -25,6 +25,17 @@ class Rig:
         self.cluster, self.api, self.ax, self.sources = cluster, api, ax, sources
         self.kube = Kube(cluster, HOME)
 
+    def reset_servers(self):
+        self.api.rpc(name="DebugClear")
+        self.api.add_atespace(name="billing")
+        self.api.add_worker(name="worker-1", labels={"tier": "general"})
+        self.api.golden(mode="build", looks=1)
+        self.api.largest_page(size=1000)
+        self.api.issuer(url="https://kubernetes.default.svc")
+        self.api.more_defaults(fields={})
+        self.api.probe_path(path="")
+        self.ax.flush()
+
     def variables(self, templates=None, ax=None, owner="team-a", **more):
         endpoints = {"registration_substrate_endpoint": self.api.endpoint, "registration_ax_endpoint": self.ax.endpoint}
         lists = {"registration_actor_templates": templates, "registration_ax": ax}

@@ -1,0 +1,80 @@
+"""Every verb, with its share of the schedules and about how long its run is."""
+
+from dataclasses import dataclass
+
+from .case import Case, Site
+from .sites.jr2 import Jr2
+from .sites.jr2_on_nodes import Jr2OnNodes
+from .sites.registration import Registration
+from .sites.sets import Sets
+from .sites.substrate import Substrate
+from .sites.substrate_on_nodes import SubstrateOnNodes
+
+_PLATFORMS = {
+    Sets: "apply",
+    Jr2: "jr2",
+    Jr2OnNodes: "jr2",
+    Registration: "registration",
+    Substrate: "substrate",
+    SubstrateOnNodes: "substrate",
+}
+# The sites of one lane work in turn. Registration's doubles stand where Substrate would.
+LANES = ((Sets,), (Jr2, Jr2OnNodes), (Registration, Substrate, SubstrateOnNodes))
+
+
+@dataclass(frozen=True)
+class Verb:
+    site: type[Site]
+    method: str
+    share: int
+    # Of a run that nothing disturbs: its writes, and its requests before the first.
+    writes: int
+    reads: int
+
+    @property
+    def on_nodes(self) -> bool:
+        return self.site in (Jr2OnNodes, SubstrateOnNodes)
+
+    @property
+    def name(self) -> str:
+        return f"{_PLATFORMS[self.site]} {self.method.replace('_', ' ')}{' on nodes' if self.on_nodes else ''}"
+
+    def prepare(self, site: Site) -> Case:
+        return getattr(site, self.method)()
+
+
+# A change of a share or of the order gives the seeds other schedules.
+VERBS = (
+    Verb(Sets, "first_converge", 24, writes=15, reads=20),
+    Verb(Sets, "change_and_prune", 32, writes=15, reads=20),
+    Verb(Sets, "absent", 26, writes=15, reads=20),
+    Verb(Jr2, "change", 26, writes=15, reads=20),
+    Verb(Jr2, "rotation", 26, writes=15, reads=20),
+    Verb(Jr2, "status", 6, writes=0, reads=20),
+    Verb(Jr2, "teardown", 20, writes=15, reads=20),
+    Verb(Jr2, "purge", 20, writes=15, reads=20),
+    Verb(Jr2, "teardown_with_the_operator", 8, writes=15, reads=20),
+    Verb(Jr2, "first_converge", 24, writes=15, reads=20),
+    Verb(Registration, "first_converge", 22, writes=15, reads=20),
+    Verb(Registration, "change", 32, writes=15, reads=20),
+    Verb(Registration, "teardown", 22, writes=15, reads=20),
+    Verb(Registration, "status", 6, writes=0, reads=20),
+    Verb(Substrate, "install", 14, writes=15, reads=20),
+    Verb(Substrate, "status", 4, writes=0, reads=20),
+    Verb(Substrate, "change", 14, writes=15, reads=20),
+    Verb(Substrate, "teardown", 14, writes=15, reads=20),
+    Verb(Substrate, "key_renewal", 12, writes=15, reads=20),
+    Verb(Substrate, "backup", 6, writes=15, reads=20),
+    Verb(Substrate, "restore", 10, writes=15, reads=20),
+    Verb(Jr2OnNodes, "backup", 5, writes=15, reads=20),
+    Verb(Jr2OnNodes, "restore", 5, writes=15, reads=20),
+    Verb(Jr2OnNodes, "publish", 4, writes=15, reads=20),
+    Verb(SubstrateOnNodes, "install", 1, writes=15, reads=20),
+    Verb(SubstrateOnNodes, "status", 3, writes=2, reads=20),
+    Verb(SubstrateOnNodes, "upgrade", 4, writes=15, reads=20),
+    Verb(SubstrateOnNodes, "rollback", 4, writes=15, reads=20),
+    Verb(SubstrateOnNodes, "backup", 2, writes=15, reads=20),
+    Verb(SubstrateOnNodes, "restore", 2, writes=15, reads=20),
+    Verb(SubstrateOnNodes, "teardown", 1, writes=15, reads=20),
+    Verb(SubstrateOnNodes, "key_renewal", 1, writes=15, reads=20),
+)
