@@ -5,7 +5,10 @@ import re
 import sys
 
 from .campaign import run_all, runnable
-from .schedule import DECK, schedule_of
+from .catalog import VERBS
+from .schedule import DECK, Schedule, Trouble, schedule_of
+
+_NEVER = 9999
 
 
 def seeds(text: str) -> range:
@@ -24,8 +27,11 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="TEXT", help="only the verbs whose name has this text")
     parser.add_argument("--no-nodes", action="store_true", help="leave out the verbs that need real nodes")
     parser.add_argument("--list", action="store_true", help="show the schedules, and run none")
+    parser.add_argument("--measure", action="store_true", help="run each verb once with no trouble, to show its length")
     given = parser.parse_args()
     every = map(schedule_of, sorted({seed for each in given.seeds or [range(len(DECK))] for seed in each}))
+    if given.measure:
+        every = (Schedule(number, verb, Trouble.KILL, _NEVER, 0) for number, verb in enumerate(VERBS))
     schedules = [each for each in every if given.only in each.verb.name and not (given.no_nodes and each.verb.on_nodes)]
     if not schedules:
         parser.error("none of these seeds has such a verb")
@@ -35,7 +41,7 @@ def main() -> int:
     schedules = runnable(schedules, say)
     broken = run_all(schedules, say)
     say(f"{len(schedules) - len(broken)} of {len(schedules)} schedules passed.")
-    if broken:
+    if broken and not given.measure:
         say(f'To run the others again: make faults ARGS="{" ".join(map(str, broken))}"')
     return 1 if broken or not schedules else 0
 

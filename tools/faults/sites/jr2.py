@@ -39,10 +39,10 @@ class Jr2(Site):
         """On every other seed it must install the operator too."""
         if self._seed % 2:
             self._world.run(self._teardown("operator"))
-            self._admin.delete(self._admin.get("Namespace", "jr2-system"), wait=True)
-        else:
-            self._world.run(self._converge.given(jr2_name="neighbour", **NO_PARTS))
-            self._admin.delete(self._admin.get("Namespace", "neighbour"), wait=True)
+        self._await_an_earlier_operators_end()
+        if not (self._seed % 2 or self._admin.get("Namespace", "jr2-system")):
+            self._world.run(self._converge.given(jr2_name=f"{self._name}-neighbour", **NO_PARTS))
+            self._admin.delete(self._admin.get("Namespace", f"{self._name}-neighbour"))
         return Case(self._converge, self._verify_complete, other=self._teardown("jr2"))
 
     def change(self) -> Case:
@@ -126,10 +126,13 @@ class Jr2(Site):
         return [*self._admin.find(["Lease"], self._name), *self._admin.find(["Lease"], "default")]
 
     def _install(self) -> None:
-        operators = self._admin.get("Namespace", "jr2-system")
-        self._admin.delete(None if is_there(operators) else operators, wait=True)
+        self._await_an_earlier_operators_end()
         self._world.run(self._converge)
         wait_for(_CLAIM, lambda: _CLAIM in self.holdings())
+
+    def _await_an_earlier_operators_end(self) -> None:
+        if not is_there(namespace := self._admin.get("Namespace", "jr2-system")):
+            self._admin.delete(namespace, wait=True)
 
     def _teardown(self, *parts: str) -> Order:
         return Order("jr2_teardown", "teardown.yml", self._converge.variables).given(agentinfra_teardown=list(parts))

@@ -8,7 +8,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._archive.reader im
 from tests.harness.kube import manifest
 from tests.harness.registration.rig import HOME
 from tests.harness.substrate.backups import POOLS
-from tests.harness.substrate.install import LABEL, POOL, STORAGE_KEY, Install, without_pods
+from tests.harness.substrate.install import LABEL, POOL, SITE, STORAGE_KEY, Install, without_pods
 from tests.harness.substrate.key_pools import CA_POOLS
 from tests.harness.substrate.sources import build_without_images
 
@@ -45,8 +45,9 @@ class Substrate(Site):
     def __init__(self, world: World, _cleanup: contextlib.ExitStack) -> None:
         self._world, self._admin, self._install = world, world.admin, self._set_up(world)
         self._converge = Order("substrate_converge", "site.yml", self._install.old)
-        timeout = {"agentinfra_timeout": self._install.old["agentinfra_timeout"]}
-        self._teardown = Order("substrate_teardown", "teardown.yml", {**timeout, "agentinfra_teardown": ["substrate"]})
+        self._status = Order("substrate_status_info", "status.yml", self._install.old)
+        self._teardown = Order("substrate_teardown", "teardown.yml", self._install.old)
+        self._teardown = self._teardown.given(agentinfra_teardown=["substrate"])
         # The converge that leads from what the last verb left to a plain install, if there is one.
         self._way_back: Order | None = None
 
@@ -81,8 +82,9 @@ class Substrate(Site):
         return Case(order, verify, other=self._converge)
 
     def status(self) -> Case:
+        """Without the asset check, which would record anew each time that the node is down."""
         self._start_from(self._converge)
-        order = Order("substrate_status_info", "status.yml", self._converge.variables)
+        order = self._status.given(agentinfra_skip_checks=[*SITE["agentinfra_skip_checks"], "substrate_sandbox"])
         other = self._converge.given(substrate_telemetry_endpoint="http://collector:4317")
         return Case(order, self._verify_installed, other, only_reads=True)
 

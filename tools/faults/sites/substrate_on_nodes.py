@@ -25,16 +25,15 @@ class SubstrateOnNodes(Substrate):
         world.cluster.load_images(doubles.archive)
         install = Install(world.cluster, doubles, agentinfra_timeout=300)
         self._upgrade = Order("substrate_move", "substrate_upgrade.yml", install.new, {"direction": "upgrade"})
-        only_timeout = {"agentinfra_timeout": 300}
-        self._rollback = Order("substrate_move", "substrate_rollback.yml", only_timeout, {"direction": "rollback"})
+        self._rollback = Order("substrate_move", "substrate_rollback.yml", install.new, {"direction": "rollback"})
         self._busy_node, self._is_fenced = "", False
         return install
 
     def status(self) -> Case:
         """With the asset check, whose pods and result are all that it may write."""
-        case = super().status()
-        order = case.order.given(substrate_verify_assets=True)
-        return Case(order, case.verify, other=self._converge, again=lambda: order, idle=case.order)
+        self._start_from(self._converge)
+        order = self._status.given(substrate_verify_assets=True)
+        return Case(order, self._verify_installed, other=self._converge, again=lambda: order, idle=self._status)
 
     def upgrade(self) -> Case:
         self._start_from(self._converge)
