@@ -1,5 +1,6 @@
 """What a forked run does: it calls the verb's modules as the roles do, and prints all that Ansible could show."""
 
+import functools
 import json
 import threading
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.channel import grpc
 
 from tests.harness import operations
-from tests.harness.jr2.instance import Instance
+from tests.harness.jr2 import instance as jr2
 from tests.harness.proxy import DROP_AFTER
 
 from .case import Order
@@ -43,9 +44,12 @@ def carry_out(parent: Connection, order: Order, kubeconfig: str) -> None:
 
 def _call(order: Order, cluster: SimpleNamespace) -> dict[str, Any]:
     if order.module in ("jr2_converge", "jr2_teardown"):
-        instance = Instance(cluster, SimpleNamespace(namespace=""))
+        instance = jr2.Instance(cluster, SimpleNamespace(namespace=""))
         instance.variables = order.variables
-        return instance.converge() if order.module == "jr2_converge" else instance.teardown()
+        if order.module == "jr2_teardown":
+            return instance.teardown(*order.variables["agentinfra_teardown"])
+        jr2.call = functools.partial(operations.call, may_finish=True)
+        return instance.converge()
     variables = {"variables": order.variables} if order.playbook else {}
     return operations.call(order.module, cluster, **variables, **order.options)
 

@@ -16,9 +16,11 @@ _NEW_MODEL_KEY = "canary-newer-key"
 _TOKENS = ("JR2_INSTANCE_TOKEN", "JR2_PUBLISH_TOKEN", "JR2_SIGNING_KEY", "JR2_INSTANCE_HARNESS_TOKEN")
 _AUTHORITY = "ca.key"
 _EFFECTOR, _CLAIM = "Deployment/jr2-instance-effector", f"PersistentVolumeClaim/{CONVERSATIONS}"
+_HARNESS = "StatefulSet/jr2-instance-harness"
 _KEPT = {"Secret/jr2-instance", "Secret/jr2-held-ca", "PersistentVolumeClaim/jr2-state", _CLAIM}
 _OPERATOR_KINDS = ("Namespace", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "PriorityClass")
-CHANGED = {"jr2_secrets": with_secret("ANTHROPIC_API_KEY", _NEW_MODEL_KEY), "jr2_effects": []}
+_WITH_NEW_KEY = {"jr2_secrets": with_secret("ANTHROPIC_API_KEY", _NEW_MODEL_KEY)}
+CHANGED = {**_WITH_NEW_KEY, "jr2_effects": []}
 
 
 class Jr2(Site):
@@ -50,10 +52,20 @@ class Jr2(Site):
 
         def verify() -> None:
             assert _EFFECTOR not in self._standing(), "the Effector was not pruned"
-            values = [text for body in self._admin.find(["Secret"], self._name) for text in secret_data(body).values()]
-            assert _NEW_MODEL_KEY in values and MODEL_KEY not in values, "the model's key was not replaced"
+            self._verify_new_model_key()
 
         return Case(self._converge.given(**CHANGED), verify, other=self._converge)
+
+    def new_model_key(self) -> Case:
+        """It only updates objects, so one step does the whole run from one plan."""
+        self._install()
+        before = self._templates()[_HARNESS]
+
+        def verify() -> None:
+            self._verify_new_model_key()
+            assert self._templates()[_HARNESS] != before, "the Instance Harness still runs with the old key"
+
+        return Case(self._converge.given(**_WITH_NEW_KEY), verify, other=self._converge.given(jr2_effects=[]))
 
     def rotation(self) -> Case:
         self._install()
@@ -150,6 +162,10 @@ class Jr2(Site):
     def _verify_installed(self) -> None:
         missing = {*recorded(self._inventory()), "Deployment/jr2-orchestrator"} - self._standing() - {_CLAIM}
         assert not missing, f"these are missing: {missing}"
+
+    def _verify_new_model_key(self) -> None:
+        values = [text for body in self._admin.find(["Secret"], self._name) for text in secret_data(body).values()]
+        assert _NEW_MODEL_KEY in values and MODEL_KEY not in values, "the model's key was not replaced"
 
     def _verify_complete(self) -> None:
         self._verify_installed()
