@@ -1,6 +1,8 @@
 """Faults behind objects that look fine. Each test mends what it broke."""
 
+import itertools
 import shutil
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,7 +11,10 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._substrate.live im
 from tests.harness.cluster.processes import wait_for
 from tests.harness.doubles.substrate import ARCHIVE, RUNSC, SINGLE_FILE_CONFIG
 from tests.harness.operations import failure, outcomes, succeeded
+from tests.harness.proxy import DROP_AFTER
 from tests.harness.substrate.install import LABEL, POOL
+
+ASSET_PODS = ("pods", "--selector=agentinfra.kube/asset-check")
 
 
 def test_the_database_is_down_behind_ready_pods(site):
@@ -75,7 +80,27 @@ def test_corrupt_assets_are_found_on_request_and_stay_failed_until_mended(site, 
     single.unlink()
     shutil.rmtree(unpacked)
     succeeded(site.converge())
-    wait_for("the pods to go", lambda: not site.kube.names("pods", "--selector=agentinfra.kube/asset-check"))
+    wait_for("the pods to go", lambda: not site.kube.names(*ASSET_PODS))
+
+
+def test_an_asset_check_removes_the_pods_of_earlier_ones_and_one_that_lives_takes_its_result(site, proxy):
+    def check(**options):
+        return site.call("status_info", {"substrate_verify_assets": True}, components=["sandbox"], **options)
+
+    creates, later, mutex = itertools.count(), [], threading.Lock()
+
+    def overtake(request):
+        if "/log" in request.path:
+            with mutex:
+                if not later:
+                    later.append(check()["ready"])
+                    wait_for("the pods to go", lambda: not site.kube.names(*ASSET_PODS), timeout=15)
+                    later.append("gone")
+        return DROP_AFTER if request.method == "POST" and "/pods" in request.path and not next(creates) else None
+
+    proxy.fault = overtake
+    assert succeeded(check(kubeconfig=str(proxy.kubeconfig)))["ready"]
+    assert later == [True, "gone"]
 
 
 def test_an_asset_that_never_finishes_downloading_and_one_that_is_missing(site):

@@ -1,7 +1,7 @@
 """Looks at each node's asset cache with a short-lived pod, and remembers what it saw.
 
-It writes without the lock, since status.yml runs it too and must not wait for a converge. It touches only its own pods
-and its own record.
+It writes without the lock, since status.yml runs it too and must not wait for a converge. It touches only its record
+and the pods of such checks.
 """
 
 from __future__ import annotations
@@ -19,12 +19,12 @@ from ..._core.task import Task
 from ..._kube.client.cluster import Cluster, concurrently
 from ..._kube.client.http import ApiError, Conflict
 from ..._kube.client.mutations import Mutations
-from ..._kube.objects import DOMAIN, Object, Ref, dig, skeleton
+from ..._kube.objects import DOMAIN, Object, Ref, dig, is_terminating, skeleton
 from ..._readiness.nodes import is_up
 from ..._readiness.pods import delay, pod_verdict
 from ..._readiness.verdict import Observed, epoch
 from ..live.nodes import name_of
-from ..live.workloads import has_ended, pod_spec
+from ..live.workloads import has_ended, node_of, pod_spec
 from ..names import NAMESPACE
 from ..stored import asset_results
 from ..stored.release import Release
@@ -78,11 +78,15 @@ class AssetCheck:
             return
         self._task.progress(f"Checking the sandbox assets on {len(due)} nodes")
         try:
-            concurrently(self._send.delete, left_pods(self._cluster, older_than=2 * _POD_SECONDS))
+            earlier, now = left_pods(self._cluster), self._cluster.client.now()
+            concurrently(self._send.delete, [pod for pod in earlier if now - _created(pod) > 2 * _POD_SECONDS])
             for start in range(0, len(due), _PODS_AT_ONCE):
                 self._look(due[start : start + _PODS_AT_ONCE], configs, max(0, round(until - time.monotonic())))
             self.first = first_sights(self.sightings, self.first)
             self._save()
+            # Their run was killed, or else it takes the result that is now on record.
+            seen = set(map(name_of, due))
+            concurrently(self._send.delete, [pod for pod in earlier if node_of(pod) in seen])
         except ApiError as error:
             if error.status not in (400, 403, 422):
                 raise
@@ -94,7 +98,7 @@ class AssetCheck:
 
         def start(node: Object) -> None:
             if is_up(node):
-                pods[name_of(node)] = self._send.create(self._pod(node, _entries(node, configs), run, patience))
+                pods[name_of(node)] = self._start(self._pod(node, _entries(node, configs), run, patience))
             else:
                 self.sightings[name_of(node)] = self._sighting(node, configs, "", "it is NotReady")
 
@@ -103,12 +107,13 @@ class AssetCheck:
             done = dig(pod, "status", "phase") == "Succeeded"
             output = self._cluster.log(pod, "check", lines=10_000) if has_ended(pod) else ""
             trouble = "" if done and output.endswith("end\n") else f"{self._fault(pod) or delay(pod)} {output[-300:]}"
-            self.sightings[name_of(node)] = self._sighting(node, configs, output, trouble.strip())
+            theirs = self._seen_instead(pod, _fingerprint(node, configs)) if trouble else None
+            self.sightings[name_of(node)] = theirs or self._sighting(node, configs, output, trouble.strip())
 
         def running() -> str:
             found = self._cluster.find("v1", "Pod", NAMESPACE, labels=f"{POD_LABEL}={run}")
             pods.update((pod["spec"]["nodeName"], pod) for pod in found)
-            return "" if all(has_ended(pod) or self._fault(pod) for pod in pods.values()) else "the checks"
+            return "" if all(has_ended(pod) or self._fault(pod) for pod in found) else "the checks"
 
         try:
             concurrently(start, nodes)
@@ -117,6 +122,23 @@ class AssetCheck:
         finally:
             with contextlib.suppress(Failure):
                 concurrently(self._send.delete, pods.values())
+
+    def _start(self, pod: Object) -> Object:
+        try:
+            return self._send.create(pod)
+        except Conflict:  # The name is this run's own, so the reply to an earlier attempt was lost.
+            if made := self._cluster.get(Ref.of(pod)):
+                return made
+            raise
+
+    def _seen_instead(self, pod: Object, fingerprint: str) -> Sighting | None:
+        """The result of a later check, if that has removed this pod."""
+        live = self._cluster.get(Ref.of(pod))
+        if live and not is_terminating(live):
+            return None
+        _, stored = asset_results.from_data(dig(self._cluster.get(asset_results.RESULTS), "data") or {})
+        theirs = stored.get(node_of(pod))
+        return theirs if theirs and theirs.fingerprint == fingerprint and epoch(theirs.date) >= _created(pod) else None
 
     def _fault(self, pod: Object) -> str:
         verdict = pod_verdict(Observed(pod, now=self._cluster.client.now()))
@@ -175,11 +197,13 @@ def state_root(release: Release) -> str:
     raise Failure("atelet mounts no host folder whose name starts with `ate`, so its asset cache cannot be found.")
 
 
-def left_pods(cluster: Cluster, older_than: float = -60) -> list[Object]:
-    """Those that a killed run left behind."""
-    pods = cluster.find("v1", "Pod", NAMESPACE, labels=POD_LABEL, brief=True)
-    now = cluster.client.now()
-    return [pod for pod in pods if now - epoch(pod["metadata"]["creationTimestamp"]) > older_than]
+def left_pods(cluster: Cluster) -> list[Object]:
+    """Those of other runs, which may have been killed."""
+    return cluster.find("v1", "Pod", NAMESPACE, labels=POD_LABEL)
+
+
+def _created(pod: Object) -> float:
+    return epoch(pod["metadata"]["creationTimestamp"])
 
 
 def _entries(node: Object, configs: list[Object]) -> list[str]:
