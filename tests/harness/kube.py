@@ -51,6 +51,12 @@ def manifest(kind, name, api_version="v1", labels=None, **fields):
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
+def lapsed_lease(name):
+    """As a run leaves it that is killed before it unlocks."""
+    spec = {"holderIdentity": "a-dead-run", "leaseDurationSeconds": 20, "renewTime": "2020-01-01T00:00:00.000000Z"}
+    return manifest("Lease", name, "coordination.k8s.io/v1", spec=spec)
+
+
 def workload(kind, name, container=None, pod=None, **spec):
     """A Deployment, StatefulSet or DaemonSet of one idle container."""
     main = {"name": "main", "image": "localhost/busybox:1", "command": ["sleep", "3600"], **(container or {})}

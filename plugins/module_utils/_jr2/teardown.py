@@ -70,6 +70,7 @@ def teardown(task: Task) -> None:
                     lambda plan: held.writer.remove(plan.removals, await_seconds=removal_seconds(options)),
                     is_part=True,
                 )
+                held.clear_lock()
     kept = [
         Kept(str(Ref(entry["api_version"], entry["kind"], entry["name"], entry["namespace"])), entry["reason"], entry)
         for entry in task.result["objects"]
@@ -106,6 +107,8 @@ class _InstanceRemoval:
 
     def run(self) -> None:
         plan = self._reconciler.reconcile(self._plan, self._remove)
+        if plan.seen.namespace and not (plan.seen.inventory.live or is_terminating(plan.seen.namespace)):
+            self._reconciler.clear_lock()
         # The Lease goes with the namespace. By then nobody can take it, or write there.
         self._reconciler.unlock()
         going = [change for change in plan.namespace if change.writes and change.live]

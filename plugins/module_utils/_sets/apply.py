@@ -102,6 +102,8 @@ class _ObjectSet:
             plan = self._outlast_own_webhooks(plan)
             self._wait(plan, rules)
             self._prune(plan)
+        if not self.wanted:
+            self._reconciler.clear_lock()
         self._task.result["msg"] = self._reconciler.report.summary()
 
     def _marked(self, body: Object) -> Wanted:

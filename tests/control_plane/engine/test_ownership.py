@@ -3,7 +3,7 @@
 import json
 
 from tests.harness.engine.samples import claim, config_map, job, main_container, secret
-from tests.harness.kube import manifest, workload
+from tests.harness.kube import lapsed_lease, manifest, workload
 from tests.harness.operations import failure, outcomes, succeeded
 
 INVENTORY = "agentinfra.set.web"
@@ -70,6 +70,12 @@ def test_absent_removes_the_set_and_its_record_but_not_its_namespace(apply, kube
     assert kube.names("configmap,secret,lease") == {"kube-root-ca.crt"}
     with no_writes():
         assert not succeeded(apply(state="absent"))["changed"]
+
+    kube.create(lapsed_lease("agentinfra.set.web"))
+    with no_writes():
+        succeeded(apply(state="absent", check_mode=True))
+    assert not succeeded(apply(state="absent"))["changed"]
+    assert kube.names("lease") == set()
 
 
 def test_a_job_is_replaced_but_never_by_an_invalid_one(apply, kube, no_writes):

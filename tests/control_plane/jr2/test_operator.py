@@ -7,7 +7,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._kube.waiting impo
 from tests.harness.cluster.processes import wait_for
 from tests.harness.doubles import KIT
 from tests.harness.jr2.instance import NO_PARTS, Instance, changes
-from tests.harness.kube import Kube
+from tests.harness.kube import Kube, lapsed_lease
 from tests.harness.operations import failure, outcomes, succeeded
 
 OPERATOR = "jr2-controller-manager"
@@ -54,6 +54,11 @@ def test_the_users_own_jr2_system_outlives_the_operator(empty_cluster, instance)
     succeeded(instance.converge(**NO_PARTS))
     assert outcomes(instance.teardown("jr2", "operator"))["Namespace/jr2-system"] == "kept"
     assert system.names("deployment") == set()
+
+    default = Kube(empty_cluster, "default")
+    default.create(lapsed_lease("agentinfra.jr2-operator"))
+    succeeded(instance.teardown("operator"))
+    assert default.names("lease") == set()
 
 
 def test_nothing_shared_is_made_when_the_user_has_their_own(empty_cluster, instance):

@@ -2,7 +2,7 @@
 
 from tests.harness.cluster.processes import wait_for
 from tests.harness.jr2.instance import CONVERSATIONS, EVERYTHING, NO_PARTS, changes
-from tests.harness.kube import manifest
+from tests.harness.kube import lapsed_lease, manifest
 from tests.harness.operations import failure, outcomes, succeeded
 
 BUILT_IN = {"default", "kube-root-ca.crt"}
@@ -76,6 +76,9 @@ def test_a_purge_spares_the_users_namespace_and_whatever_is_not_ours(instance, k
     assert "imagePullSecrets" not in kube.get("serviceaccount", "default")
     with no_writes():
         assert not succeeded(instance.teardown(agentinfra_purge=True))["changed"]
+    kube.create(lapsed_lease("agentinfra.jr2"))
+    succeeded(instance.teardown(agentinfra_purge=True))
+    assert kube.names("lease") == set()
 
 
 def test_another_instances_namespace_is_refused(instance, kube, no_writes):

@@ -18,7 +18,7 @@ SAMPLE = [
     ("apply absent", Trouble.HEIR, 3, {}, "killed and done"),
     ("jr2 rotation", Trouble.OVERTAKE, 0, {}, "done and done"),
     ("jr2 teardown", Trouble.DETOUR, 6, {}, "killed and done"),
-    ("registration change", Trouble.KILL, 3, {}, "killed; struck at POST /ax."),
+    ("registration change", Trouble.KILL, 3, {}, "killed; struck at POST /ax.v1alpha1."),
     ("registration teardown", Trouble.OVERTAKE, 2, {"rival_differs": True}, "done and done"),
     ("substrate key renewal", Trouble.KILL, 2, {}, "killed"),
 ]

@@ -14,7 +14,7 @@ from ..._core.poll import poll
 from ..._core.task import Task
 from ..._readiness.verdict import epoch
 from ..client.cluster import Cluster
-from ..client.http import Conflict, NotFound
+from ..client.http import Conflict, Forbidden, NotFound
 from ..client.mutations import Mutations
 from ..objects import Object, Ref, dig, skeleton
 
@@ -44,6 +44,12 @@ class Lock:
     @property
     def held(self) -> bool:
         return self._renewer is not None
+
+    def exists(self) -> bool:
+        try:
+            return self._cluster.get(self._ref) is not None
+        except Forbidden:  # Whoever may not read it could not remove it either.
+            return False
 
     def acquire(self, seconds: int | None) -> None:
         seconds, other = seconds or WAIT_SECONDS, ""

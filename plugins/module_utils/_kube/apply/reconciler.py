@@ -210,6 +210,11 @@ class Reconciler:
         if self._review:
             self._review.disregard(name)
 
+    def clear_lock(self) -> None:
+        """For a removal that finds its work done. A run that was killed at its very end has left its Lease."""
+        if not (self.task.check_mode or self._lock.held) and self._lock.exists():
+            self._lock.acquire(self.timeout)
+
     def hand_on(self) -> None:
         """Leave the lock, if it is held, for the run's next task."""
         self._sign()
