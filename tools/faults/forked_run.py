@@ -1,6 +1,5 @@
 """What a forked run does: it calls the verb's modules as the roles do, and prints all that Ansible could show."""
 
-import functools
 import json
 import threading
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from typing import Any
 from ansible_collections.agentinfra.kube.plugins.module_utils._upstream.channel import grpc
 
 from tests.harness import operations
-from tests.harness.jr2 import instance as jr2
+from tests.harness.jr2.instance import Instance
 from tests.harness.proxy import DROP_AFTER
 
 from .case import Order
@@ -44,11 +43,10 @@ def carry_out(parent: Connection, order: Order, kubeconfig: str) -> None:
 
 def _call(order: Order, cluster: SimpleNamespace) -> dict[str, Any]:
     if order.module in ("jr2_converge", "jr2_teardown"):
-        instance = jr2.Instance(cluster, SimpleNamespace(namespace=""))
+        instance = Instance(cluster, SimpleNamespace(namespace=""))
         instance.variables = order.variables
         if order.module == "jr2_teardown":
             return instance.teardown(*order.variables["agentinfra_teardown"])
-        jr2.call = functools.partial(operations.call, may_finish=True)
         return instance.converge()
     variables = {"variables": order.variables} if order.playbook else {}
     return operations.call(order.module, cluster, **variables, **order.options)
