@@ -58,7 +58,7 @@ def teardown(task: Task) -> None:
         report, review = Report(task), options.review(task, cluster, f"the teardown of {' and '.join(owners)}")
         reconciler = partial(options.reconciler, task, cluster, report=report, review=review)
         # Whatever stops that must do so before the Instance goes.
-        afterwards = Plan() if shared is None else _plan_shared(task, cluster, shared, instance)
+        afterwards = Plan() if shared is None else _plan_shared(task, cluster, shared, instance, options.wait)
         _require_rights(cluster, afterwards)
         if instance:
             with reconciler(home_of(instance), key_secrets(instance)) as held:
@@ -66,7 +66,7 @@ def teardown(task: Task) -> None:
         if shared is not None:
             with reconciler(_SHARED_HOME, {}) as held:
                 held.reconcile(
-                    lambda: _plan_shared(task, cluster, shared, instance),
+                    lambda: _plan_shared(task, cluster, shared, instance, options.wait),
                     lambda plan: held.writer.remove(plan.removals, await_seconds=removal_seconds(options)),
                     is_part=True,
                 )
@@ -209,7 +209,7 @@ class _InstanceRemoval:
         self._task.result["changed"] = True
 
 
-def _plan_shared(task: Task, cluster: Cluster, manifest: list[Object], leaving: Instance | None) -> Plan:
+def _plan_shared(task: Task, cluster: Cluster, manifest: list[Object], leaving: Instance | None, waits: bool) -> Plan:
     users = [name for name in _instances(cluster) if not (leaving and name == leaving.namespace)]
     if users:
         task.warn(f"The operator stays, because there are Instances in these namespaces: {', '.join(users)}.")
@@ -219,6 +219,8 @@ def _plan_shared(task: Task, cluster: Cluster, manifest: list[Object], leaving: 
             removals.append(Change(ref, "kept", "operator", live, reason="other Instances use it"))
         elif live and ref.is_a("Namespace") and CREATED_BY not in annotations_of(live):
             removals.append(Change(ref, "kept", "operator", live, reason="this collection did not make it"))
+        elif live and is_terminating(live) and not waits:
+            removals.append(Change(ref, "unchanged", "operator", live, reason="it is already being deleted"))
         elif live:
             removals.append(Change(ref, "deleted", "operator", live))
     return Plan(removals=removals, losses=list(losses.of_operator(removals)))

@@ -47,6 +47,8 @@ def test_its_life_among_two_instances(empty_cluster, instance, no_writes):
     assert {last[name] for name in shared} == {"deleted"}
     assert system.get("priorityclass", "jr2-control") is None
     assert last["Namespace/jr2-system"] == "deleted"
+    with no_writes():  # The namespace takes some seconds to go.
+        assert not succeeded(second.teardown("operator"))["changed"]
 
 
 def test_the_users_own_jr2_system_outlives_the_operator(empty_cluster, instance):
