@@ -41,6 +41,8 @@ class Case:
     again: Callable[[], Order] | None = None
     # The run that must write nothing at the end, if that is not `order`.
     idle: Order | None = None
+    # With waits off, the verb leaves steps to a run that comes so many seconds later.
+    resumes_after: int = 0
     only_reads: bool = False
     # The keys that must change, exactly once.
     replaces: Collection[str] = ()

@@ -22,7 +22,7 @@ def serve(orders: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(orders, 1, 2)[1]:
         if os.fork() == 0:
-            orders.close()
+            os.dup2(os.open(os.devnull, os.O_RDONLY), orders.fileno())  # It is the standard input.
             _be_a_run(*descriptors)
         for descriptor in descriptors:
             os.close(descriptor)

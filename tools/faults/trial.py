@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -65,7 +66,11 @@ class _Trial:
         self._judge(first.saboteur, endings)
 
         writes = [write for write in self._run_cleanly(case.next_order()) if "/leases" not in write]
-        was_done = any(ended.succeeded for ended in endings) and not (self._other_has_run or case.again)
+        if case.resumes_after:
+            time.sleep(case.resumes_after)
+            self._run_cleanly(case.order)
+        has_more_work = self._other_has_run or case.again or case.resumes_after
+        was_done = any(ended.succeeded for ended in endings) and not has_more_work
         assert not (was_done and writes), f"a run succeeded, and left this to the next: {writes}"
         assert not (case.only_reads and first.saboteur.writes), f"it wrote: {first.saboteur.writes}"
         self._witness.check(settled=True)

@@ -22,6 +22,8 @@ _NEW_STORAGE_KEY, _PASSWORD = "canary-newer-storage-key", "canary-password"
 _EXTERNAL = {"url": f"postgresql://app:{_PASSWORD}@db.example.org/ate"}
 _ROWS = json.dumps([{"kind": "ActorTemplate", "atespace": "billing", "name": "bot", "owner": "a", "proto": "p"}])
 _NAMESPACES = ("ate-system", "podcertificate-controller-system", "workers")
+# A renewal gives the kubelets 3 s to hear of a root, by a clock that is good to a second.
+_KUBELETS_SECONDS = 5
 _MARK = "agentinfra.kube/substrate"
 _CLUSTER_WIDE = (
     "ValidatingAdmissionPolicyBinding",
@@ -109,7 +111,8 @@ class Substrate(Site):
                 assert set(before[name]) <= set(keys), f"{name} lost its old key"
                 assert len(keys) == 1 + (name in CA_POOLS), f"{name} has {len(keys)} keys"
 
-        return Case(self._converge.given(substrate_key_rotation="1"), verify, self._converge, replaces=CA_POOLS)
+        order = self._converge.given(substrate_key_rotation="1")
+        return Case(order, verify, self._converge, resumes_after=_KUBELETS_SECONDS, replaces=CA_POOLS)
 
     def backup(self) -> Case:
         backups = self._with_an_external_database()

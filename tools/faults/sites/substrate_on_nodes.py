@@ -80,7 +80,7 @@ class SubstrateOnNodes(Substrate):
 
     def key_renewal(self) -> Case:
         """Up to where it waits for the workers, which only their owner may restart."""
-        return replace(super().key_renewal(), other=None)
+        return replace(super().key_renewal(), other=None, resumes_after=0)
 
     def holdings(self) -> dict[str, str]:
         return super().holdings() | self._actors()
