@@ -17,6 +17,7 @@ _TOKENS = ("JR2_INSTANCE_TOKEN", "JR2_PUBLISH_TOKEN", "JR2_SIGNING_KEY", "JR2_IN
 _AUTHORITY = "ca.key"
 _EFFECTOR, _CLAIM = "Deployment/jr2-instance-effector", f"PersistentVolumeClaim/{CONVERSATIONS}"
 _HARNESS = "StatefulSet/jr2-instance-harness"
+_OF_A_PREFLIGHT = {"jr2.dev/instance", "jr2.dev/provider-preflight"}
 _KEPT = {"Secret/jr2-instance", "Secret/jr2-held-ca", "PersistentVolumeClaim/jr2-state", _CLAIM}
 _OPERATOR_KINDS = ("Namespace", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "PriorityClass")
 _WITH_NEW_KEY = {"jr2_secrets": with_secret("ANTHROPIC_API_KEY", _NEW_MODEL_KEY)}
@@ -129,6 +130,8 @@ class Jr2(Site):
         if not is_there(self._admin.get("Namespace", self._name)):
             return set()
         objects, inventory = self._admin.find(NAMESPACED, self._name), self._inventory()
+        # A converge finds a killed preflight's objects by these labels, and sweeps them once they have expired.
+        objects = [body for body in objects if not body["metadata"].get("labels", {}).keys() >= _OF_A_PREFLIGHT]
         found = unrecorded(objects, inventory) - {_CLAIM}  # Its StatefulSet makes it.
         if settled:
             return found | abandoned(self._admin.find(["Lease"], self._name), inventory)
