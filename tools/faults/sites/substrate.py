@@ -87,7 +87,7 @@ class Substrate(Site):
         """Without the asset check, which would record anew each time that the node is down."""
         self._start_from(self._converge)
         order = self._status.given(agentinfra_skip_checks=[*SITE["agentinfra_skip_checks"], "substrate_sandbox"])
-        other = self._converge.given(substrate_telemetry_endpoint="http://collector:4317")
+        other = self._converge.given(substrate_worker_pools=[{**POOL, "replicas": 3}])
         return Case(order, self._verify_installed, other, only_reads=True)
 
     def teardown(self) -> Case:
