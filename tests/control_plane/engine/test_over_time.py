@@ -4,6 +4,8 @@ import json
 import shlex
 
 import pytest
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.cluster import connect
 
 from tests.harness.cluster.processes import wait_for
 from tests.harness.engine.samples import claim, config_map, definition, service, widget
@@ -36,6 +38,27 @@ def test_a_version_that_is_only_planned_or_is_being_dropped_is_planned_truly(app
         planned = apply(definition(group, ("v2", *BOTH)), widget(group, version="v2"), check_mode=True)
         assert outcomes(planned)["Widget/one"] == "updated"
         assert "will not serve" in failure(apply(definition(group), widget(group, version="v1alpha1")))
+
+
+def test_a_kind_that_another_run_has_just_defined_is_served(apply, proxy, group):
+    objects, rivals = (definition(group), widget(group)), []
+
+    def overtake(request):
+        if request.path.endswith("/configmaps/agentinfra.set.web") and not rivals:
+            rivals.append(apply(*objects))
+
+    proxy.fault = overtake
+    assert not succeeded(apply(*objects, kubeconfig=str(proxy.kubeconfig)))["changed"]
+    assert outcomes(rivals[0])["Widget/one"] == "created"
+
+
+def test_a_kind_that_another_run_has_just_removed_has_no_objects(apply, cluster, kube, group):
+    succeeded(apply(definition(group), widget(group)))
+    with connect(Task({}, False, False), {"kubeconfig": str(cluster.kubeconfig)}) as reader:
+        assert len(reader.find(f"{group}/v1", "Widget")) == 1
+        kube("delete", "crd", f"widgets.{group}")
+        wait_for("its path to go", lambda: cluster.kubectl("get", "--raw", f"/apis/{group}/v1", check=False).returncode)
+        assert reader.find(f"{group}/v1", "Widget") == []
 
 
 def test_an_object_is_pruned_by_the_run_that_drops_its_version(apply, kube, group):

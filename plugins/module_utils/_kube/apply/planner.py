@@ -48,6 +48,10 @@ def plan_objects(
     definitions = [item for item in wanted if item.ref.is_a("CustomResourceDefinition")]
     changes = {change.ref: change for change in concurrently(plan, definitions)}
     planner.changing_kinds = {defined_kind(item.body): item.body for item in definitions if changes[item.ref].writes}
+    standing = (item.body for item in definitions if not changes[item.ref].writes)
+    defined = {(version, defined_kind(body)[1]) for body in standing for version in served_versions(body)}
+    for api_version, kind in defined & {(item.ref.api_version, item.ref.kind) for item in wanted}:
+        cluster.expect_kind(api_version, kind)
     changes.update((change.ref, change) for change in concurrently(plan, (i for i in wanted if i.ref not in changes)))
     return [changes[item.ref] for item in wanted]
 

@@ -72,6 +72,11 @@ class Cluster:
         with self._discovering.setdefault(api_version, threading.Lock()):
             self._served.pop(api_version, None)
 
+    def expect_kind(self, api_version: str, kind: str) -> None:
+        """For a kind whose definition exists. Another run can have made that since discovery was read."""
+        if self.resource(api_version, kind) is None:
+            self._await_discovery(Ref(api_version, kind, ""), served=True)
+
     def version(self) -> Object:
         return self.call("GET", "/version")
 
@@ -89,12 +94,7 @@ class Cluster:
         except NotFound:
             return None
         except ApiError as error:
-            # A custom kind's path goes with its definition, a moment before discovery shows that.
-            if (
-                error.status != 404
-                or not ref.is_custom
-                or poll(lambda: self._still_served(ref), _DISCOVERY_LAG_SECONDS)
-            ):
+            if not self._kind_has_gone(ref, error):
                 raise
             return None
 
@@ -140,7 +140,12 @@ class Cluster:
             return [], ""
         asked = {"labelSelector": labels, "fieldSelector": fields, "limit": limit, "continue": after}
         query = {key: value for key, value in asked.items() if value}
-        listing = self.call("GET", self.path(kind), query, accept=_METADATA_ONLY if brief else "*/*")
+        try:
+            listing = self.call("GET", self.path(kind), query, accept=_METADATA_ONLY if brief else "*/*")
+        except ApiError as error:
+            if not self._kind_has_gone(kind, error):
+                raise
+            return [], ""
         bodies = [{**item, "apiVersion": kind.api_version, "kind": kind.kind} for item in listing.get("items") or []]
         return bodies, dig(listing, "metadata", "continue") or ""
 
@@ -239,9 +244,16 @@ class Cluster:
             self.require_api_server()
         return found
 
-    def _still_served(self, ref: Ref) -> str:
-        self.rediscover(ref.api_version)
-        return ref.kind if self.resource(ref.api_version, ref.kind) else ""
+    def _kind_has_gone(self, ref: Ref, error: ApiError) -> bool:
+        """A custom kind's path goes with its definition, a moment before discovery shows that."""
+        return error.status == 404 and ref.is_custom and self._await_discovery(ref, served=False)
+
+    def _await_discovery(self, ref: Ref, *, served: bool) -> bool:
+        def lagging() -> str:
+            self.rediscover(ref.api_version)
+            return "" if bool(self.resource(ref.api_version, ref.kind)) == served else ref.kind
+
+        return not poll(lagging, _DISCOVERY_LAG_SECONDS)
 
 
 @contextlib.contextmanager
