@@ -19,8 +19,9 @@ from .._kube.apply.prune import plan_removal
 from .._kube.apply.reconciler import Home, Plan, Reconciler
 from .._kube.apply.report import Report
 from .._kube.client.cluster import Cluster
+from .._kube.client.http import Forbidden, NotFound
 from .._kube.evidence import naming_stuck_pods
-from .._kube.objects import Object, Ref, annotations_of, is_terminating, labels_of, skeleton
+from .._kube.objects import Object, Ref, annotations_of, is_terminating, labels_of, namespace_ref, skeleton
 from .._kube.rights import Right, missing_rights, rights_to_write
 from .._kube.run_options import RunOptions
 from .converge import home_of
@@ -106,7 +107,7 @@ class _InstanceRemoval:
         self._task, self._instance, self._options, self._force = reconciler.task, instance, options, force
 
     def run(self) -> None:
-        plan = self._reconciler.reconcile(self._plan, self._remove)
+        plan = self._reconcile()
         if plan.seen.namespace and not (plan.seen.inventory.live or is_terminating(plan.seen.namespace)):
             self._reconciler.clear_lock()
         # The Lease goes with the namespace. By then nobody can take it, or write there.
@@ -121,6 +122,22 @@ class _InstanceRemoval:
             with naming_stuck_pods(self._cluster, skeleton(ref)):
                 if poll(pending, seconds, self._task.progress, self._task.require_playbook):
                     raise TimedOut(f"Gave up after {seconds} s of waiting for {ref} to go. It is safe to run again.")
+
+    def _reconcile(self) -> _RemovalPlan:
+        try:
+            return self._reconciler.reconcile(self._plan, self._remove)
+        except (Forbidden, NotFound):
+            # No Lease can be made in a namespace that another run has purged meanwhile.
+            if not self._namespace_is_going():
+                raise
+            return self._reconciler.reconcile(self._plan, self._remove)
+
+    def _namespace_is_going(self) -> bool:
+        try:
+            live = self._cluster.get(namespace_ref(self._instance.namespace))
+        except Forbidden:
+            return False
+        return live is None or is_terminating(live)
 
     def _plan(self) -> _RemovalPlan:
         seen = observe(self._cluster, self._instance, [local_ref(self._instance, "ServiceAccount", "default")])

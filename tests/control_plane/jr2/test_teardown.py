@@ -1,7 +1,7 @@
 """What a teardown removes and keeps."""
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.jr2.instance import CONVERSATIONS, EVERYTHING, NO_PARTS, changes
+from tests.harness.jr2.instance import CONVERSATIONS, EVERYTHING, NO_PARTS, Instance, changes
 from tests.harness.kube import lapsed_lease, manifest
 from tests.harness.operations import failure, outcomes, succeeded
 
@@ -79,6 +79,19 @@ def test_a_purge_spares_the_users_namespace_and_whatever_is_not_ours(instance, k
     kube.create(lapsed_lease("agentinfra.jr2"))
     succeeded(instance.teardown(agentinfra_purge=True))
     assert kube.names("lease") == set()
+
+
+def test_a_purge_that_another_has_overtaken_succeeds(instance, kube, proxy):
+    succeeded(instance.converge(**NO_PARTS))
+    slower, faster = Instance(proxy, kube), []
+
+    def overtake(request):
+        if "/leases" in request.path and not faster:
+            faster.append(instance.teardown(agentinfra_purge=True))
+
+    proxy.fault = overtake
+    assert not succeeded(slower.teardown(agentinfra_purge=True))["changed"]
+    assert outcomes(faster[0])[f"Namespace/{kube.namespace}"] == "deleted"
 
 
 def test_another_instances_namespace_is_refused(instance, kube, no_writes):
