@@ -77,10 +77,10 @@ losses:
   elements: dict
   returned: when there is a loss
   sample:
-    - name: signing-key-3f9a1c07
-      cost: JR2_SIGNING_KEY in Secret support/jr2-instance is missing. A new one cuts off every running Sandbox
-        for good.
-      remedy: To keep the old one, restore the Secret from a backup.
+    - name: jr2-state-3f9a1c07
+      cost: PersistentVolumeClaim support/jr2-state holds every run, Assembly and run-time Chart, and is put back to
+        2026-03-01T02:00:00Z. Whatever is newer is lost.
+      remedy: To keep it, take a backup with backup.yml first.
       consent: agentinfra_accept_loss
 """
 

@@ -69,11 +69,10 @@ losses:
   elements: dict
   returned: when there is a loss
   sample:
-    - name: signing-key-3f9a1c07
-      cost: JR2_SIGNING_KEY in Secret support/jr2-instance is missing. A new one cuts off every running Sandbox
-        for good.
-      remedy: To keep the old one, restore the Secret from a backup.
-      consent: agentinfra_accept_loss
+    - name: sandboxes-3f9a1c07
+      cost: 'These Sandboxes are deleted, with the work that they have not pushed: ws-1.'
+      remedy: ''
+      consent: jr2_force_teardown
   version_added: 0.2.0
 """
 

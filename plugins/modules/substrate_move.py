@@ -118,11 +118,11 @@ losses:
   elements: dict
   returned: when there is a loss
   sample:
-    - name: actor-id-ca-pool-3f9a1c07
-      cost: Secret ate-system/actor-id-ca-pool is gone, so it is made anew. What the old one signed is now
-        untrusted.
-      remedy: ''
-      consent: the deletion of its Secret
+    - name: substrate-providers-3f9a1c07
+      cost: ConfigMap ate-system/ate-api-authentication would lose the login provider staff (https://login.example.com),
+        whose users would be locked out.
+      remedy: To keep it, copy its entry to substrate_jwt_providers.
+      consent: agentinfra_accept_loss
   version_added: 0.2.0
 """
 

@@ -11,7 +11,7 @@ from tests.harness.proxy import Request
 from tools.faults.case import Case, Order
 from tools.faults.catalog import VERBS
 from tools.faults.saboteur import Saboteur
-from tools.faults.schedule import Schedule, Trouble, schedule_of
+from tools.faults.schedule import TWO_AT_ONCE, Schedule, Trouble, schedule_of
 from tools.faults.witness import Witness
 
 KEY, OTHER_KEY = "the-first-private-key", "another-private-key"
@@ -22,6 +22,10 @@ def test_any_400_seeds_in_a_row_give_each_verb_its_share_and_meet_every_trouble(
     assert Counter(each.verb for each in schedules) == {verb: verb.share for verb in VERBS}
     assert {each.trouble for each in schedules} == set(Trouble)
     assert schedules == [schedule_of(seed) for seed in range(123, 523)]
+
+
+def test_every_verb_meets_a_second_run():
+    assert {each.verb for each in map(schedule_of, range(400)) if each.trouble in TWO_AT_ONCE} == set(VERBS)
 
 
 def test_every_playbook_that_reaches_a_cluster_is_played_by_some_verb():

@@ -28,6 +28,7 @@ _WEIGHTS = {
     Trouble.OUTAGE: 6,
     Trouble.STALL: 3,
 }
+TWO_AT_ONCE = (Trouble.HEIR, Trouble.RACE, Trouble.OVERTAKE, Trouble.SLEEP)
 # They need a short timeout, which the pods of real nodes would not meet.
 IMPATIENT = (Trouble.OUTAGE, Trouble.STALL)
 # A playbook is several processes, so no one signal pauses it.
@@ -58,10 +59,22 @@ class Schedule:
         return ", ".join([f"seed {self.seed}: {self.verb.name}", moment, *(text for text in extras if extras[text])])
 
 
+def _draw_trouble(chance: random.Random, verb: Verb) -> Trouble:
+    possible = [each for each in Trouble if not (verb.on_nodes and each in IMPATIENT)]
+    return chance.choices(possible, [_WEIGHTS[each] for each in possible])[0]
+
+
+def _is_last_chance_to_meet(seed: int, verb: Verb) -> bool:
+    """A verb with a small share can go through a whole deck and draw no second run."""
+    seeds = [seed - seed % len(DECK) + place for place, each in enumerate(DECK) if each is verb]
+    return seed == seeds[-1] and not any(_draw_trouble(random.Random(each), verb) in TWO_AT_ONCE for each in seeds)
+
+
 def schedule_of(seed: int) -> Schedule:
     chance, verb = random.Random(seed), DECK[seed % len(DECK)]
-    possible = [each for each in Trouble if not (verb.on_nodes and each in IMPATIENT)]
-    (trouble,) = chance.choices(possible, [_WEIGHTS[each] for each in possible])
+    trouble = _draw_trouble(chance, verb)
+    if _is_last_chance_to_meet(seed, verb):
+        trouble = Trouble.HEIR
     # The reads of the first plan are many, and all leave the same behind.
     writes = chance.randint(1, verb.writes) if verb.writes and chance.random() < 0.9 else 0
     requests = chance.choice((0, 0, 1, chance.randint(2, 12))) if writes else chance.randint(1, verb.reads)

@@ -76,6 +76,7 @@ class _Trial:
         self._witness.check(settled=True)
         writes = self._run_cleanly(case.idle or case.order)
         assert not writes, f"the run after the clean one wrote: {writes}"
+        self._witness.check(settled=True)
         case.verify()
         return _story(first.saboteur, endings)
 

@@ -3,7 +3,7 @@
 import contextlib
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.jr2.instance import CHAT_TOKEN, CONVERSATIONS, MODEL_KEY, NO_PARTS, Instance, with_secret
+from tests.harness.jr2.instance import ALL_PARTS, CHAT_TOKEN, CONVERSATIONS, MODEL_KEY, NO_PARTS, Instance, with_secret
 from tests.harness.kube import Kube, manifest
 
 from ..admin import NAMESPACED, Object, is_there, title
@@ -14,7 +14,7 @@ from .objects import abandoned, identities, recorded, secret_data, unrecorded
 
 _NEW_MODEL_KEY = "canary-newer-key"
 _TOKENS = ("JR2_INSTANCE_TOKEN", "JR2_PUBLISH_TOKEN", "JR2_SIGNING_KEY", "JR2_INSTANCE_HARNESS_TOKEN")
-_AUTHORITY = "ca.key"
+_AUTHORITY, _DEPLOY_SECRET, _DEPLOY_KEY = "ca.key", "deploy", "identity"
 _EFFECTOR, _CLAIM = "Deployment/jr2-instance-effector", f"PersistentVolumeClaim/{CONVERSATIONS}"
 _HARNESS = "StatefulSet/jr2-instance-harness"
 _OF_A_PREFLIGHT = {"jr2.dev/instance", "jr2.dev/provider-preflight"}
@@ -39,14 +39,17 @@ class Jr2(Site):
         self._admin.delete(self._admin.get("Namespace", self._name))
 
     def first_converge(self) -> Case:
-        """On every other seed it must install the operator too."""
+        """It makes a deploy key, and on every other seed it must install the operator too."""
         if self._seed % 2:
             self._world.run(self._teardown("operator"))
         self._await_an_earlier_operators_end()
         if not (self._seed % 2 or self._admin.get("Namespace", "jr2-system")):
             self._world.run(self._converge.given(jr2_name=f"{self._name}-neighbour", **NO_PARTS))
             self._admin.delete(self._admin.get("Namespace", f"{self._name}-neighbour"))
-        return Case(self._converge, self._verify_complete, other=self._teardown("jr2"))
+        workspaces = [{**ALL_PARTS["jr2_workspaces"][0], "repos": ["git@git.example.com:acme/app.git"]}]
+        credentials = [{"match": "*", "sshKey": _DEPLOY_SECRET}]
+        order = self._converge.given(jr2_workspaces=workspaces, jr2_git_credentials=credentials)
+        return Case(order, self._verify_complete, other=self._teardown("jr2"))
 
     def change(self) -> Case:
         self._install()
@@ -119,9 +122,11 @@ class Jr2(Site):
         return Case(order, self._verify_installed, other=self._converge.given(**CHANGED), only_reads=True)
 
     def keys(self) -> dict[str, tuple[str, ...]]:
-        found = (self._admin.get("Secret", name, self._name) for name in ("jr2-instance", "jr2-held-ca"))
+        found = (
+            self._admin.get("Secret", name, self._name) for name in ("jr2-instance", "jr2-held-ca", _DEPLOY_SECRET)
+        )
         data = {name: text for secret in found for name, text in secret_data(secret).items()}
-        return {name: (data[name],) for name in (*_TOKENS, _AUTHORITY) if name in data}
+        return {name: (data[name],) for name in (*_TOKENS, _AUTHORITY, _DEPLOY_KEY) if name in data}
 
     def holdings(self) -> dict[str, str]:
         return identities(self._admin.find(["PersistentVolumeClaim"], self._name))
@@ -173,4 +178,5 @@ class Jr2(Site):
     def _verify_complete(self) -> None:
         self._verify_installed()
         assert _EFFECTOR in self._standing(), "there is no Effector"
+        assert _DEPLOY_KEY in self.keys(), "there is no deploy key"
         assert self._admin.find(["Deployment"], "jr2-system"), "there is no operator"

@@ -52,6 +52,17 @@ class SubstrateOnNodes(Substrate):
 
         return Case(self._rollback, verify, other=self._converge)
 
+    def retirement(self) -> Case:
+        self._start_from(self._converge)
+        self._world.run(self._upgrade)
+        self._way_back = None  # No rollback leads back from here.
+
+        def verify() -> None:
+            self._verify_installed("v2")
+            assert not self._admin.get("DaemonSet", "atelet-v1", "ate-system"), "the older atelet stays"
+
+        return Case(self._upgrade.given(substrate_retire=True), verify)
+
     def backup(self) -> Case:
         self._start_from(self._converge)
 

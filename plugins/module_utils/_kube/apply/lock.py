@@ -27,6 +27,10 @@ def new_holder() -> str:
     return f"{socket.gethostname()}/{secrets.token_hex(4)}"
 
 
+class _StillHeld(Failure):
+    pass
+
+
 class Lock:
     def __init__(self, task: Task, cluster: Cluster, home: Ref, holder: str) -> None:
         self._task, self._cluster, self._holder = task, cluster, holder
@@ -45,11 +49,11 @@ class Lock:
     def held(self) -> bool:
         return self._renewer is not None
 
-    def exists(self) -> bool:
-        try:
-            return self._cluster.get(self._ref) is not None
-        except Forbidden:  # Whoever may not read it could not remove it either.
-            return False
+    def take_if_abandoned(self) -> None:
+        """A Lease that outlasts its lapse has a live holder, who will remove it."""
+        with contextlib.suppress(Forbidden, _StillHeld):  # Whoever may not read it could not remove it either.
+            if self._cluster.get(self._ref):
+                self.acquire(LEASE_SECONDS + _RENEW_SECONDS)
 
     def acquire(self, seconds: int | None) -> None:
         seconds, other = seconds or WAIT_SECONDS, ""
@@ -62,7 +66,7 @@ class Lock:
             return other
 
         if poll(in_the_way, seconds, check=self._task.require_playbook, outlasting=(), longest_pause=0.5):
-            raise Failure(
+            raise _StillHeld(
                 f"Another run, {other}, still holds the lock ({self._ref}) after {seconds} s. "
                 f"If that run has died, its lock lapses within {LEASE_SECONDS} s."
             )

@@ -212,8 +212,8 @@ class Reconciler:
 
     def clear_lock(self) -> None:
         """For a removal that finds its work done. A run that was killed at its very end has left its Lease."""
-        if not (self.task.check_mode or self._lock.held) and self._lock.exists():
-            self._lock.acquire(self.timeout)
+        if not (self.task.check_mode or self._lock.held):
+            self._lock.take_if_abandoned()
 
     def hand_on(self) -> None:
         """Leave the lock, if it is held, for the run's next task."""

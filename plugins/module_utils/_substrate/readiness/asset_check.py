@@ -83,10 +83,11 @@ class AssetCheck:
             for start in range(0, len(due), _PODS_AT_ONCE):
                 self._look(due[start : start + _PODS_AT_ONCE], configs, max(0, round(until - time.monotonic())))
             self.first = first_sights(self.sightings, self.first)
-            self._save()
-            # Their run was killed, or else it takes the result that is now on record.
-            seen = set(map(name_of, due))
-            concurrently(self._send.delete, [pod for pod in earlier if node_of(pod) in seen])
+            with contextlib.suppress(Conflict):  # Another run has looked meanwhile, and what it saw is as good.
+                self._save()
+                # Their run was killed, or else it takes the result that is now on record.
+                seen = set(map(name_of, due))
+                concurrently(self._send.delete, [pod for pod in earlier if node_of(pod) in seen])
         except ApiError as error:
             if error.status not in (400, 403, 422):
                 raise
@@ -185,9 +186,8 @@ class AssetCheck:
     def _save(self) -> None:
         before = dig(self._stored, "data") or {}
         data = asset_results.as_data(self.first, self.sightings, before)
-        with contextlib.suppress(Conflict):  # Another run has looked meanwhile, and what it saw is as good.
-            if data != before:
-                self._stored = self._send.apply({**skeleton(asset_results.RESULTS), "data": data}, self._stored)
+        if data != before:
+            self._stored = self._send.apply({**skeleton(asset_results.RESULTS), "data": data}, self._stored)
 
 
 def state_root(release: Release) -> str:
