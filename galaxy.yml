@@ -29,6 +29,10 @@ build_ignore:
   - molecule
   - pyproject.toml
   - execution-environment.yml
+  - backup-key.txt
+  - backups
+  - packs
+  - plans
   - backup.yml
   - jr2_*.yml
   - restore.yml

@@ -2,6 +2,8 @@
 
 import json
 
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply import lock
+
 from tests.harness.engine.samples import claim, config_map, job, main_container, secret
 from tests.harness.kube import lapsed_lease, manifest, workload
 from tests.harness.operations import failure, outcomes, succeeded
@@ -76,6 +78,16 @@ def test_absent_removes_the_set_and_its_record_but_not_its_namespace(apply, kube
         succeeded(apply(state="absent", check_mode=True))
     assert not succeeded(apply(state="absent"))["changed"]
     assert kube.names("lease") == set()
+
+
+def test_a_removal_with_nothing_to_do_leaves_a_live_lock_alone(apply, kube, no_writes, monkeypatch):
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(lock, "_RENEW_SECONDS", 1)
+    live = lapsed_lease("agentinfra.set.web")
+    live["spec"]["leaseDurationSeconds"] = 2**31 - 1
+    kube.create(live)
+    with no_writes():
+        assert not succeeded(apply(state="absent"))["changed"]
 
 
 def test_a_job_is_replaced_but_never_by_an_invalid_one(apply, kube, no_writes):

@@ -20,7 +20,7 @@ def data_key(source: Input) -> str:
 
 
 def image_reference(source: Input, *, required: bool = False) -> str:
-    meaning = "written as registry/name:tag, with no scheme, login or space"
+    meaning = "written as registry/name:tag or with a whole @sha256: digest, and with no scheme, login or space"
     return source.matching(r"(?!.*://)[^\s@]+(@sha256:[0-9a-f]{64})?", meaning, required=required)
 
 
