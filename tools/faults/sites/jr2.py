@@ -137,7 +137,8 @@ class Jr2(Site):
         objects, inventory = self._admin.find(NAMESPACED, self._name), self._inventory()
         # A converge finds a killed preflight's objects by these labels, and sweeps them once they have expired.
         objects = [body for body in objects if not body["metadata"].get("labels", {}).keys() >= _OF_A_PREFLIGHT]
-        found = unrecorded(objects, inventory) - {_CLAIM}  # Its StatefulSet makes it.
+        # The claim's StatefulSet makes it, and a deploy key is the user's from the start.
+        found = unrecorded(objects, inventory) - {_CLAIM, f"Secret/{_DEPLOY_SECRET}"}
         if settled:
             return found | abandoned(self._admin.find(["Lease"], self._name), inventory)
         return {name for name in found if not name.startswith(("Pod/", "Secret/agentinfra.jr2.before-publish"))}
