@@ -249,6 +249,8 @@ def test_sandboxes_on_an_old_image_draw_a_warning(instance, kube):
     kube.create(
         *(manifest("Sandbox", name, "core.jr2.dev/v1alpha1", spec={"image": image}) for name, image in images.items())
     )
+    for name in images:
+        instance.start_sandbox(name)
     warnings = instance.converge()["warnings"]
     assert ("ws-old" in warnings, "ws-new" in warnings) == (True, False)
 

@@ -10,10 +10,10 @@ from tests.harness.operations import failure, succeeded
 from tests.harness.proxy import STALL
 
 
-@pytest.mark.parametrize(("name", "status"), [("agentinfra.jr2", 403), ("jr2-held-ca", 403), ("jr2-held-ca", 503)])
-def test_a_read_that_fails_is_not_an_absent_object(instance, proxy, no_writes, name, status):
+@pytest.mark.parametrize(("kind", "status"), [("configmaps", 403), ("secrets", 403), ("secrets", 503)])
+def test_a_read_that_fails_is_not_an_absent_object(instance, proxy, no_writes, kind, status):
     instance.converge()
-    proxy.fault = lambda request: (status, "no", ("Retry-After", "600")) if request.path.endswith(f"/{name}") else None
+    proxy.fault = lambda request: (status, "no", ("Retry-After", "600")) if f"/{kind}" in request.path else None
     with no_writes():
         result = instance.converge(agentinfra_kubeconfig=proxy.kubeconfig, agentinfra_timeout=5, jr2_effects=[])
     assert str(status) in failure(result)
