@@ -18,7 +18,12 @@ def check(folder, *arguments):
 def test_every_playbook_checks_first():
     plays = [play for path in (ROOT / "playbooks").glob("*.yml") for play in yaml.safe_load(path.read_text())]
     assert len(plays) >= 7
-    assert {play["tasks"][0].get("ansible.builtin.import_tasks") for play in plays} == {"tasks/check_hosts.yml"}
+    check = "tasks/check_hosts.yml"
+    (of_site,) = (play["tasks"][0] for play in plays if play["tasks"][0].get("ansible.builtin.import_tasks") != check)
+    # site.yml saves a task, by checking the hosts among its other refusals.
+    assert "or lookup('agentinfra.kube.hosts_problem') != ''" in of_site["when"]
+    refusals = yaml.safe_load((ROOT / "playbooks" / of_site["ansible.builtin.include_tasks"]).read_text())
+    assert f"tasks/{refusals[0]['ansible.builtin.import_tasks']}" == check
 
 
 @pytest.mark.parametrize(

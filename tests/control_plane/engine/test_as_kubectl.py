@@ -95,7 +95,7 @@ def echo_the_login(sock):
         reader.readline()
         given = http.client.parse_headers(reader).get("Authorization", "no credential")
         name = base64.b64decode(given[6:]).decode() if given.startswith("Basic ") else given
-        body = json.dumps({"status": {"userInfo": {"username": name}}}).encode()
+        body = json.dumps({**REVIEW, "status": {"userInfo": {"username": name}}}).encode()
         sock.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
         reader.read()
 
