@@ -130,7 +130,7 @@ class _InstanceRemoval:
             # No Lease can be made in a namespace that another run has purged meanwhile.
             if not self._namespace_is_going():
                 raise
-            return self._reconciler.reconcile(self._plan, self._remove)
+            return self._reconciler.reconcile(self._plan, self._remove, is_part=True)
 
     def _namespace_is_going(self) -> bool:
         try:

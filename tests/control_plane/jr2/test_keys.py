@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tests.harness.cluster.processes import wait_for
+from tests.harness.crowd import add_secrets
 from tests.harness.jr2.instance import EVERYTHING, NO_PARTS, changes, with_secret
 from tests.harness.operations import failure, succeeded
 from tests.harness.proxy import STALL
@@ -13,10 +14,20 @@ from tests.harness.proxy import STALL
 @pytest.mark.parametrize(("kind", "status"), [("configmaps", 403), ("secrets", 403), ("secrets", 503)])
 def test_a_read_that_fails_is_not_an_absent_object(instance, proxy, no_writes, kind, status):
     instance.converge()
-    proxy.fault = lambda request: (status, "no", ("Retry-After", "600")) if f"/{kind}" in request.path else None
+    refusal = (status, "no", ("Retry-After", "600"))
+    proxy.fault = lambda request: refusal if request.method == "GET" and f"/{kind}" in request.path else None
     with no_writes():
         result = instance.converge(agentinfra_kubeconfig=proxy.kubeconfig, agentinfra_timeout=5, jr2_effects=[])
     assert str(status) in failure(result)
+
+
+def test_nor_is_a_key_that_must_be_read_by_name_in_a_crowd(instance, kube, proxy, no_writes):
+    instance.converge()
+    add_secrets(kube, 60)
+    kube("label", "secret", "jr2-held-ca", "jr2.dev/instance-")
+    proxy.fault = lambda request: (403, "no") if request.path.endswith("/jr2-held-ca") else None
+    with no_writes():
+        assert "403" in failure(instance.converge(agentinfra_kubeconfig=proxy.kubeconfig))
 
 
 def test_two_runs_together_leave_one_set_of_keys(instance, ansible, cluster, kube, no_writes):

@@ -33,7 +33,7 @@ def test_a_first_install_settles_under_a_webhook_that_rewrites_new_workloads(ins
 def test_an_image_that_admission_chose_for_a_pod_is_not_an_edit(cluster, kube):
     with mirroring(kube.make_namespace(), "pods"):
         kube.create(workload("Deployment", "web"))
-        [pod] = wait_for("a pod", lambda: kube.get("pods")["items"])
+        [pod] = wait_for("a pod", lambda: kube.get("pods"))["items"]
     assert pod["spec"]["containers"][0]["image"].startswith(MIRROR)
     with connect(Task({}, False, False), {"kubeconfig": str(cluster.kubeconfig)}) as ours:
         assert list(wrong_images(ours, kube.get("deployment", "web"))) == []
