@@ -1,13 +1,17 @@
-"""A port-forward takes the same proxies as a request, and is kept alive while it is idle."""
+"""A port-forward takes the same proxies as a request and is kept alive while idle. No wait for a command is endless."""
 
 import base64
+import contextlib
 import hashlib
 import http.client
+import itertools
 import socket
+import threading
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client import portforward
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client import pod_exec, portforward
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.connection import resolve_access
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.http import Client
 from websocket import ABNF
@@ -22,6 +26,19 @@ def frame(opcode, data):
     return ABNF(1, 0, 0, 0, opcode, 0, data).format()
 
 
+def upgrade(sock, reader):
+    """Agrees to the WebSocket, and returns the request's headers."""
+    reader.readline()
+    headers = http.client.parse_headers(reader)
+    key = f"{headers['Sec-WebSocket-Key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+    sock.sendall(
+        b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+        b"Sec-WebSocket-Protocol: %s\r\nSec-WebSocket-Accept: %s\r\n\r\n"
+        % (headers["Sec-WebSocket-Protocol"].encode(), base64.b64encode(hashlib.sha1(key.encode()).digest()))
+    )
+    return headers
+
+
 class SlowPod:
     """It sends back what it got, in many small frames at once, but only after two pings."""
 
@@ -30,14 +47,7 @@ class SlowPod:
 
     def serve(self, sock):
         with sock.makefile("rb") as reader:
-            reader.readline()
-            self.headers = http.client.parse_headers(reader)
-            key = f"{self.headers['Sec-WebSocket-Key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-            sock.sendall(
-                b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-                b"Sec-WebSocket-Protocol: v4.channel.k8s.io\r\nSec-WebSocket-Accept: %s\r\n\r\n"
-                % base64.b64encode(hashlib.sha1(key.encode()).digest())
-            )
+            self.headers = upgrade(sock, reader)
             sock.sendall(frame(ABNF.OPCODE_BINARY, b"\0P\0") + frame(ABNF.OPCODE_BINARY, b"\1P\0"))
             frames, got, pings = frame_buffer(lambda count: reader.read(count) or hang_up(), True), b"", 0
             while pings < 2:
@@ -80,3 +90,36 @@ def test_a_slow_answer_comes_through_each_kind_of_proxy(kind, tmp_path, monkeypa
     assert [each[0] for each in proxies.asked] == ([kind] if kind else [])
     assert pod.headers["Authorization"] == "Bearer token"
     assert pod.headers["Impersonate-User"].encode("latin-1").decode() == "Иван"
+
+
+@pytest.mark.parametrize(
+    ("last_words", "piece", "complaint"),
+    [
+        ("no room", 1 << 20, r"tar in b failed: it has taken no input for 1 s\nno room"),
+        ("no room", 1 << 15, r"tar in b failed: it has taken no input for 1 s\nno room"),
+        (pod_exec._HAS_ENDED, 1, "The connection to tar in b failed: .*timed out"),
+    ],
+)
+def test_input_for_a_command_whose_end_is_never_reported(last_words, piece, complaint, monkeypatch):
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr(pod_exec, "_STALL_SECONDS", 1)
+    said, done = threading.Event(), threading.Event()
+
+    def fall_silent(sock):
+        with sock.makefile("rb") as reader:
+            upgrade(sock, reader)
+            sock.sendall(frame(ABNF.OPCODE_BINARY, b"\2" + last_words.encode()))
+            said.set()
+            done.wait()
+
+    def endless():
+        said.wait()
+        yield from itertools.repeat(bytes(piece))
+
+    with LoopbackServer("http", fall_silent) as server, contextlib.ExitStack() as stack:
+        stack.callback(done.set)
+        client = Client(resolve_access({"host": server.url}, print, print), print)
+        client.request_seconds = 1
+        cluster = SimpleNamespace(client=client, path=lambda _pod: "/api/v1/namespaces/a/pods/b")
+        with pytest.raises(Failure, match=complaint):
+            pod_exec.write_to_pod(cluster, "b", "main", ["tar"], endless())

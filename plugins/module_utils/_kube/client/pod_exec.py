@@ -26,6 +26,9 @@ _LARGE_FRAME = 1 << 16
 _ERRORS_KEPT = 2000
 # How long a command may leave its input unread, as a database does while it builds an index.
 _STALL_SECONDS = 600
+# containerd may never report the end of a command that leaves input unread. So a shell says it, and takes the rest.
+_HAS_ENDED = "agentinfra.kube: the command has ended"
+_TAKING_ALL_INPUT = ["sh", "-c", f'"$@"; code=$?; printf "{_HAS_ENDED}" >&2; cat >/dev/null; exit $code', "sh"]
 
 
 def run_in_pod(cluster: Cluster, pod: Ref, container: str, command: list[str]) -> str | None:
@@ -42,7 +45,10 @@ def read_from_pod(cluster: Cluster, pod: Ref, container: str, command: list[str]
 
 
 def write_to_pod(cluster: Cluster, pod: Ref, container: str, command: list[str], chunks: Iterable[bytes]) -> str:
-    """Returns the output. If this run is killed, the command sees no more than the end of its input."""
+    """Returns the output. If this run is killed, the command sees no more than the end of its input.
+
+    The container must have `sh` and `cat`.
+    """
     with _Command(cluster, pod, container, command, with_input=True) as running:
         early = running.feed(chunks)
         return running.text([*early, *running.output()])
@@ -53,10 +59,12 @@ class _Command:
         self, cluster: Cluster, pod: Ref, container: str, command: list[str], with_input: bool = False
     ) -> None:
         self._redactor, self._what = cluster.client.redactor, f"{command[0]} in {pod}"
+        self._usual_seconds = cluster.client.request_seconds
         self._errors = self._outcome = b""
         self._ended = False
         channels = dict.fromkeys(["stdout", "stderr", *(["stdin"] if with_input else [])], "true")
-        path = f"exec?{urlencode({'container': container, 'command': command, **channels}, doseq=True)}"
+        words = [*_TAKING_ALL_INPUT, *command] if with_input else command
+        path = f"exec?{urlencode({'container': container, 'command': words, **channels}, doseq=True)}"
         with self._naming_the_command():
             self._stream = open_stream(cluster, pod, path, *([_WITH_INPUT] if with_input else []))
 
@@ -85,24 +93,23 @@ class _Command:
                     yield data
             outcome = json.loads(self._outcome or b'{"message": "the connection closed before it had ended"}')
         if outcome.get("status") != "Success":
-            said = self._redactor.scrub_log(f"{outcome.get('message')}\n{self._errors.decode(errors='replace')}")
-            raise Failure(f"{self._what} failed: {said.strip()}")
+            raise self._failure(outcome.get("message"))
 
     def feed(self, chunks: Iterable[bytes]) -> list[bytes]:
         """Returns the output so far, which is read so that the command never waits to write it."""
         early: list[bytes] = []
-        usual_seconds = self._stream.gettimeout()
         self._stream.settimeout(_STALL_SECONDS)
         for chunk in chunks:
             with self._naming_the_command():
                 while not self._ended and self._has_news():
                     early.append(self._receive())
-            if self._ended or not self._send(_INPUT, chunk):
+            if self._ended or _HAS_ENDED.encode() in self._errors or not self._send(_INPUT, chunk):
                 break
         else:
-            self._send(_CLOSE, bytes([_INPUT]))  # A command that knows its input's end may have gone already.
+            self._send(_CLOSE, bytes([_INPUT]))
             return early
-        self._stream.settimeout(usual_seconds)
+        self._send(_CLOSE, bytes([_INPUT]))
+        self._stream.settimeout(self._usual_seconds)
         list(self.output(patient=False))
         raise Failure(f"{self._what} ended before it had read all of its input.")
 
@@ -115,9 +122,16 @@ class _Command:
                 # The library masks in Python, at a third of the line's speed. A key of zeros leaves the data as it is.
                 self._stream.sock.sendall(struct.pack("!BBQ4xB", 0x82, 0xFF, 1 + len(data), channel))
                 self._stream.sock.sendall(data)
+        except (TimeoutError, websocket.WebSocketTimeoutException):
+            raise self._failure(f"it has taken no input for {_STALL_SECONDS} s") from None
         except STREAM_ERRORS:
             return False
         return True
+
+    def _failure(self, cause: object) -> Failure:
+        errors = self._errors.decode(errors="replace").replace(_HAS_ENDED, "")
+        said = self._redactor.scrub_log(f"{cause}\n{errors}")
+        return Failure(f"{self._what} failed: {said.strip()}")
 
     def _has_news(self) -> bool:
         sock = self._stream.sock
