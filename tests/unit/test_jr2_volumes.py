@@ -130,3 +130,19 @@ def test_filling_removes_all_that_was_there_and_fails_on_a_cut_off_file(volume, 
         run(volume_commands.fill(str(target)), stream[:200_000])
     run(volume_commands.fill(str(target)), bytes(1024))
     assert list(target.iterdir()) == [target / "lost+found"]
+
+
+@pytest.mark.parametrize("failing", [0, 1, 2])
+def test_filling_syncs_on_the_way_and_at_the_end_and_any_failed_sync_fails_it(volume, tmp_path, monkeypatch, failing):
+    """The kernel reports a failed write to one sync only."""
+    target, sizes, sync = tmp_path / "target", tmp_path / "sizes", tmp_path / "bin" / "sync"
+    write(target, "old")
+    write(tmp_path, "bin/sync")
+    (volume / "big").write_bytes(bytes(40_000_000))
+    stream = run(volume_commands.read_conversations(str(volume)))
+    sync.write_text(f"#!/bin/sh\nwc -c <big >>{sizes}\n[ $(wc -l <{sizes}) != {failing} ] || ! echo I/O error >&2\n")
+    sync.chmod(0o755)
+    monkeypatch.setenv("PATH", str(sync.parent), prepend=os.pathsep)
+    with pytest.raises(Failure, match="I/O error") if failing else contextlib.nullcontext():
+        run(volume_commands.fill(str(target)), stream)
+    assert sizes.read_text().split()[1:] == ([] if failing == 1 else ["40000000"])

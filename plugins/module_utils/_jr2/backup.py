@@ -21,7 +21,6 @@ from .._kube.objects import Object, Ref, dig, is_terminating, labels_of
 from .._kube.rights import missing_rights
 from .._kube.run_options import RunOptions
 from .._readiness.pods import container_statuses
-from .converge import home_of
 from .guards.losses import key_secrets
 from .guards.version_and_size import newer_version
 from .inputs.settings import Instance
@@ -29,6 +28,7 @@ from .inputs.variables import read_identity, read_instance
 from .inputs.volume_pods import VolumePods
 from .keys.tokens import KEY_NAMES, fault
 from .live.belongings import belongings
+from .live.home import home_of
 from .live.observation import Observation, local_ref, observe
 from .live.restore_note import unfinished_restore
 from .live.sandboxes import sandbox_names

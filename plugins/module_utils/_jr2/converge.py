@@ -15,7 +15,7 @@ from .._core.errors import Denied, Failure, after_changes
 from .._core.task import Task
 from .._kube.apply.outline import Outline
 from .._kube.apply.plan import Change
-from .._kube.apply.reconciler import Home, Plan, Reconciler, despite_races
+from .._kube.apply.reconciler import Plan, Reconciler, despite_races
 from .._kube.apply.report import describe, tally
 from .._kube.client.cluster import Cluster, concurrently
 from .guards.cluster import check_cluster
@@ -24,13 +24,13 @@ from .guards.losses import key_secrets
 from .guards.rights import require_rights
 from .images.errands import RESULT_KEY, ErrandsFirst
 from .inputs.request import InstanceRequest
-from .inputs.settings import Instance
 from .live.belongings import record_conversations, spare_what_workloads_mount
-from .live.observation import TORN_DOWN, inventory_ref, is_as_observed, owner_name
+from .live.home import FOUNDATION, home_of
+from .live.observation import TORN_DOWN, is_as_observed
 from .live.orchestrator import access
 from .steps.instance_plan import InstancePlan
 from .steps.layer_run import Handover, LayerRun, Work
-from .steps.layers import FOUNDATION, LAYERS, REPLACES_OLD_TOKENS, ROLE_LAYERS
+from .steps.layers import LAYERS, REPLACES_OLD_TOKENS, ROLE_LAYERS
 from .steps.outlining import outline_of
 from .steps.planning import make_plan
 from .steps.rollout import removal_seconds
@@ -66,11 +66,6 @@ def converge(task: Task) -> None:
 def finish_has_work(handed: dict[str, object]) -> bool:
     handover = Handover.read(handed)
     return handover.baton.locked or bool(handover.prunable)
-
-
-def home_of(instance: Instance) -> Home:
-    labels = {release.INSTANCE_LABEL: instance.name}
-    return Home(inventory_ref(instance.namespace), owner_name(instance.name), labels, FOUNDATION, signed=True)
 
 
 def _perform(task: Task, handover: Handover, step: str, last: bool) -> bool:

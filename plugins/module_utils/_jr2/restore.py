@@ -18,13 +18,13 @@ from .._kube.client.pod_exec import write_to_pod
 from .._kube.objects import Object, Ref, dig, is_terminating
 from .._kube.rights import Right, missing_rights, rights_to_write
 from .._kube.run_options import RunOptions
-from .converge import home_of
 from .guards import restore as guards
 from .guards.losses import key_secrets
 from .guards.losses_of_restore import of_restore, on_resuming
 from .inputs.restore import RestoreSettings
 from .inputs.variables import read_identity
 from .live.belongings import DATA_AND_KEYS, belongings
+from .live.home import home_of
 from .live.observation import HARNESS_BY_FLAG, TORN_DOWN, Observation, local_ref, observe, owner_of
 from .live.restore_note import RestoreNote
 from .live.saved_instance import RECORD, SavedInstance

@@ -24,18 +24,17 @@ from .._kube.evidence import naming_stuck_pods
 from .._kube.objects import Object, Ref, annotations_of, is_terminating, labels_of, namespace_ref, skeleton
 from .._kube.rights import Right, missing_rights, rights_to_write
 from .._kube.run_options import RunOptions
-from .converge import home_of
 from .guards import losses
 from .guards.losses import key_secrets
 from .inputs.settings import Instance
 from .inputs.variables import read_identity, read_instance, read_version
 from .live.belongings import DATA_AND_KEYS, belongings, record_conversations
+from .live.home import FOUNDATION, home_of
 from .live.observation import CLASSES, TORN_DOWN, Observation, inventory_ref, local_ref, observe, owner_name, owner_of
 from .live.restore_note import forget_restore
 from .live.sandboxes import sandbox_names
 from .render.foundation import MANAGER, default_account
 from .steps import preflight
-from .steps.layers import FOUNDATION
 from .steps.rollout import removal_seconds
 from .upstream import release
 from .upstream.kit import Kit

@@ -12,13 +12,13 @@ from ..._core.losses import Loss
 from ..._kube.apply.outline import Outline
 from ..._kube.apply.plan import Wanted
 from ..guards import losses
+from ..live.home import FOUNDATION
 from ..render import effector, foundation, held_pki, instance_harness, operator, orchestrator, priority_classes
 from ..render.context import Context
 from . import preflight, publishing, put_back, rollout, workload_hooks
 from .instance_plan import InstancePlan
 from .layer_run import LayerRun, Work
 
-FOUNDATION = "instance"
 Hook = Callable[[LayerRun, InstancePlan], None]
 
 

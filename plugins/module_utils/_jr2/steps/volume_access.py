@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 
 from ..._core.errors import Failure
 from ..._kube.apply.reconciler import Reconciler
@@ -54,6 +55,7 @@ def running(reconciler: Reconciler, body: Object, claim: str) -> Iterator[Ref]:
         writer.delete(left, release.ROLLOUT_SECONDS)
     account = Ref("v1", "ServiceAccount", "default", ref.namespace)
     writer.wait_for(str(account), lambda: cluster.get(account))
+    container = body["spec"]["containers"][0]["name"]
     try:
         pod = writer.create(body)
     except ApiError as error:
@@ -61,10 +63,19 @@ def running(reconciler: Reconciler, body: Object, claim: str) -> Iterator[Ref]:
     try:
         waiter = Waiter(reconciler.task, cluster, tick=reconciler.check)
         # The Instance can be down meanwhile, and one pod is cheap to look at.
-        waiter.wait([ref], reconciler.timeout or release.ROLLOUT_SECONDS, longest_pause=0.2)
+        seconds = reconciler.timeout or release.ROLLOUT_SECONDS
+        waiter.wait([ref], seconds, excused=partial(_has_started, cluster, container), longest_pause=0.15)
         yield ref
     finally:
         try:
             writer.delete(pod)
         except Failure as failure:
             reconciler.task.warn(f"{ref} was not removed. It ends by itself, and site.yml removes it. {failure}")
+
+
+def _has_started(cluster: Cluster, container: str, pod: Object) -> bool:
+    """The kubelet's event comes at once, and the pod's status up to a second later."""
+    if dig(pod, "status", "phase") != "Pending" or not dig(pod, "spec", "nodeName"):
+        return False
+    about = f"involvedObject.uid={pod['metadata']['uid']},involvedObject.fieldPath=spec.containers{{{container}}}"
+    return bool(cluster.find_if_allowed("v1", "Event", Ref.of(pod).namespace, fields=f"{about},reason=Started"))

@@ -61,6 +61,8 @@ for entry in * .[!.]* ..?*; do
 done
 """
 _TAR = "tar --create --file=- --numeric-owner --hard-dereference --blocking-factor=256 --files-from=/dev/null"
+# Of 128 kB each.
+_RECORDS_BETWEEN_SYNCS = 256
 
 
 def snapshot(folder: str, run: str) -> list[str]:
@@ -92,12 +94,21 @@ def read_conversations(folder: str) -> list[str]:
 
 
 def fill(folder: str) -> list[str]:
-    """Everything that was there goes first, or SQLite would replay an old log into the restored database."""
+    """Everything that was there goes first, or SQLite would replay an old log into the restored database.
+
+    Each line that tar's side prints starts a sync, so that the disk works while the rest is still arriving.
+    """
     return _sh(
         f"""{_ENTRIES}rm -rf "$@"
-tar --extract --file=- --numeric-owner --preserve-permissions --blocking-factor=256 --read-full-records
-cat >/dev/null
-sync -f .
+{{
+  tar --extract --file=- --numeric-owner --preserve-permissions --blocking-factor=256 --read-full-records \\
+    --checkpoint={_RECORDS_BETWEEN_SYNCS} --checkpoint-action=exec=echo
+  cat >/dev/null
+  echo unpacked
+}} | {{
+  while read -r said; do sync -f .; last=$said; done
+  [ "$last" = unpacked ]
+}}
 """,
         folder,
     )
