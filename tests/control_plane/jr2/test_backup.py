@@ -6,9 +6,11 @@ from unittest import mock
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._archive.writer import writing
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2 import restore
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render import blocks
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.steps.layers import ROLE_LAYERS
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.cluster import connect
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import encode_data
 
 from tests.harness.cluster.processes import wait_for
@@ -82,6 +84,25 @@ def restored_without_pods(instance, backup):
 
 def names(result):
     return sorted(loss["name"].rpartition("-")[0] for loss in result["losses"])
+
+
+def test_only_the_start_of_this_pods_own_container_ends_the_wait_early(cluster, kube):
+    kube.make_namespace()
+    pod = manifest("Pod", "filler", spec={"nodeName": "node1"}, status={"phase": "Pending"})
+    pod["metadata"] |= {"namespace": kube.namespace, "uid": "this"}
+
+    def happens(name, reason="Started", uid="this", path="spec.containers{main}"):
+        about = {"kind": "Pod", "namespace": kube.namespace, "name": "filler", "uid": uid, "fieldPath": path}
+        kube.create({**manifest("ConfigMap", name), "kind": "Event", "involvedObject": about, "reason": reason})
+
+    with connect(Task({}), {"kubeconfig": str(cluster.kubeconfig)}, "", None) as api:
+        happens("made", reason="Created")
+        happens("namesake", uid="earlier")
+        happens("sidecar", path="spec.initContainers{mesh}")
+        assert not restore.volume_access._has_started(api, "main", pod)
+        happens("own")
+        assert restore.volume_access._has_started(api, "main", pod)
+        assert not restore.volume_access._has_started(api, "main", {**pod, "status": {"phase": "Failed"}})
 
 
 def test_a_backup_that_does_not_fit_is_refused_before_any_write(instance, backups, no_writes):
