@@ -134,15 +134,26 @@ def test_filling_removes_all_that_was_there_and_fails_on_a_cut_off_file(volume, 
 
 @pytest.mark.parametrize("failing", [0, 1, 2])
 def test_filling_syncs_on_the_way_and_at_the_end_and_any_failed_sync_fails_it(volume, tmp_path, monkeypatch, failing):
-    """The kernel reports a failed write to one sync only."""
+    """The kernel reports a failed write to one sync only. The first here outlasts tar, so that many marks wait."""
     target, sizes, sync = tmp_path / "target", tmp_path / "sizes", tmp_path / "bin" / "sync"
     write(target, "old")
     write(tmp_path, "bin/sync")
-    (volume / "big").write_bytes(bytes(40_000_000))
+    monkeypatch.setattr(volume_commands, "_RECORDS_BETWEEN_SYNCS", 2)
+    (volume / "big").write_bytes(bytes(5_000_000))
     stream = run(volume_commands.read_conversations(str(volume)))
-    sync.write_text(f"#!/bin/sh\nwc -c <big >>{sizes}\n[ $(wc -l <{sizes}) != {failing} ] || ! echo I/O error >&2\n")
-    sync.chmod(0o755)
+    script = f"""#!/bin/sh
+        touch {sizes}.begun
+        until [ -e {sizes}.drained ]; do sleep 0.01; done
+        wc -c <big >>{sizes}
+        [ $(wc -l <{sizes}) != {failing} ] || ! echo I/O error >&2"""
+    sync.write_text(script)
+    # fill runs it once tar has ended.
+    cat = sync.with_name("cat")
+    cat.write_text(f"#!/bin/sh\nuntil [ -e {sizes}.begun ]; do sleep 0.01; done\n/bin/cat\ntouch {sizes}.drained\n")
+    for each in (sync, cat):
+        each.chmod(0o755)
     monkeypatch.setenv("PATH", str(sync.parent), prepend=os.pathsep)
     with pytest.raises(Failure, match="I/O error") if failing else contextlib.nullcontext():
         run(volume_commands.fill(str(target)), stream)
-    assert sizes.read_text().split()[1:] == ([] if failing == 1 else ["40000000"])
+    synced = sizes.read_text().split()
+    assert set(synced) == {"5000000"} and len(synced) in ([failing] if failing else [2, 3])

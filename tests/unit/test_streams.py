@@ -92,34 +92,50 @@ def test_a_slow_answer_comes_through_each_kind_of_proxy(kind, tmp_path, monkeypa
     assert pod.headers["Impersonate-User"].encode("latin-1").decode() == "Иван"
 
 
-@pytest.mark.parametrize(
-    ("last_words", "piece", "complaint"),
-    [
-        ("no room", 1 << 20, r"tar in b failed: it has taken no input for 1 s\nno room"),
-        ("no room", 1 << 15, r"tar in b failed: it has taken no input for 1 s\nno room"),
-        (pod_exec._HAS_ENDED, 1, "The connection to tar in b failed: .*timed out"),
-    ],
-)
-def test_input_for_a_command_whose_end_is_never_reported(last_words, piece, complaint, monkeypatch):
+@contextlib.contextmanager
+def never_ending(monkeypatch, last_words, answers_pings):
+    """A cluster whose command says its last words once it has some input, and whose end is never reported."""
     monkeypatch.setattr("os.environ", {})
-    monkeypatch.setattr(pod_exec, "_STALL_SECONDS", 1)
-    said, done = threading.Event(), threading.Event()
+    monkeypatch.setattr(pod_exec, "_STALL_SECONDS", 2)
+    monkeypatch.setattr(pod_exec, "_SILENCE_SECONDS", 3)
+    done = threading.Event()
 
-    def fall_silent(sock):
+    def serve(sock):
         with sock.makefile("rb") as reader:
             upgrade(sock, reader)
+            frames = frame_buffer(lambda count: reader.read(count) or hang_up(), True)
+            frames.recv_frame()
             sock.sendall(frame(ABNF.OPCODE_BINARY, b"\2" + last_words.encode()))
-            said.set()
+            while answers_pings:
+                if frames.recv_frame().opcode == ABNF.OPCODE_PING:
+                    sock.sendall(frame(ABNF.OPCODE_PONG, b""))
             done.wait()
 
-    def endless():
-        said.wait()
-        yield from itertools.repeat(bytes(piece))
-
-    with LoopbackServer("http", fall_silent) as server, contextlib.ExitStack() as stack:
+    with LoopbackServer("http", serve) as server, contextlib.ExitStack() as stack:
         stack.callback(done.set)
         client = Client(resolve_access({"host": server.url}, print, print), print)
-        client.request_seconds = 1
-        cluster = SimpleNamespace(client=client, path=lambda _pod: "/api/v1/namespaces/a/pods/b")
-        with pytest.raises(Failure, match=complaint):
-            pod_exec.write_to_pod(cluster, "b", "main", ["tar"], endless())
+        client.request_seconds = 0.5
+        yield SimpleNamespace(client=client, path=lambda _pod: "/api/v1/namespaces/a/pods/b")
+
+
+@pytest.mark.parametrize(
+    ("chunks", "more_words", "answers_pings", "complaint"),
+    [
+        (itertools.repeat(bytes(1 << 15)), "", False, "taken no input for 2 s\nno room$"),
+        ([b"a", bytes(1 << 26)], "", False, "taken no input for 2 s\nno room$"),
+        (itertools.repeat(b"a"), pod_exec._HAS_ENDED, True, "nor printed anything for 0.5 s\nno room$"),
+        ([b"a"], pod_exec._HAS_ENDED, True, "nor printed anything for 0.5 s\nno room$"),
+        ([b"a"], "", True, "nor printed anything for 3 s\nno room$"),
+        ([b"a"], "", False, "The connection to tar in b failed: .*timed out"),
+    ],
+    ids=["stalled", "stalled in one send", "exited midway", "exited at the end", "hung", "cut off"],
+)
+def test_input_for_a_command_whose_end_is_never_reported(chunks, more_words, answers_pings, complaint, monkeypatch):
+    words = f"no room{more_words}"
+    with never_ending(monkeypatch, words, answers_pings) as cluster, pytest.raises(Failure, match=complaint):
+        pod_exec.write_to_pod(cluster, "b", "main", ["tar"], chunks)
+
+
+def test_output_of_a_command_that_hangs(monkeypatch):
+    with never_ending(monkeypatch, "", True) as cluster, pytest.raises(Failure, match="printed anything for 3 s"):
+        list(pod_exec.read_from_pod(cluster, "b", "main", ["tar"]))

@@ -2,10 +2,12 @@
 
 import contextlib
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
 from ansible_collections.agentinfra.kube.plugins.module_utils._archive.writer import writing
+from ansible_collections.agentinfra.kube.plugins.module_utils._core.errors import Failure
 from ansible_collections.agentinfra.kube.plugins.module_utils._core.task import Task
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2 import restore
 from ansible_collections.agentinfra.kube.plugins.module_utils._jr2.render import blocks
@@ -103,6 +105,24 @@ def test_only_the_start_of_this_pods_own_container_ends_the_wait_early(cluster, 
         happens("own")
         assert restore.volume_access._has_started(api, "main", pod)
         assert not restore.volume_access._has_started(api, "main", {**pod, "status": {"phase": "Failed"}})
+
+
+def test_a_volume_is_filled_as_soon_as_the_kubelet_says_that_the_pod_has_started(instance, backups):
+    converged(instance)
+    kube, backup = instance.kube, backups()
+    consent = consent_to(backup.restore(instance))
+    with mock.patch.object(restore, "write_to_pod", side_effect=Failure("reached")), ThreadPoolExecutor(1) as pool:
+        run = pool.submit(backup.restore, instance, agentinfra_timeout=30, **consent)
+        [pod] = wait_for(
+            "its pod", lambda: [p for p in kube.get("pods")["items"] if "-volume-" in p["metadata"]["name"]]
+        )
+        name, uid = pod["metadata"]["name"], pod["metadata"]["uid"]
+        kube.create({**manifest("ConfigMap", name), "kind": "Binding", "target": {"kind": "Node", "name": "node1"}})
+        path = "spec.containers{orchestrator}"
+        about = {"kind": "Pod", "namespace": kube.namespace, "name": name, "uid": uid, "fieldPath": path}
+        kube.create({**manifest("ConfigMap", name), "kind": "Event", "involvedObject": about, "reason": "Started"})
+        assert "reached" in failure(run.result())
+    kube("delete", "pod", name, "--force", "--ignore-not-found")
 
 
 def test_a_backup_that_does_not_fit_is_refused_before_any_write(instance, backups, no_writes):

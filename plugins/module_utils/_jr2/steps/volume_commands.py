@@ -96,18 +96,19 @@ def read_conversations(folder: str) -> list[str]:
 def fill(folder: str) -> list[str]:
     """Everything that was there goes first, or SQLite would replay an old log into the restored database.
 
-    Each line that tar's side prints starts a sync, so that the disk works while the rest is still arriving.
+    The disk works while the rest is still arriving. tar's side prints marks, and one sync serves all that are waiting.
     """
     return _sh(
         f"""{_ENTRIES}rm -rf "$@"
 {{
   tar --extract --file=- --numeric-owner --preserve-permissions --blocking-factor=256 --read-full-records \\
-    --checkpoint={_RECORDS_BETWEEN_SYNCS} --checkpoint-action=exec=echo
+    --checkpoint={_RECORDS_BETWEEN_SYNCS} --checkpoint-action='exec=printf .'
   cat >/dev/null
-  echo unpacked
+  printf E
 }} | {{
-  while read -r said; do sync -f .; last=$said; done
-  [ "$last" = unpacked ]
+  last=
+  while marks=$(dd bs=64k count=1 status=none) && [ "$marks" ]; do sync -f .; last=$marks; done
+  [ "${{last##*.}}" = E ]
 }}
 """,
         folder,

@@ -6,6 +6,7 @@ import contextlib
 import json
 import select
 import struct
+import time
 from collections.abc import Iterable, Iterator
 from urllib.parse import urlencode
 
@@ -26,6 +27,8 @@ _LARGE_FRAME = 1 << 16
 _ERRORS_KEPT = 2000
 # How long a command may leave its input unread, as a database does while it builds an index.
 _STALL_SECONDS = 600
+# How long it may work without a word. One that hangs on dead storage would otherwise hold the lock for ever.
+_SILENCE_SECONDS = 3600
 # containerd may never report the end of a command that leaves input unread. So a shell says it, and takes the rest.
 _HAS_ENDED = "agentinfra.kube: the command has ended"
 _TAKING_ALL_INPUT = ["sh", "-c", f'"$@"; code=$?; printf "{_HAS_ENDED}" >&2; cat >/dev/null; exit $code', "sh"]
@@ -60,6 +63,9 @@ class _Command:
     ) -> None:
         self._redactor, self._what = cluster.client.redactor, f"{command[0]} in {pod}"
         self._usual_seconds = cluster.client.request_seconds
+        # A ping waits behind the input that the command has not read yet.
+        self._answer_seconds = _STALL_SECONDS if with_input else 2 * self._usual_seconds
+        self._last_word = 0.0
         self._errors = self._outcome = b""
         self._ended = False
         channels = dict.fromkeys(["stdout", "stderr", *(["stdin"] if with_input else [])], "true")
@@ -78,19 +84,24 @@ class _Command:
         return self._redactor.scrub(b"".join(chunks).decode(errors="replace"))
 
     def output(self, patient: bool = True) -> Iterator[bytes]:
-        """A `patient` reader waits for as long as the server answers pings."""
-        may_ping = patient
+        """A `patient` reader lets the command work in silence, while pings keep the connection open."""
+        answered = time.monotonic()
+        self._last_word = answered
         with self._naming_the_command():
             while not self._ended:
+                seconds = _SILENCE_SECONDS if patient and not self._has_exited() else self._usual_seconds
+                if time.monotonic() - self._last_word >= seconds:
+                    raise self._failure(f"it has neither ended nor printed anything for {seconds:g} s")
                 try:
-                    data, may_ping = self._receive(), patient
+                    if data := self._receive():
+                        yield data
+                        self._last_word = time.monotonic()
+                    answered = time.monotonic()
                 except websocket.WebSocketTimeoutException:
-                    if not may_ping:
+                    if time.monotonic() - answered >= self._answer_seconds:
                         raise
-                    self._stream.ping()
-                    data, may_ping = b"", False
-                if data:
-                    yield data
+                    if self._stream.sock and select.select([], [self._stream.sock], [], 0)[1]:
+                        self._stream.ping()
             outcome = json.loads(self._outcome or b'{"message": "the connection closed before it had ended"}')
         if outcome.get("status") != "Success":
             raise self._failure(outcome.get("message"))
@@ -98,18 +109,18 @@ class _Command:
     def feed(self, chunks: Iterable[bytes]) -> list[bytes]:
         """Returns the output so far, which is read so that the command never waits to write it."""
         early: list[bytes] = []
+        is_whole = True
         self._stream.settimeout(_STALL_SECONDS)
         for chunk in chunks:
             with self._naming_the_command():
-                while not self._ended and self._has_news():
-                    early.append(self._receive())
-            if self._ended or _HAS_ENDED.encode() in self._errors or not self._send(_INPUT, chunk):
+                early += self._take_news()
+            if self._ended or self._has_exited() or not self._send(_INPUT, chunk):
+                is_whole = False
                 break
-        else:
-            self._send(_CLOSE, bytes([_INPUT]))
-            return early
         self._send(_CLOSE, bytes([_INPUT]))
         self._stream.settimeout(self._usual_seconds)
+        if is_whole:
+            return early
         list(self.output(patient=False))
         raise Failure(f"{self._what} ended before it had read all of its input.")
 
@@ -123,26 +134,34 @@ class _Command:
                 self._stream.sock.sendall(struct.pack("!BBQ4xB", 0x82, 0xFF, 1 + len(data), channel))
                 self._stream.sock.sendall(data)
         except (TimeoutError, websocket.WebSocketTimeoutException):
+            with contextlib.suppress(*STREAM_ERRORS):
+                self._take_news()
             raise self._failure(f"it has taken no input for {_STALL_SECONDS} s") from None
         except STREAM_ERRORS:
             return False
         return True
+
+    def _has_exited(self) -> bool:
+        return _HAS_ENDED.encode() in self._errors
 
     def _failure(self, cause: object) -> Failure:
         errors = self._errors.decode(errors="replace").replace(_HAS_ENDED, "")
         said = self._redactor.scrub_log(f"{cause}\n{errors}")
         return Failure(f"{self._what} failed: {said.strip()}")
 
-    def _has_news(self) -> bool:
-        sock = self._stream.sock
-        return sock is not None and (has_unread(sock) or bool(select.select([sock], [], [], 0)[0]))
+    def _take_news(self) -> list[bytes]:
+        """The output that has arrived."""
+        news, sock = [], self._stream.sock
+        while sock and not self._ended and (has_unread(sock) or select.select([sock], [], [], 0)[0]):
+            news.append(self._receive())
+        return news
 
     def _receive(self) -> bytes:
         opcode, frame = self._stream.recv_data(control_frame=True)
         self._ended = opcode == websocket.ABNF.OPCODE_CLOSE
         if opcode != websocket.ABNF.OPCODE_BINARY or len(frame) < 2:
             return b""
-        channel, data = frame[0], bytes(frame[1:])
+        channel, data, self._last_word = frame[0], bytes(frame[1:]), time.monotonic()
         if channel == _ERRORS:
             self._errors = (self._errors + data)[-_ERRORS_KEPT:]
         elif channel == _OUTCOME:
