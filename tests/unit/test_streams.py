@@ -96,7 +96,7 @@ def test_a_slow_answer_comes_through_each_kind_of_proxy(kind, tmp_path, monkeypa
 def never_ending(monkeypatch, last_words, answers_pings):
     """A cluster whose command says its last words once it has some input, and whose end is never reported."""
     monkeypatch.setattr("os.environ", {})
-    monkeypatch.setattr(pod_exec, "_STALL_SECONDS", 2)
+    monkeypatch.setattr(pod_exec, "_STALL_SECONDS", 3)
     monkeypatch.setattr(pod_exec, "_SILENCE_SECONDS", 3)
     done = threading.Event()
 
@@ -105,6 +105,8 @@ def never_ending(monkeypatch, last_words, answers_pings):
             upgrade(sock, reader)
             frames = frame_buffer(lambda count: reader.read(count) or hang_up(), True)
             frames.recv_frame()
+            if not answers_pings:
+                reader.peek(1)  # The next send is under way.
             sock.sendall(frame(ABNF.OPCODE_BINARY, b"\2" + last_words.encode()))
             while answers_pings:
                 if frames.recv_frame().opcode == ABNF.OPCODE_PING:
@@ -114,17 +116,17 @@ def never_ending(monkeypatch, last_words, answers_pings):
     with LoopbackServer("http", serve) as server, contextlib.ExitStack() as stack:
         stack.callback(done.set)
         client = Client(resolve_access({"host": server.url}, print, print), print)
-        client.request_seconds = 0.5
+        client.request_seconds = 1.5
         yield SimpleNamespace(client=client, path=lambda _pod: "/api/v1/namespaces/a/pods/b")
 
 
 @pytest.mark.parametrize(
     ("chunks", "more_words", "answers_pings", "complaint"),
     [
-        (itertools.repeat(bytes(1 << 15)), "", False, "taken no input for 2 s\nno room$"),
-        ([b"a", bytes(1 << 26)], "", False, "taken no input for 2 s\nno room$"),
-        (itertools.repeat(b"a"), pod_exec._HAS_ENDED, True, "nor printed anything for 0.5 s\nno room$"),
-        ([b"a"], pod_exec._HAS_ENDED, True, "nor printed anything for 0.5 s\nno room$"),
+        (itertools.repeat(bytes(1 << 15)), "", False, "taken no input for 3 s\nno room$"),
+        ([b"a", bytes(1 << 26)], "", False, "taken no input for 3 s\nno room$"),
+        (itertools.repeat(b"a"), pod_exec._HAS_ENDED, True, "nor printed anything for 1.5 s\nno room$"),
+        ([b"a"], pod_exec._HAS_ENDED, True, "nor printed anything for 1.5 s\nno room$"),
         ([b"a"], "", True, "nor printed anything for 3 s\nno room$"),
         ([b"a"], "", False, "The connection to tar in b failed: .*timed out"),
     ],

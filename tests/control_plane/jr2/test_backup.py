@@ -113,10 +113,8 @@ def test_a_volume_is_filled_as_soon_as_the_kubelet_says_that_the_pod_has_started
     consent = consent_to(backup.restore(instance))
     with mock.patch.object(restore, "write_to_pod", side_effect=Failure("reached")), ThreadPoolExecutor(1) as pool:
         run = pool.submit(backup.restore, instance, agentinfra_timeout=30, **consent)
-        [pod] = wait_for(
-            "its pod", lambda: [p for p in kube.get("pods")["items"] if "-volume-" in p["metadata"]["name"]]
-        )
-        name, uid = pod["metadata"]["name"], pod["metadata"]["uid"]
+        [name] = wait_for("its pod", lambda: [each for each in kube.names("pods") if "-volume-" in each])
+        uid = kube.get("pod", name)["metadata"]["uid"]
         kube.create({**manifest("ConfigMap", name), "kind": "Binding", "target": {"kind": "Node", "name": "node1"}})
         path = "spec.containers{orchestrator}"
         about = {"kind": "Pod", "namespace": kube.namespace, "name": name, "uid": uid, "fieldPath": path}
