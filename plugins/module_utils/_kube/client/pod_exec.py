@@ -117,7 +117,8 @@ class _Command:
             if self._ended or self._has_exited() or not self._send(_INPUT, chunk):
                 is_whole = False
                 break
-        self._send(_CLOSE, bytes([_INPUT]))
+        if not self._ended:
+            self._send(_CLOSE, bytes([_INPUT]))
         self._stream.settimeout(self._usual_seconds)
         if is_whole:
             return early
