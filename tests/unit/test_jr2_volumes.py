@@ -132,28 +132,31 @@ def test_filling_removes_all_that_was_there_and_fails_on_a_cut_off_file(volume, 
     assert list(target.iterdir()) == [target / "lost+found"]
 
 
-@pytest.mark.parametrize("failing", [0, 1, 2])
-def test_filling_syncs_on_the_way_and_at_the_end_and_any_failed_sync_fails_it(volume, tmp_path, monkeypatch, failing):
-    """The kernel reports a failed write to one sync only. The first here outlasts tar, so that many marks wait."""
-    target, sizes, sync = tmp_path / "target", tmp_path / "sizes", tmp_path / "bin" / "sync"
+@pytest.mark.parametrize(
+    ("with_marks", "failing", "syncs"),
+    [(True, 0, {2, 3}), (True, 1, {1}), (True, 2, {2}), (False, 0, {1}), (False, 1, {1})],
+)
+def test_filling_syncs_on_the_way_and_at_the_end_and_any_failed_sync_fails_it(
+    volume, tmp_path, monkeypatch, with_marks, failing, syncs
+):
+    """The kernel reports a failed write to one sync only. With marks the first outlasts tar, so that many wait."""
+    target, sizes, programs = tmp_path / "target", tmp_path / "sizes", tmp_path / "bin"
     write(target, "old")
-    write(tmp_path, "bin/sync")
-    monkeypatch.setattr(volume_commands, "_RECORDS_BETWEEN_SYNCS", 2)
+    programs.mkdir()
+    monkeypatch.setattr(volume_commands, "_RECORDS_BETWEEN_SYNCS", 2 if with_marks else 1000)
     (volume / "big").write_bytes(bytes(5_000_000))
     stream = run(volume_commands.read_conversations(str(volume)))
-    script = f"""#!/bin/sh
-        touch {sizes}.begun
-        until [ -e {sizes}.drained ]; do sleep 0.01; done
-        wc -c <big >>{sizes}
-        [ $(wc -l <{sizes}) != {failing} ] || ! echo I/O error >&2"""
-    sync.write_text(script)
-    # fill runs it once tar has ended.
-    cat = sync.with_name("cat")
-    cat.write_text(f"#!/bin/sh\nuntil [ -e {sizes}.begun ]; do sleep 0.01; done\n/bin/cat\ntouch {sizes}.drained\n")
-    for each in (sync, cat):
-        each.chmod(0o755)
-    monkeypatch.setenv("PATH", str(sync.parent), prepend=os.pathsep)
+
+    def stand_in(name, *lines):
+        wait = f'after() {{ timeout 60 sh -c "until [ -e {tmp_path}/$1 ]; do sleep 0.01; done"; }}'
+        (programs / name).write_text("\n".join(["#!/bin/sh -e", wait if with_marks else "after() { :; }", *lines]))
+        (programs / name).chmod(0o755)
+
+    verdict = f"[ $(wc -l <{sizes}) != {failing} ] || ! echo I/O error >&2"
+    stand_in("sync", f"touch {tmp_path}/begun", "after drained", f"wc -c <big >>{sizes}", verdict)
+    stand_in("cat", "after begun", "/bin/cat", f"touch {tmp_path}/drained")  # It runs once tar has ended.
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
     with pytest.raises(Failure, match="I/O error") if failing else contextlib.nullcontext():
         run(volume_commands.fill(str(target)), stream)
     synced = sizes.read_text().split()
-    assert set(synced) == {"5000000"} and len(synced) in ([failing] if failing else [2, 3])
+    assert set(synced) == {"5000000"} and len(synced) in syncs

@@ -20,6 +20,8 @@ from websocket._abnf import frame_buffer
 from tests.harness.cluster.pki import Authority
 from tests.harness.forward_proxies import ForwardProxies, LoopbackServer, serving_tls
 
+SUCCESS = b'\3{"status": "Success"}'
+
 
 def frame(opcode, data):
     """Final, and with no mask, as a server sends it."""
@@ -92,52 +94,100 @@ def test_a_slow_answer_comes_through_each_kind_of_proxy(kind, tmp_path, monkeypa
     assert pod.headers["Impersonate-User"].encode("latin-1").decode() == "Иван"
 
 
-@contextlib.contextmanager
-def never_ending(monkeypatch, last_words, answers_pings):
-    """A cluster whose command says its last words once it has some input, and whose end is never reported."""
+@pytest.fixture
+def pod_that(monkeypatch):
+    """`pod_that(behave)` is where to run a command. `behave` plays the server once the stream is open."""
     monkeypatch.setattr("os.environ", {})
-    monkeypatch.setattr(pod_exec, "_STALL_SECONDS", 3)
-    monkeypatch.setattr(pod_exec, "_SILENCE_SECONDS", 3)
+    monkeypatch.setattr(pod_exec, "_STALL_SECONDS", 2)
+    monkeypatch.setattr(pod_exec, "_SILENCE_SECONDS", 6)
     done = threading.Event()
 
-    def serve(sock):
-        with sock.makefile("rb") as reader:
-            upgrade(sock, reader)
-            frames = frame_buffer(lambda count: reader.read(count) or hang_up(), True)
-            frames.recv_frame()
-            if not answers_pings:
-                reader.peek(1)  # The next send is under way.
-            sock.sendall(frame(ABNF.OPCODE_BINARY, b"\2" + last_words.encode()))
-            while answers_pings:
-                if frames.recv_frame().opcode == ABNF.OPCODE_PING:
-                    sock.sendall(frame(ABNF.OPCODE_PONG, b""))
-            done.wait()
+    def start(behave):
+        def serve(sock):
+            with sock.makefile("rb") as reader:
+                upgrade(sock, reader)
+                frames = frame_buffer(lambda count: reader.read(count) or hang_up(), True)
 
-    with LoopbackServer("http", serve) as server, contextlib.ExitStack() as stack:
-        stack.callback(done.set)
+                def say(data, opcode=ABNF.OPCODE_BINARY):
+                    sock.sendall(frame(opcode, data))
+
+                behave(SimpleNamespace(listen=frames.recv_frame, peek=reader.peek, say=say))
+                done.wait()
+
+        server = stack.enter_context(LoopbackServer("http", serve))
         client = Client(resolve_access({"host": server.url}, print, print), print)
         client.request_seconds = 1.5
-        yield SimpleNamespace(client=client, path=lambda _pod: "/api/v1/namespaces/a/pods/b")
+        return SimpleNamespace(client=client, path=lambda _pod: "/api/v1/namespaces/a/pods/b"), "b", "main", ["tar"]
+
+    with contextlib.ExitStack() as stack:
+        yield start
+        done.set()
+
+
+def stalls(pod):
+    pod.listen()
+    pod.peek(1)  # The next send is under way.
+    pod.say(b"\2no room")
+
+
+def hangs(pod, more_words=""):
+    pod.say(f"\2no room{more_words}".encode())
+    while True:
+        if pod.listen().opcode == ABNF.OPCODE_PING:
+            pod.say(b"", ABNF.OPCODE_PONG)
+
+
+def exits_unreported(pod):
+    hangs(pod, pod_exec._HAS_ENDED)
 
 
 @pytest.mark.parametrize(
-    ("chunks", "more_words", "answers_pings", "complaint"),
+    ("chunks", "behave", "complaint"),
     [
-        (itertools.repeat(bytes(1 << 15)), "", False, "taken no input for 3 s\nno room$"),
-        ([b"a", bytes(1 << 26)], "", False, "taken no input for 3 s\nno room$"),
-        (itertools.repeat(b"a"), pod_exec._HAS_ENDED, True, "nor printed anything for 1.5 s\nno room$"),
-        ([b"a"], pod_exec._HAS_ENDED, True, "nor printed anything for 1.5 s\nno room$"),
-        ([b"a"], "", True, "nor printed anything for 3 s\nno room$"),
-        ([b"a"], "", False, "The connection to tar in b failed: .*timed out"),
+        (itertools.repeat(bytes(1 << 15)), stalls, "taken no input for 2 s"),
+        (map(bytes, [1, 1 << 26]), stalls, "taken no input for 2 s"),
+        (itertools.repeat(b"a"), exits_unreported, "nor printed anything for 1.5 s"),
+        ([], exits_unreported, "nor printed anything for 1.5 s"),
+        ([b"a"], hangs, "nor printed anything for 6 s"),
     ],
-    ids=["stalled", "stalled in one send", "exited midway", "exited at the end", "hung", "cut off"],
+    ids=["stalled", "stalled in one send", "exited midway", "exited at the end", "hung"],
 )
-def test_input_for_a_command_whose_end_is_never_reported(chunks, more_words, answers_pings, complaint, monkeypatch):
-    words = f"no room{more_words}"
-    with never_ending(monkeypatch, words, answers_pings) as cluster, pytest.raises(Failure, match=complaint):
-        pod_exec.write_to_pod(cluster, "b", "main", ["tar"], chunks)
+def test_input_for_a_command_whose_end_is_never_reported(pod_that, chunks, behave, complaint):
+    with pytest.raises(Failure, match=f"{complaint}\nno room$"):
+        pod_exec.write_to_pod(*pod_that(behave), chunks)
 
 
-def test_output_of_a_command_that_hangs(monkeypatch):
-    with never_ending(monkeypatch, "", True) as cluster, pytest.raises(Failure, match="printed anything for 3 s"):
-        list(pod_exec.read_from_pod(cluster, "b", "main", ["tar"]))
+def test_output_from_a_server_that_answers_no_ping(pod_that):
+    with pytest.raises(Failure, match=r"The connection to tar in b failed: .*timed out"):
+        list(pod_exec.read_from_pod(*pod_that(lambda _pod: None)))
+
+
+def test_a_command_may_be_slow_to_read_the_last_of_its_input(pod_that):
+    def answers_no_ping(pod):
+        pings = 0
+        while pings < 2:
+            pings += pod.listen().opcode == ABNF.OPCODE_PING
+        pod.say(b"\1done")
+        pod.say(SUCCESS)
+
+    assert pod_exec.write_to_pod(*pod_that(answers_no_ping), [b"a"]) == "done"
+
+
+def test_only_the_commands_own_silence_counts_against_it(pod_that, monkeypatch):
+    """Neither its whole time does, nor the time that its reader takes."""
+    monkeypatch.setattr(pod_exec, "time", clock := SimpleNamespace(monotonic=lambda: clock.now, now=0))
+    receive = pod_exec._Command._receive
+
+    def slowly(command):
+        clock.now += 4
+        return receive(command)
+
+    def talks(pod):
+        for data in (b"\2working", b"\2working", b"\1a", b"\1b", SUCCESS):
+            pod.say(data)
+
+    monkeypatch.setattr(pod_exec._Command, "_receive", slowly)
+    got = b""
+    for data in pod_exec.read_from_pod(*pod_that(talks)):
+        got, clock.now = got + data, clock.now + 100
+    assert got == b"ab"

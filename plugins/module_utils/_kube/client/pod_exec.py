@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import select
 import struct
 import time
@@ -63,8 +64,8 @@ class _Command:
     ) -> None:
         self._redactor, self._what = cluster.client.redactor, f"{command[0]} in {pod}"
         self._usual_seconds = cluster.client.request_seconds
-        # A ping waits behind the input that the command has not read yet.
-        self._answer_seconds = _STALL_SECONDS if with_input else 2 * self._usual_seconds
+        # A ping waits behind the input that the command has not read yet, so a late answer to it says nothing.
+        self._answer_seconds = math.inf if with_input else 2 * self._usual_seconds
         self._last_word = 0.0
         self._errors = self._outcome = b""
         self._ended = False
