@@ -15,6 +15,7 @@ from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.invent
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.plan import Change, Wanted
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.apply.reconciler import Home, Plan, Reconciler
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.cluster import connect
+from ansible_collections.agentinfra.kube.plugins.module_utils._kube.client.mutations import DryRuns
 from ansible_collections.agentinfra.kube.plugins.module_utils._kube.objects import Ref
 
 from tests.harness.cluster.processes import wait_for
@@ -218,3 +219,17 @@ def test_a_custom_object_that_does_not_fit_is_refused_before_its_definition_is_m
         assert succeeded(apply(strict, widget(group), check_mode=True))["changed"]
         for spec, words in (({"sise": 1}, ".spec.sise: field not declared"), ({"size": "big"}, ".spec.size: must be")):
             assert words in failure(apply(strict, {**widget(group), "spec": spec}))
+
+
+def test_a_field_that_another_run_adds_while_this_one_plans_is_not_taken_for_dropped(apply, kube, monkeypatch):
+    succeeded(apply(manifest("ConfigMap", "settings", data={"old": "1"})))
+    wanted, dry_run = manifest("ConfigMap", "settings", data={"old": "1", "new": "2"}), DryRuns.apply
+
+    def after_the_other_run(*arguments):
+        monkeypatch.undo()
+        assert succeeded(apply(wanted))["changed"]
+        return dry_run(*arguments)
+
+    monkeypatch.setattr(DryRuns, "apply", after_the_other_run)
+    assert outcomes(apply(wanted)) == {"ConfigMap/settings": "unchanged"}
+    assert kube.get("configmap", "settings")["data"] == wanted["data"]

@@ -11,7 +11,7 @@ from typing import Any
 from ..client.cluster import Cluster
 from ..client.http import ApiError
 from ..client.mutations import DryRuns
-from ..comparison import content
+from ..comparison import content, dropped_fields
 from ..objects import Object, Ref
 from .fieldsets import Fields, follow, item_with, key_of, nested, split, union, without
 from .managers import entries_of
@@ -58,7 +58,8 @@ class Predictor:
         result = applied if trimmed == applied else self._as_replaced(wanted.ref, live, trimmed)
         # The status and the controllers' annotations move between our read and the dry run, which is no change.
         moved_on = applied["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]
-        if moved_on and content(result) != content(live):
+        # If what we read lacks a field of ours, it is another run that has written it since.
+        if moved_on and content(result) != content(live) and not any(dropped_fields(wanted.body, live)):
             fresh = self._cluster.get(wanted.ref)
             if fresh and content(fresh) == content(result):
                 return live
