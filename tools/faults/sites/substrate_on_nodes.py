@@ -113,6 +113,8 @@ class SubstrateOnNodes(Substrate):
     def _wipe(self) -> None:
         super()._wipe()
         for name in ("ate-system", "podcertificate-controller-system", "workers"):
+            # Kubernetes never collects a pool's Deployment if the pool's definition went too soon after the pool.
+            self._admin.delete(*self._admin.find(["Deployment"], name))
             wait_for("the pods to go", lambda name=name: not self._admin.find(["Pod"], name))
         # The signer has published them again meanwhile.
         self._admin.delete(*self._admin.find(["ClusterTrustBundle"], labels="podcert.ate.dev/canarying"))
