@@ -117,10 +117,9 @@ class _Planner:
         if not live or change.problem:
             return
         if self._predictor.is_no_change(wanted, live, change.after):
-            change.outcome = "unchanged"
-        elif dig(live, "spec", "template") or dig(
-            live, "spec", "jobTemplate"
-        ):  # Or an edit would undo a mirror's images.
+            change.outcome, change.after = "unchanged", live
+        elif dig(live, "spec", "template") or dig(live, "spec", "jobTemplate"):
+            # Or an edit would undo a mirror's images.
             self._fits_as_admitted(change, wanted, live)
         elif _is_as_created(wanted, live):
             trial = replace(change)
@@ -140,7 +139,7 @@ class _Planner:
         except ApiError:
             return False
         if self._predictor.is_no_change(wanted, live, change.after):
-            change.outcome = "unchanged"
+            change.outcome, change.after = "unchanged", live
         return True
 
     def _explain(self, change: Change, wanted: Wanted, error: ApiError) -> None:

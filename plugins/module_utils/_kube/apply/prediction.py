@@ -11,7 +11,7 @@ from typing import Any
 from ..client.cluster import Cluster
 from ..client.http import ApiError
 from ..client.mutations import DryRuns
-from ..comparison import content, dropped_fields
+from ..comparison import content
 from ..objects import Object, Ref
 from .fieldsets import Fields, follow, item_with, key_of, nested, split, union, without
 from .managers import entries_of
@@ -49,21 +49,19 @@ class Predictor:
 
     def is_no_change(self, wanted: Wanted, live: Object, after: Object) -> bool:
         """A new API version is written even so: an object cannot be applied once its managers' version has gone."""
-        in_this_version = wanted.managers(live, live).version in ("", wanted.ref.api_version)
-        return in_this_version and content(after) == content(live)
+        if wanted.managers(live, live).version not in ("", wanted.ref.api_version):
+            return False
+        if content(after) == content(live):
+            return True
+        # A controller or another run can write between our read and the dry run. That difference is not our write's.
+        moved_on = after["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]
+        fresh = self._cluster.get(wanted.ref) if moved_on else None
+        return fresh is not None and content(fresh) == content(after)
 
     def _without_strays(self, wanted: Wanted, live: Object, applied: Object) -> Object:
         # A dry run cannot follow a takeover, and the server must say which of the strays are only its defaults.
         trimmed = wanted.managers(applied, live).without_strays(applied)
-        result = applied if trimmed == applied else self._as_replaced(wanted.ref, live, trimmed)
-        # The status and the controllers' annotations move between our read and the dry run, which is no change.
-        moved_on = applied["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]
-        # If what we read lacks a field of ours, it is another run that has written it since.
-        if moved_on and content(result) != content(live) and not any(dropped_fields(wanted.body, live)):
-            fresh = self._cluster.get(wanted.ref)
-            if fresh and content(fresh) == content(result):
-                return live
-        return result
+        return applied if trimmed == applied else self._as_replaced(wanted.ref, live, trimmed)
 
     def _as_overlaid(self, wanted: Wanted, live: Object) -> Object:
         """For when the server cannot try the apply by itself."""
