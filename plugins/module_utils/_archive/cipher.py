@@ -21,11 +21,12 @@ with may_be_missing():
 
 _BUFFER = 1 << 19
 # A process of its own, since pyrage holds the interpreter's lock, and a restore reads everything twice.
-# Its buffers fit in the processor's cache, which saves a tenth of the time.
 _DECRYPT = """
 import sys, pyrage
+# These fit in the processor's cache, which saves a tenth of the time.
+READ_BUFFER, WRITE_BUFFER = 1 << 16, 1 << 18
 identities = [pyrage.x25519.Identity.from_str(key) for key in sys.stdin.read().split()]
-with open(int(sys.argv[1]), "rb", 1 << 16) as file, open(1, "wb", 1 << 18) as plain:
+with open(int(sys.argv[1]), "rb", READ_BUFFER) as file, open(1, "wb", WRITE_BUFFER) as plain:
     file.seek(0)
     try:
         pyrage.decrypt_io(file, plain, identities)

@@ -97,6 +97,7 @@ def fill(folder: str) -> list[str]:
     """Everything that was there goes first, or SQLite would replay an old log into the restored database.
 
     The disk works while the rest is still arriving. tar's side prints marks, and one sync serves all that are waiting.
+    What follows tar's own end is read too, so that the last mark comes only once all of the input has arrived.
     """
     return _sh(
         f"""{_ENTRIES}rm -rf "$@"
