@@ -102,7 +102,7 @@ def pod_that(monkeypatch):
     monkeypatch.setattr(pod_exec, "_SILENCE_SECONDS", 6)
     done = threading.Event()
 
-    def start(behave):
+    def start(behave, request_seconds=1.5):
         def serve(sock):
             with sock.makefile("rb") as reader:
                 upgrade(sock, reader)
@@ -116,12 +116,24 @@ def pod_that(monkeypatch):
 
         server = stack.enter_context(LoopbackServer("http", serve))
         client = Client(resolve_access({"host": server.url}, print, print), print)
-        client.request_seconds = 1.5
+        client.request_seconds = request_seconds
         return SimpleNamespace(client=client, path=lambda _pod: "/api/v1/namespaces/a/pods/b"), "b", "main", ["tar"]
 
     with contextlib.ExitStack() as stack:
         yield start
         done.set()
+
+
+def go_on():
+    pass
+
+
+def stopping_on(event):
+    def check():
+        if event.is_set():
+            raise Failure("This run must stop.")
+
+    return check
 
 
 def stalls(pod):
@@ -145,7 +157,7 @@ def exits_unreported(pod):
     ("chunks", "behave", "complaint"),
     [
         (itertools.repeat(bytes(1 << 15)), stalls, "taken no input for 2 s"),
-        (map(bytes, [1, 1 << 26]), stalls, "taken no input for 2 s"),
+        ([b"a", bytes(1 << 26)], stalls, "taken no input for 2 s"),
         (itertools.repeat(b"a"), exits_unreported, "nor printed anything for 1.5 s"),
         ([], exits_unreported, "nor printed anything for 1.5 s"),
         ([b"a"], hangs, "nor printed anything for 6 s"),
@@ -153,13 +165,13 @@ def exits_unreported(pod):
     ids=["stalled", "stalled in one send", "exited midway", "exited at the end", "hung"],
 )
 def test_input_for_a_command_whose_end_is_never_reported(pod_that, chunks, behave, complaint):
-    with pytest.raises(Failure, match=f"{complaint}\nno room$"):
-        pod_exec.write_to_pod(*pod_that(behave), chunks)
+    with pytest.raises(Failure, match=f"^tar in b failed: it has .*{complaint}\nno room$"):
+        pod_exec.write_to_pod(*pod_that(behave), chunks, go_on)
 
 
 def test_output_from_a_server_that_answers_no_ping(pod_that):
     with pytest.raises(Failure, match=r"The connection to tar in b failed: .*timed out"):
-        list(pod_exec.read_from_pod(*pod_that(lambda _pod: None)))
+        list(pod_exec.read_from_pod(*pod_that(lambda _pod: None), go_on))
 
 
 def test_a_command_may_be_slow_to_read_the_last_of_its_input(pod_that):
@@ -170,7 +182,43 @@ def test_a_command_may_be_slow_to_read_the_last_of_its_input(pod_that):
         pod.say(b"\1done")
         pod.say(SUCCESS)
 
-    assert pod_exec.write_to_pod(*pod_that(answers_no_ping), [b"a"]) == "done"
+    assert pod_exec.write_to_pod(*pod_that(answers_no_ping), [b"a"], go_on) == "done"
+
+
+def test_nothing_more_is_sent_once_the_lock_is_lost(pod_that):
+    heard, is_lost, hung_up = [], threading.Event(), threading.Event()
+
+    def listens(pod):
+        with contextlib.suppress(ConnectionResetError):
+            while True:
+                heard.append(pod.listen().data)
+        hung_up.set()
+
+    def chunks():
+        yield b"rows"
+        is_lost.set()
+        yield b"COMMIT;"
+
+    with pytest.raises(Failure, match=r"^This run must stop"):
+        pod_exec.write_to_pod(*pod_that(listens), chunks(), stopping_on(is_lost))
+    assert hung_up.wait(30)
+    assert heard == [b"\0rows"]
+
+
+@pytest.mark.parametrize("with_input", [False, True])
+def test_the_wait_for_a_silent_command_ends_with_the_playbook(pod_that, with_input):
+    has_ended = threading.Event()
+
+    def is_silent(pod):
+        while pod.listen().opcode != ABNF.OPCODE_PING:
+            pass
+        has_ended.set()
+        pod.say(b"", ABNF.OPCODE_PONG)
+        hangs(pod)
+
+    place, check = pod_that(is_silent), stopping_on(has_ended)
+    with pytest.raises(Failure, match=r"^This run must stop"):
+        list(pod_exec.write_to_pod(*place, [b"a"], check) if with_input else pod_exec.read_from_pod(*place, check))
 
 
 def test_only_the_commands_own_silence_counts_against_it(pod_that, monkeypatch):
@@ -188,6 +236,6 @@ def test_only_the_commands_own_silence_counts_against_it(pod_that, monkeypatch):
 
     monkeypatch.setattr(pod_exec._Command, "_receive", slowly)
     got = b""
-    for data in pod_exec.read_from_pod(*pod_that(talks)):
+    for data in pod_exec.read_from_pod(*pod_that(talks, request_seconds=60), go_on):
         got, clock.now = got + data, clock.now + 100
     assert got == b"ab"

@@ -11,36 +11,16 @@ DUMP = b"COPY actors FROM stdin;\nrow\n\\.\n--\n-- PostgreSQL database dump comp
 SAVED = Identity("v1", "a" * 40, "b" * 40, bundled=True, schema="public", postgres="18", snapshots="gcs")
 
 
-def sent_before_it_fails(chunks, check):
-    sent = []
-    with pytest.raises(Failure):
-        for chunk in scripts.load(chunks, "id", check):
-            sent.append(chunk)
-    return b"".join(sent)
-
-
 def test_a_whole_dump_is_committed_however_it_is_split():
-    script = b"".join(scripts.load((bytes([byte]) for byte in DUMP), "it's", lambda: None))
+    script = b"".join(scripts.load((bytes([byte]) for byte in DUMP), "it's"))
     assert DUMP in script
     assert script.endswith(b"from the backup it''s';\nCOMMIT;\n")
 
 
 def test_a_dump_that_is_cut_off_is_not_committed():
-    assert b"COMMIT;" not in sent_before_it_fails([DUMP[:30]], lambda: None)
-
-
-def test_a_run_that_has_lost_its_lock_does_not_commit():
-    ended = []
-
-    def chunks():
-        yield DUMP
-        ended.append(True)
-
-    def check():
-        if ended:
-            raise Failure("The lock is lost.")
-
-    assert sent_before_it_fails(chunks(), check).endswith(DUMP)
+    with pytest.raises(Failure, match="cut off"):
+        for chunk in scripts.load([DUMP[:30]], "id"):
+            assert b"COMMIT;" not in chunk
 
 
 @pytest.mark.parametrize(

@@ -161,15 +161,9 @@ def _save(reconciler: Reconciler, plan: _BackupPlan, archive: ArchiveWriter) -> 
 @contextlib.contextmanager
 def _reading(reconciler: Reconciler, plan: _BackupPlan, volume: Volume) -> Iterator[_Reader]:
     source = plan.sources[volume]
-
-    def read(command: list[str]) -> Iterator[bytes]:
-        for chunk in read_from_pod(reconciler.cluster, Ref.of(source.pod), volume.container, command):
-            reconciler.check()
-            yield chunk
-
     reconciler.task.progress(f"Saving the volume {volume.claim}")
     with volume_access.running(reconciler, source.pod, volume.claim) if source.is_new else contextlib.nullcontext():
-        yield read
+        yield partial(read_from_pod, reconciler.cluster, Ref.of(source.pod), volume.container, check=reconciler.check)
 
 
 def _save_state(task: Task, read: _Reader, archive: ArchiveWriter) -> dict[str, int]:

@@ -120,8 +120,8 @@ class _Restorer:
         for volume, pod in plan.pods.items():
             self._reconciler.task.progress(f"Filling the volume {volume.claim}")
             with volume_access.running(self._reconciler, pod, volume.claim) as ref:
-                command = volume_commands.fill(volume.folder)
-                write_to_pod(self._cluster, ref, volume.container, command, self._tar(volume))
+                command, tar = volume_commands.fill(volume.folder), self._archive.volume(volume.name)
+                write_to_pod(self._cluster, ref, volume.container, command, tar, self._writer.check)
         # What is gone and is not in the backup either is no loss of the next converge's.
         there = {change.ref for change in plan.changes} | {ref for ref, _ in plan.seen.present}
         for ref in [ref for ref in inventory.entries if ref.name in DATA_AND_KEYS and ref not in there]:
@@ -196,11 +196,6 @@ class _Restorer:
             return f"The volume {volume.claim} is emptied, since the backup {self._archive.id} does not have it."
         megabytes = self._archive.size(volume.name) / 1e6
         return f"The volume {volume.claim} is filled with {megabytes:.1f} MB from the backup {self._archive.id}."
-
-    def _tar(self, volume: Volume) -> Iterator[bytes]:
-        for chunk in self._archive.volume(volume.name):
-            self._writer.check()
-            yield chunk
 
 
 def _uids(changes: list[Change]) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ def _plan(run: Run, has_ledger: bool) -> Plan:
     is_bundled = bool(release.workloads("database"))
     lacking = missing_rights(run.cluster, _rights(is_bundled, has_ledger))
     refuse("The credential lacks these rights, so no backup was taken:", lacking)
-    if is_bundled and (trouble := Database(run.cluster, release).survey().trouble):
+    if is_bundled and (trouble := Database(run, release).survey().trouble):
         way_out = "Run site.yml to start it, or copy its volume as docs/substrate-runbooks.md says"
         raise Failure(f"Substrate's database cannot be dumped, so no backup was taken: {trouble}. {way_out}.")
     _pools(run)
@@ -97,14 +97,14 @@ def _pools(run: Run) -> dict[Ref, Object]:
 
 def _save(run: Run, archive: ArchiveWriter) -> dict[str, Any]:
     release, ledger = _installed(run), dig(run.cluster.get(LEDGER), "data") or {}
-    found = Database(run.cluster, release).survey() if release.workloads("database") else None
+    found = Database(run, release).survey() if release.workloads("database") else None
     is_empty = bool(found and not (found.occupied or found.trouble))
     contents = Contents(Identity.of(release), run.record.migrations, _pools(run), ledger, is_empty)
     archive.add_record(RECORD, contents.as_data())
     size = None
     if contents.identity.bundled:
         run.task.progress("Dumping Substrate's database")
-        size = archive.add_stream(DUMP, Database(run.cluster, release).dump())
+        size = archive.add_stream(DUMP, Database(run, release).dump())
     run.reconciler.check()
     if (dig(run.cluster.get(LEDGER), "data") or {}) != ledger:  # A first registration, which found no lock.
         raise Failure("Records were registered while the database was dumped, so no backup was taken. Run again.")

@@ -190,7 +190,7 @@ class _Restore:
             "that it holds, so take a backup first if that matters. Run again once it is gone:",
             (f"{Ref.of(claim)} is being deleted" for claim in claims if is_terminating(claim)),
         )
-        found = Database(self._run.cluster, release).survey()
+        found = Database(self._run, release).survey()
         if found.trouble and claims and not unfinished:
             raise Failure(
                 f"{Ref.of(claims[0])} exists, and its database cannot be asked whether it is empty: {found.trouble}. "
@@ -245,14 +245,14 @@ class _Restore:
 
     def _refuse_late_records(self, release: Release) -> None:
         """The API server has served since the plan. This is the last moment at which the keys are still the same."""
-        found = Database(self._run.cluster, release).survey()
+        found = Database(self._run, release).survey()
         if found.occupied and found.backup != self._archive.id:
             obstacle = _obstacle(found, self._archive.id)
             self._end(None)
             raise Failure(f"{obstacle} The restore is given up. Run site.yml to start the API server again.")
 
     def _load(self, release: Release) -> None:
-        run, archive, database = self._run, self._archive, Database(self._run.cluster, release)
+        run, archive, database = self._run, self._archive, Database(self._run, release)
         found = Survey()
 
         def answers() -> bool:
@@ -272,7 +272,7 @@ class _Restore:
         if self._is_loaded(found):
             return
         run.task.progress("Loading Substrate's database")
-        database.run(scripts.load(archive.stream(DUMP), archive.id, run.writer.check))
+        database.run(scripts.load(archive.stream(DUMP), archive.id))
         if database.survey().backup != archive.id:
             raise Failure("The load of Substrate's database is not known to have been committed. Run again.")
         run.task.progress("Loaded Substrate's database")

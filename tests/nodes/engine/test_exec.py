@@ -26,10 +26,10 @@ def test_bytes_pass_whole_and_a_failure_gives_the_commands_words(apply, cluster,
         box = api, Ref("v1", "Pod", "box", kube.namespace), "main"
 
         def read(script):
-            return b"".join(pod_exec.read_from_pod(*box, ["sh", "-c", script]))
+            return b"".join(pod_exec.read_from_pod(*box, ["sh", "-c", script], lambda: None))
 
         def write(script, chunks):
-            return pod_exec.write_to_pod(*box, ["sh", "-c", script], chunks)
+            return pod_exec.write_to_pod(*box, ["sh", "-c", script], chunks, lambda: None)
 
         assert hashlib.sha256(data).hexdigest() in write("tee /dev/shm/data | sha256sum", chunks)
         assert read("cat /dev/shm/data") == data

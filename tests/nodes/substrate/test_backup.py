@@ -75,7 +75,7 @@ def restore_on_a_second_cluster(site, saved, dump, ansible):
     variables = {**site.old, **saved}
     approval = {"agentinfra_expect_plan": succeeded(site.call("restore", variables, check_mode=True))["plan_digest"]}
     site.kill("restore", variables | approval, at="Loading Substrate's database")
-    script = b"".join(scripts.load([dump], "other", lambda: None))
+    script = b"".join(scripts.load([dump], "other"))
     assert_a_cut_off_dump_is_never_committed(site, script)
     assert_a_write_under_way_is_seen(site, script)
     stray = psql(site, script[: script.rindex(b"COMMIT;")])

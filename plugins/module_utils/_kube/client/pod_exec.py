@@ -8,7 +8,7 @@ import math
 import select
 import struct
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import urlencode
 
 from ..._core.errors import Failure
@@ -42,33 +42,45 @@ def run_in_pod(cluster: Cluster, pod: Ref, container: str, command: list[str]) -
     return None
 
 
-def read_from_pod(cluster: Cluster, pod: Ref, container: str, command: list[str]) -> Iterator[bytes]:
-    """Fails at its end unless the command exits with 0."""
-    with _Command(cluster, pod, container, command) as running:
+def read_from_pod(
+    cluster: Cluster, pod: Ref, container: str, command: list[str], check: Callable[[], None]
+) -> Iterator[bytes]:
+    """Fails at its end unless the command exits with 0. `check` is called all along, and may raise to end it."""
+    with _Command(cluster, pod, container, command, check) as running:
         yield from running.output()
 
 
-def write_to_pod(cluster: Cluster, pod: Ref, container: str, command: list[str], chunks: Iterable[bytes]) -> str:
+def write_to_pod(
+    cluster: Cluster, pod: Ref, container: str, command: list[str], chunks: Iterable[bytes], check: Callable[[], None]
+) -> str:
     """Returns the output. If this run is killed, the command sees no more than the end of its input.
 
-    The container must have `sh` and `cat`.
+    `check` is called before each chunk is sent, and then as in `read_from_pod`. The container must have `sh` and `cat`.
     """
-    with _Command(cluster, pod, container, command, with_input=True) as running:
+    with _Command(cluster, pod, container, command, check, with_input=True) as running:
         early = running.feed(chunks)
         return running.text([*early, *running.output()])
 
 
 class _Command:
     def __init__(
-        self, cluster: Cluster, pod: Ref, container: str, command: list[str], with_input: bool = False
+        self,
+        cluster: Cluster,
+        pod: Ref,
+        container: str,
+        command: list[str],
+        check: Callable[[], None] = lambda: None,
+        with_input: bool = False,
     ) -> None:
+        self._check = check
         self._redactor, self._what = cluster.client.redactor, f"{command[0]} in {pod}"
         self._usual_seconds = cluster.client.request_seconds
         # A ping waits behind the input that the command has not read yet, so a late answer to it says nothing.
         self._answer_seconds = math.inf if with_input else 2 * self._usual_seconds
-        self._last_word = 0.0
+        # The server answers pings even while the command is silent, so each has its own clock.
+        self._answered_at = self._spoke_at = 0.0
         self._errors = self._outcome = b""
-        self._ended = False
+        self._stream_is_over = False
         channels = dict.fromkeys(["stdout", "stderr", *(["stdin"] if with_input else [])], "true")
         words = [*_TAKING_ALL_INPUT, *command] if with_input else command
         path = f"exec?{urlencode({'container': container, 'command': words, **channels}, doseq=True)}"
@@ -86,23 +98,18 @@ class _Command:
 
     def output(self, patient: bool = True) -> Iterator[bytes]:
         """A `patient` reader lets the command work in silence, while pings keep the connection open."""
-        answered = time.monotonic()
-        self._last_word = answered
+        self._answered_at = self._spoke_at = time.monotonic()
+        while not self._stream_is_over:
+            self._check()
+            seconds = _SILENCE_SECONDS if patient and not self._shell_saw_the_end() else self._usual_seconds
+            if time.monotonic() - self._spoke_at >= seconds:
+                raise self._failure(f"it has neither ended nor printed anything for {seconds:g} s")
+            with self._naming_the_command():
+                data = self._receive_or_ping()
+            if data:
+                yield data
+                self._answered_at = self._spoke_at = time.monotonic()
         with self._naming_the_command():
-            while not self._ended:
-                seconds = _SILENCE_SECONDS if patient and not self._has_exited() else self._usual_seconds
-                if time.monotonic() - self._last_word >= seconds:
-                    raise self._failure(f"it has neither ended nor printed anything for {seconds:g} s")
-                try:
-                    if data := self._receive():
-                        yield data
-                        self._last_word = time.monotonic()
-                    answered = time.monotonic()
-                except websocket.WebSocketTimeoutException:
-                    if time.monotonic() - answered >= self._answer_seconds:
-                        raise
-                    if self._stream.sock and select.select([], [self._stream.sock], [], 0)[1]:
-                        self._stream.ping()
             outcome = json.loads(self._outcome or b'{"message": "the connection closed before it had ended"}')
         if outcome.get("status") != "Success":
             raise self._failure(outcome.get("message"))
@@ -115,10 +122,11 @@ class _Command:
         for chunk in chunks:
             with self._naming_the_command():
                 early += self._take_news()
-            if self._ended or self._has_exited() or not self._send(_INPUT, chunk):
+            self._check()
+            if self._stream_is_over or self._shell_saw_the_end() or not self._send(_INPUT, chunk):
                 is_whole = False
                 break
-        if not self._ended:
+        if not self._stream_is_over:
             self._send(_CLOSE, bytes([_INPUT]))
         self._stream.settimeout(self._usual_seconds)
         if is_whole:
@@ -143,7 +151,7 @@ class _Command:
             return False
         return True
 
-    def _has_exited(self) -> bool:
+    def _shell_saw_the_end(self) -> bool:
         return _HAS_ENDED.encode() in self._errors
 
     def _failure(self, cause: object) -> Failure:
@@ -154,20 +162,31 @@ class _Command:
     def _take_news(self) -> list[bytes]:
         """The output that has arrived."""
         news, sock = [], self._stream.sock
-        while sock and not self._ended and (has_unread(sock) or select.select([sock], [], [], 0)[0]):
+        while sock and not self._stream_is_over and (has_unread(sock) or select.select([sock], [], [], 0)[0]):
             news.append(self._receive())
         return news
 
+    def _receive_or_ping(self) -> bytes:
+        try:
+            return self._receive()
+        except websocket.WebSocketTimeoutException:
+            if time.monotonic() - self._answered_at >= self._answer_seconds:
+                raise
+            if self._stream.sock and select.select([], [self._stream.sock], [], 0)[1]:
+                self._stream.ping()
+            return b""
+
     def _receive(self) -> bytes:
         opcode, frame = self._stream.recv_data(control_frame=True)
-        self._ended = opcode == websocket.ABNF.OPCODE_CLOSE
+        self._answered_at = time.monotonic()
+        self._stream_is_over = opcode == websocket.ABNF.OPCODE_CLOSE
         if opcode != websocket.ABNF.OPCODE_BINARY or len(frame) < 2:
             return b""
-        channel, data, self._last_word = frame[0], bytes(frame[1:]), time.monotonic()
+        channel, data, self._spoke_at = frame[0], bytes(frame[1:]), time.monotonic()
         if channel == _ERRORS:
             self._errors = (self._errors + data)[-_ERRORS_KEPT:]
         elif channel == _OUTCOME:
-            self._outcome, self._ended = data, True
+            self._outcome, self._stream_is_over = data, True
         return data if channel == _OUTPUT else b""
 
     @contextlib.contextmanager

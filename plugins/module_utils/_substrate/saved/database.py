@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..._core.errors import Failure
-from ..._kube.client.cluster import Cluster
 from ..._kube.client.pod_exec import read_from_pod, write_to_pod
 from ..._kube.objects import Ref
 from ..._readiness.pods import is_ready
 from ..readiness.probes import pods_of
 from ..render.database import postgres_container
+from ..steps.run import Run
 from ..stored.release import Release
 from . import scripts
 
@@ -28,8 +28,8 @@ class Survey:
 
 
 class Database:
-    def __init__(self, cluster: Cluster, release: Release) -> None:
-        self._cluster, self._workload = cluster, release.workloads("database")[0]
+    def __init__(self, run: Run, release: Release) -> None:
+        self._run, self._cluster, self._workload = run, run.cluster, release.workloads("database")[0]
 
     def survey(self) -> Survey:
         try:
@@ -43,16 +43,20 @@ class Database:
     def dump(self) -> Iterator[bytes]:
         """Its rows are of one moment, while the API server goes on writing."""
         for command in scripts.DUMP_STEPS:
-            yield from scripts.whole(read_from_pod(self._cluster, *self._place(), command))
+            yield from scripts.whole(self._read(command))
 
     def end_stray_loads(self) -> None:
         self._ask(scripts.END_STRAY_LOADS)
 
     def run(self, script: Iterable[bytes]) -> None:
-        write_to_pod(self._cluster, *self._place(), [*scripts.PSQL, "--output=/dev/null"], script)
+        command = [*scripts.PSQL, "--output=/dev/null"]
+        write_to_pod(self._cluster, *self._place(), command, script, self._run.writer.check)
 
     def _ask(self, query: str) -> bytes:
-        return b"".join(read_from_pod(self._cluster, *self._place(), [*scripts.PSQL, f"--command={query}"]))
+        return b"".join(self._read([*scripts.PSQL, f"--command={query}"]))
+
+    def _read(self, command: list[str]) -> Iterator[bytes]:
+        return read_from_pod(self._cluster, *self._place(), command, self._run.reconciler.check)
 
     def _place(self) -> tuple[Ref, str]:
         for pod in filter(is_ready, pods_of(self._cluster, self._workload)):

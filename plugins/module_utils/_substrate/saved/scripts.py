@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from ..._core.errors import Failure
 from ..render.database import DATABASE_NAME
@@ -74,16 +74,13 @@ def whole(dump: Iterable[bytes]) -> Iterator[bytes]:
         raise Failure("The dump of Substrate's database was cut off. It is safe to run again.")
 
 
-def load(dump: Iterable[bytes], backup_id: str, check: Callable[[], None]) -> Iterator[bytes]:
+def load(dump: Iterable[bytes], backup_id: str) -> Iterator[bytes]:
     """The input for `PSQL`. Only its last line commits, where --single-transaction would commit whatever had arrived.
 
     The same transaction marks the database, so that a rerun knows its own work from anyone else's records.
     """
     yield _OPENING.encode()
-    for chunk in whole(dump):
-        check()
-        yield chunk
-    check()
+    yield from whole(dump)
     mark = (_MARK + backup_id).replace("'", "''")
     yield b"\nSET standard_conforming_strings = on;\n"
     yield f"COMMENT ON DATABASE {DATABASE_NAME} IS '{mark}';\nCOMMIT;\n".encode()
