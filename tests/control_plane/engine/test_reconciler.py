@@ -221,6 +221,20 @@ def test_a_custom_object_that_does_not_fit_is_refused_before_its_definition_is_m
             assert words in failure(apply(strict, {**widget(group), "spec": spec}))
 
 
+def test_an_object_that_is_deleted_while_this_run_plans_is_made_again(apply, kube, monkeypatch):
+    succeeded(apply(manifest("ConfigMap", "settings", data={"size": "1"})))
+    dry_run = DryRuns.apply
+
+    def after_the_deletion(*arguments):
+        monkeypatch.undo()
+        kube("delete", "configmap", "settings")
+        return dry_run(*arguments)
+
+    monkeypatch.setattr(DryRuns, "apply", after_the_deletion)
+    succeeded(apply(manifest("ConfigMap", "settings", data={"size": "2"})))
+    assert kube.get("configmap", "settings")["data"] == {"size": "2"}
+
+
 def test_a_field_that_another_run_adds_while_this_one_plans_is_not_taken_for_dropped(apply, kube, monkeypatch):
     succeeded(apply(manifest("ConfigMap", "settings", data={"old": "1"})))
     wanted, dry_run = manifest("ConfigMap", "settings", data={"old": "1", "new": "2"}), DryRuns.apply

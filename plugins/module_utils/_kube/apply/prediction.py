@@ -54,7 +54,7 @@ class Predictor:
         if content(after) == content(live):
             return True
         # A controller or another run can write between our read and the dry run. That difference is not our write's.
-        moved_on = after["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]
+        moved_on = after["metadata"].get("resourceVersion") != live["metadata"]["resourceVersion"]
         fresh = self._cluster.get(wanted.ref) if moved_on else None
         return fresh is not None and content(fresh) == content(after)
 
