@@ -71,6 +71,7 @@ class _RestorePlan(Plan):
     items: list[Item] = field(default_factory=list)
     replacements: list[Change] = field(default_factory=list)
     key_marks: list[Change] = field(default_factory=list)
+    database_answered: bool = False
     # Why an unfinished restore can never finish. The plan then only gives it up.
     obstacle: str = ""
 
@@ -146,6 +147,7 @@ class _Restore:
             items=items,
             replacements=replacements,
             key_marks=key_marks,
+            database_answered=not found.trouble,
             deeds=[
                 f"Substrate is restored from the backup {self._archive.id} of {self._archive.created}.",
                 f"Registration is held off meanwhile, by a mark on {LEDGER}, which is made if it is missing.",
@@ -229,7 +231,7 @@ class _Restore:
         if writers := self._writers(plan.release):
             run.remove(plan.removals)
             await_pods_gone(run, writers)
-            self._refuse_late_records(plan.release)
+            self._refuse_late_records(plan)
         write_marks(run, plan.key_marks)
         run.write(plan.replacements)
         for stage in self._stages:
@@ -243,9 +245,14 @@ class _Restore:
             self._load(plan.release)
         self._end(plan.ledger)
 
-    def _refuse_late_records(self, release: Release) -> None:
+    def _refuse_late_records(self, plan: _RestorePlan) -> None:
         """The API server has served since the plan. This is the last moment at which the keys are still the same."""
-        found = Database(self._run, release).survey()
+        found = Database(self._run, plan.release).survey()
+        if found.trouble and plan.database_answered:
+            raise Failure(
+                f"Substrate's database can no longer be asked whether it is empty: {found.trouble}. "
+                "No key was replaced by this run. Run restore.yml again once the database answers."
+            )
         if found.occupied and found.backup != self._archive.id:
             obstacle = _obstacle(found, self._archive.id)
             self._end(None)

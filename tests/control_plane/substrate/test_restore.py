@@ -184,6 +184,22 @@ def test_a_record_that_arrives_before_the_api_server_stops_ends_the_restore(inst
         assert backups.ledger(installed)[1] == {}
 
 
+def test_a_database_that_stops_answering_is_not_taken_for_empty(installed, store):
+    saved = take_of_an_empty_database(installed, store)
+
+    def survey(_database):
+        return Survey() if installed.kube.get("deployment", "ate-api-server") else Survey(trouble="it is restarting")
+
+    with empty_database(saved) as load:
+        with mock.patch.object(Database, "survey", survey):
+            message = failure(installed.call("restore", {**saved, "agentinfra_timeout": 5}))
+        assert "can no longer be asked whether it is empty: it is restarting" in message
+        assert not load.called
+        succeeded(installed.call("restore", saved))
+    assert load.called
+    assert "losses" not in succeeded(installed.converge())
+
+
 def take_of_an_empty_database(installed, store):
     """No pod runs here, so the restore is not to wait for one."""
     with (
