@@ -174,6 +174,11 @@ def test_output_from_a_server_that_answers_no_ping(pod_that):
         list(pod_exec.read_from_pod(*pod_that(lambda _pod: None), go_on))
 
 
+def test_a_server_that_answers_pings_is_not_blamed_for_a_silent_command(pod_that):
+    with pytest.raises(Failure, match=r"^tar in b failed: .*nor printed anything for 6 s"):
+        list(pod_exec.read_from_pod(*pod_that(hangs), go_on))
+
+
 def test_a_command_may_be_slow_to_read_the_last_of_its_input(pod_that):
     def answers_no_ping(pod):
         pings = 0
@@ -183,6 +188,16 @@ def test_a_command_may_be_slow_to_read_the_last_of_its_input(pod_that):
         pod.say(SUCCESS)
 
     assert pod_exec.write_to_pod(*pod_that(answers_no_ping), [b"a"], go_on) == "done"
+
+
+def test_no_command_starts_once_the_lock_is_lost(pod_that):
+    started, is_lost = threading.Event(), threading.Event()
+    place = pod_that(lambda _pod: None)
+    place[0].path = lambda _pod: started.set() or "/api/v1/namespaces/a/pods/b"
+    is_lost.set()
+    with pytest.raises(Failure, match=r"^This run must stop"):
+        pod_exec.write_to_pod(*place, [], stopping_on(is_lost))
+    assert not started.is_set()
 
 
 def test_nothing_more_is_sent_once_the_lock_is_lost(pod_that):

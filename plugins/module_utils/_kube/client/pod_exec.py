@@ -45,7 +45,7 @@ def run_in_pod(cluster: Cluster, pod: Ref, container: str, command: list[str]) -
 def read_from_pod(
     cluster: Cluster, pod: Ref, container: str, command: list[str], check: Callable[[], None]
 ) -> Iterator[bytes]:
-    """Fails at its end unless the command exits with 0. `check` is called all along, and may raise to end it."""
+    """Fails at its end unless the command exits with 0. `check` may raise at any time to end the wait."""
     with _Command(cluster, pod, container, command, check) as running:
         yield from running.output()
 
@@ -55,7 +55,7 @@ def write_to_pod(
 ) -> str:
     """Returns the output. If this run is killed, the command sees no more than the end of its input.
 
-    `check` is called before each chunk is sent, and then as in `read_from_pod`. The container must have `sh` and `cat`.
+    `check` may raise before the command starts, before each chunk, and after. The container must have `sh` and `cat`.
     """
     with _Command(cluster, pod, container, command, check, with_input=True) as running:
         early = running.feed(chunks)
@@ -84,6 +84,7 @@ class _Command:
         channels = dict.fromkeys(["stdout", "stderr", *(["stdin"] if with_input else [])], "true")
         words = [*_TAKING_ALL_INPUT, *command] if with_input else command
         path = f"exec?{urlencode({'container': container, 'command': words, **channels}, doseq=True)}"
+        check()
         with self._naming_the_command():
             self._stream = open_stream(cluster, pod, path, *([_WITH_INPUT] if with_input else []))
 

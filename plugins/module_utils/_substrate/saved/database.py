@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ..._core.errors import Failure
@@ -33,7 +33,8 @@ class Database:
 
     def survey(self) -> Survey:
         try:
-            found = json.loads(self._ask(scripts.SURVEY))
+            # Not the lock's check, whose failure would pass for the database's.
+            found = json.loads(self._ask(scripts.SURVEY, self._run.task.require_playbook))
         except Failure as failure:
             return Survey(trouble=str(failure).rstrip("."))
         except ValueError:
@@ -43,20 +44,17 @@ class Database:
     def dump(self) -> Iterator[bytes]:
         """Its rows are of one moment, while the API server goes on writing."""
         for command in scripts.DUMP_STEPS:
-            yield from scripts.whole(self._read(command))
+            yield from scripts.whole(read_from_pod(self._cluster, *self._place(), command, self._run.reconciler.check))
 
     def end_stray_loads(self) -> None:
-        self._ask(scripts.END_STRAY_LOADS)
+        self._ask(scripts.END_STRAY_LOADS, self._run.writer.check)
 
     def run(self, script: Iterable[bytes]) -> None:
         command = [*scripts.PSQL, "--output=/dev/null"]
         write_to_pod(self._cluster, *self._place(), command, script, self._run.writer.check)
 
-    def _ask(self, query: str) -> bytes:
-        return b"".join(self._read([*scripts.PSQL, f"--command={query}"]))
-
-    def _read(self, command: list[str]) -> Iterator[bytes]:
-        return read_from_pod(self._cluster, *self._place(), command, self._run.reconciler.check)
+    def _ask(self, query: str, check: Callable[[], None]) -> bytes:
+        return b"".join(read_from_pod(self._cluster, *self._place(), [*scripts.PSQL, f"--command={query}"], check))
 
     def _place(self) -> tuple[Ref, str]:
         for pod in filter(is_ready, pods_of(self._cluster, self._workload)):
