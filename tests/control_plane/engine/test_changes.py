@@ -44,6 +44,14 @@ def test_check_mode_plans_a_namespace_a_definition_and_its_object(cluster, kube,
         assert not succeeded(call("apply", cluster, objects=objects, wait=False, **options))["changed"]
 
 
+def test_a_missing_namespace_is_named_once_and_not_for_each_object(cluster, kube, no_writes):
+    with no_writes():
+        result = call("apply", cluster, name="web", namespace=kube.namespace, objects=[config_map(), service()])
+    assert failure(result).splitlines()[1:] == [
+        f"- Namespace {kube.namespace} does not exist, and is not among the objects. Add it, or create it"
+    ]
+
+
 def test_a_secret_key_that_is_no_longer_listed_goes(apply, kube):
     apply(secret(a="one", b="two"))
     assert outcomes(apply(secret(a="one"))) == {"Secret/login": "updated"}
