@@ -134,9 +134,10 @@ class _ObjectSet:
         changes = [settled[item.ref] for item in self.wanted]
         homeless = self.wanted and not inventory.live and home not in live and cluster.get(home) is None
         in_use = any(item.ref.namespace == home.name for item in self.wanted)
-        if homeless and in_use:  # Each object in it would only say the same again.
+        if homeless and in_use:
+            echo = f'namespaces "{home.name}" not found'
             missing = f"{home} does not exist, and is not among the objects. Add it, or create it"
-            refuse_problems([change for change in changes if change.ref.namespace != home.name], [missing])
+            refuse_problems([change for change in changes if echo not in change.problem], [missing])
         refuse_problems(changes)
         obsolete = bool(inventory.live) and not self.wanted
         other_work = bool(removals) or obsolete or inventory.lacks(changes)

@@ -119,7 +119,7 @@ class _Restore:
         self._refuse_unfit(release)
         idle = _RestorePlan(release=release, record=record, ledger=ledger.plan_ledger(live_ledger, saved.ledger))
         unfinished = record.restoring or ledger.held_for(live_ledger)
-        found = self._survey(release, unfinished) if self._has_dump else Survey()
+        found = self._survey(release, unfinished, any(map(live_pools.get, pools))) if self._has_dump else Survey()
         is_loaded = self._is_loaded(found)
         if not (unfinished or pools or idle.ledger.writes) and (is_loaded or not self._has_dump):
             return idle
@@ -184,8 +184,8 @@ class _Restore:
         for line in left_out(self._saved.pools, live, now):
             self._task.warn(line)
 
-    def _survey(self, release: Release, unfinished: str) -> Survey:
-        """An unfinished restore has seen the volume empty, and the load looks again."""
+    def _survey(self, release: Release, unfinished: str, replaces_keys: bool) -> Survey:
+        """An unfinished restore has seen the volume empty, and the load looks again. That is too late for the keys."""
         claims = list(filter(None, self._run.cluster.get_many(claim for _, claim, _ in release.claims()).values()))
         refuse(
             "The database's volume is about to go, so nothing was changed. Deleting its pod lets it go, with all "
@@ -198,6 +198,8 @@ class _Restore:
                 f"{Ref.of(claims[0])} exists, and its database cannot be asked whether it is empty: {found.trouble}. "
                 f"Nothing was changed. {_NEVER_REWOUND} Run site.yml to start it, and then restore. {_TO_EMPTY}"
             )
+        if found.trouble and claims and replaces_keys:
+            raise _not_known_empty(found)
         return found
 
     def _is_loaded(self, found: Survey) -> bool:
@@ -248,11 +250,8 @@ class _Restore:
     def _refuse_late_records(self, plan: _RestorePlan) -> None:
         """The API server has served since the plan. This is the last moment at which the keys are still the same."""
         found = Database(self._run, plan.release).survey()
-        if found.trouble and plan.database_answered:
-            raise Failure(
-                f"Substrate's database can no longer be asked whether it is empty: {found.trouble}. "
-                "No key was replaced by this run. Run restore.yml again once the database answers."
-            )
+        if found.trouble and plan.database_answered and plan.replacements:
+            raise _not_known_empty(found)
         if found.occupied and found.backup != self._archive.id:
             obstacle = _obstacle(found, self._archive.id)
             self._end(None)
@@ -268,6 +267,7 @@ class _Restore:
                 database.end_stray_loads()
                 found = database.survey()
             except Failure as failure:
+                run.writer.check()  # A lost lock is not the database's trouble.
                 found = Survey(trouble=str(failure))
             return not found.trouble
 
@@ -299,6 +299,15 @@ def _in_the_way(run: Run, release: Release) -> list[str]:
     if API_SERVER not in record.inventory.entries and run.cluster.get(API_SERVER):
         return ["Someone else has installed Substrate here. Take it over with site.yml first"]
     return []
+
+
+def _not_known_empty(found: Survey) -> Failure:
+    return Failure(
+        f"Substrate's database can no longer be asked whether it is empty: {found.trouble}. Its keys are replaced "
+        "only if it is, so the restore stays unfinished, and the API server may be stopped. Run restore.yml again "
+        "once the database answers. To give the restore up, run teardown.yml with agentinfra_teardown=substrate, "
+        "which keeps the keys and the database, and then site.yml."
+    )
 
 
 def _obstacle(found: Survey, unfinished: str) -> str:

@@ -45,10 +45,12 @@ def test_check_mode_plans_a_namespace_a_definition_and_its_object(cluster, kube,
 
 
 def test_a_missing_namespace_is_named_once_and_not_for_each_object(cluster, kube, no_writes):
+    objects = [config_map(), service(), manifest("Servise", "web")]
     with no_writes():
-        result = call("apply", cluster, name="web", namespace=kube.namespace, objects=[config_map(), service()])
+        result = call("apply", cluster, name="web", namespace=kube.namespace, objects=objects)
     assert failure(result).splitlines()[1:] == [
-        f"- Namespace {kube.namespace} does not exist, and is not among the objects. Add it, or create it"
+        f"- Namespace {kube.namespace} does not exist, and is not among the objects. Add it, or create it",
+        f"- Servise {kube.namespace}/web: the cluster does not serve Servise in v1",
     ]
 
 

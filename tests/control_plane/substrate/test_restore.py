@@ -184,19 +184,28 @@ def test_a_record_that_arrives_before_the_api_server_stops_ends_the_restore(inst
         assert backups.ledger(installed)[1] == {}
 
 
-def test_a_database_that_stops_answering_is_not_taken_for_empty(installed, store):
+def test_no_key_is_replaced_while_the_database_does_not_answer(installed, store):
     saved = take_of_an_empty_database(installed, store)
+    old = backups.key_pools(installed)
+    installed.kube("wait", "--for=create", "pvc/data-postgres-0")
+    installed.kube("delete", "secret", keys.JWT_POOL.name)
+    succeeded(installed.converge())
+    present = backups.key_pools(installed)
+    assert present[keys.JWT_POOL.name] != old[keys.JWT_POOL.name]
 
     def survey(_database):
         return Survey() if installed.kube.get("deployment", "ate-api-server") else Survey(trouble="it is restarting")
 
     with empty_database(saved) as load:
+        variables = {**saved, **consent_to(installed.call("restore", saved)), "agentinfra_timeout": 30}
         with mock.patch.object(Database, "survey", survey):
-            message = failure(installed.call("restore", {**saved, "agentinfra_timeout": 5}))
-        assert "can no longer be asked whether it is empty: it is restarting" in message
+            for check_mode in (False, True, False):
+                message = failure(installed.call("restore", variables, check_mode=check_mode))
+                assert "can no longer be asked whether it is empty: it is restarting" in message
+                assert backups.key_pools(installed) == present
         assert not load.called
-        succeeded(installed.call("restore", saved))
-    assert load.called
+        succeeded(installed.call("restore", variables))
+    assert backups.key_pools(installed) == old
     assert "losses" not in succeeded(installed.converge())
 
 
