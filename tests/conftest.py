@@ -13,7 +13,7 @@ from tests.harness.proxy import FaultProxy
 
 pytest_plugins = ["tests.harness.after_failure"]
 
-# So that two workers end together. The tier with nodes stays in one piece, since it shares a cluster.
+# So that the workers end together.
 LONGEST_FIRST = [
     *(f"nodes-{name}" for name in ("substrate", "harness", "jr2", "operations", "registration", "engine")),
     *(f"control_plane-{name}" for name in ("jr2", "operations", "images", "substrate", "registration", "engine")),
@@ -92,7 +92,10 @@ def pytest_collection_modifyitems(items):
         return "-".join(item.path.parent.parts[-2:])
 
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(group(item)))
+        name = group(item)
+        # Beside Substrate's, the folders with nodes take turns. A third cluster with nodes would starve two cores.
+        takes_turns = name.startswith("nodes-") and name != "nodes-substrate"
+        item.add_marker(pytest.mark.xdist_group("nodes" if takes_turns else name))
     items.sort(
         key=lambda item: LONGEST_FIRST.index(group(item)) if group(item) in LONGEST_FIRST else len(LONGEST_FIRST)
     )
