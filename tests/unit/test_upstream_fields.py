@@ -20,6 +20,7 @@ from google.protobuf import descriptor_pb2, json_format
 from tests.harness.doubles.ateapi import compile_proto
 
 WHOLE = Schema(compile_proto())
+POOL = Ref("ate.dev/v1alpha1", "WorkerPool", "general", "workers")
 PLACE = {"worker_namespace": "workers", "worker_pool": "general", "worker_pod": "p1", "node_name": "n1"}
 STATUS = {"state": "ACTOR_STATE_RUNNING", "worker_assignment": PLACE, "actor_volumes": [{"storage_volume_id": "d"}]}
 STATUS |= {"external_snapshot": {"actor_template_uid": "old"}, "current_actor_template_uid": "new"}
@@ -61,20 +62,27 @@ def client(*lacking):
     return substrate.Substrate(channel, without(*lacking), substrate.SERVICE, substrate.INSTALLER)
 
 
-def run_with(api):
+def run_with(api, restoring=""):
     pod = {"metadata": {"name": "p1", "namespace": "workers", "labels": {"ate.dev/worker-pool": "general"}}}
     pod |= {"spec": {"nodeName": "n1"}, "status": {"phase": "Running"}}
     return SimpleNamespace(
         substrate=lambda: contextlib.nullcontext(api),
         cluster=SimpleNamespace(find=lambda _version, kind, *_, **__: [pod] if kind == "Pod" else []),
         task=SimpleNamespace(result={}),
+        record=SimpleNamespace(restoring=restoring),
     )
 
 
-def edit_the_pool(api):
+def edit_the_pool(api, restoring=""):
     with pytest.raises(Failure) as refusal:
-        refuse_if_occupied(run_with(api), [Ref("ate.dev/v1alpha1", "WorkerPool", "general", "workers")], "The edit")
+        refuse_if_occupied(run_with(api, restoring), [POOL], "The edit")
     return str(refusal.value)
+
+
+def test_during_a_restore_the_advice_does_not_count_on_the_controller():
+    api = client("Control.ListActors")
+    assert "scale those pools to 0" in edit_the_pool(api)
+    assert "scale those pools and their Deployments to 0" in edit_the_pool(api, restoring="a backup")
 
 
 @pytest.mark.parametrize(

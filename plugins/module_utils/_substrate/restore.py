@@ -305,8 +305,9 @@ def _not_known_empty(found: Survey) -> Failure:
     return Failure(
         f"Substrate's database can no longer be asked whether it is empty: {found.trouble}. Its keys are replaced "
         "only if it is, so the restore stays unfinished, and the API server may be stopped. Run restore.yml again "
-        "once the database answers. To give the restore up, run teardown.yml with agentinfra_teardown=substrate, "
-        "which keeps the keys and the database, and then site.yml."
+        "if the database comes back. Otherwise give the restore up: scale any workers' Deployments to 0, run "
+        "teardown.yml with agentinfra_teardown=substrate, and then site.yml. That keeps the database, and the keys "
+        "as they now are, including any that a stopped run has already replaced."
     )
 
 

@@ -108,7 +108,8 @@ def refuse_if_occupied(run: Run, pools: Collection[Ref], deed: str, *, drains: b
     if not (started := running_pods(run, pools)):
         return []
     keys = {(pool.namespace, pool.name) for pool in pools}
-    by_hand = "scale those pools to 0"
+    # A restore can have removed the controller, and then nothing follows a pool's count.
+    by_hand = "scale those pools and their Deployments to 0" if run.record.restoring else "scale those pools to 0"
     workers, actors = _ask(run, started, deed, by_hand)
     workers = [worker for worker in workers if (worker.namespace, worker.pool) in keys]
     _refuse_blockers(run, awake_on(workers, actors), deed)
