@@ -14,7 +14,7 @@ from .._kube.apply.handover import set_inventory, set_title
 from .._kube.apply.inventory import Entry, Inventory
 from .._kube.apply.order import WEBHOOK_KINDS
 from .._kube.apply.ownership import OWNER_ANNOTATION, Owner
-from .._kube.apply.plan import Change, Wanted, refuse_problems
+from .._kube.apply.plan import Change, Wanted, missing_namespace_message, refuse_problems
 from .._kube.apply.planner import plan_objects
 from .._kube.apply.prune import plan_removal
 from .._kube.apply.reconciler import Home, Plan, Reconciler
@@ -134,11 +134,7 @@ class _ObjectSet:
         changes = [settled[item.ref] for item in self.wanted]
         homeless = self.wanted and not inventory.live and home not in live and cluster.get(home) is None
         in_use = any(item.ref.namespace == home.name for item in self.wanted)
-        if homeless and in_use:
-            echo = f'namespaces "{home.name}" not found'
-            missing = f"{home} does not exist, and is not among the objects. Add it, or create it"
-            refuse_problems([change for change in changes if echo not in change.problem], [missing])
-        refuse_problems(changes)
+        refuse_problems(changes, [missing_namespace_message(home.name)] if homeless and in_use else [])
         obsolete = bool(inventory.live) and not self.wanted
         other_work = bool(removals) or obsolete or inventory.lacks(changes)
         if other_work:

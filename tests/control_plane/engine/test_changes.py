@@ -54,6 +54,15 @@ def test_a_missing_namespace_is_named_once_and_not_for_each_object(cluster, kube
     ]
 
 
+def test_a_missing_namespace_that_does_not_hold_the_inventory_is_named_once_too(cluster, kube, no_writes):
+    options = {"name": kube.namespace, "namespace": kube.namespace, "inventory_namespace": "default"}
+    with no_writes():
+        result = call("apply", cluster, objects=[config_map(), service()], **options)
+    assert failure(result).splitlines()[1:] == [
+        f"- Namespace {kube.namespace} does not exist, and is not among the objects. Add it, or create it"
+    ]
+
+
 def test_a_secret_key_that_is_no_longer_listed_goes(apply, kube):
     apply(secret(a="one", b="two"))
     assert outcomes(apply(secret(a="one"))) == {"Secret/login": "updated"}

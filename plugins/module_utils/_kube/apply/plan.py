@@ -10,7 +10,7 @@ from typing import Literal
 from ..._core.errors import Denied, Failure, refuse
 from ..client.mutations import FIELD_MANAGER
 from ..comparison import dropped_fields
-from ..objects import Object, Ref
+from ..objects import Object, Ref, namespace_ref
 from .fieldsets import Fields, is_exactly_applied
 from .managers import Managers, entries_of, is_apply_by
 from .server_defaults import as_stored
@@ -86,9 +86,20 @@ class Change:
 
 
 def refuse_problems(changes: Sequence[Change], more: Iterable[str] = ()) -> None:
-    problems = [*more, *(f"{change.ref}: {change.problem}" for change in changes if change.problem)]
+    problems = [*more, *(_problem_line(change) for change in changes if change.problem)]
     kind = Denied if any(change.denied for change in changes) else Failure
     refuse("The plan was refused, so none of these objects was written:", problems, kind)
+
+
+def missing_namespace_message(name: str) -> str:
+    return f"{namespace_ref(name)} does not exist, and is not among the objects. Add it, or create it"
+
+
+def _problem_line(change: Change) -> str:
+    """Every object of a missing namespace gives the same line, which a refusal shows once."""
+    if f'namespaces "{change.ref.namespace}" not found' in change.problem:
+        return missing_namespace_message(change.ref.namespace)
+    return f"{change.ref}: {change.problem}"
 
 
 def dropped_message(sent: Object, stored: Object) -> str:
