@@ -12,6 +12,7 @@ from tests.harness.jr2 import upstream_installs
 from tests.harness.jr2.instance import CONVERSATIONS, HARNESS, NO_PARTS, changes
 from tests.harness.jr2.owner import owner  # noqa: F401
 from tests.harness.jr2.upstream_installs import install_0_3_0, install_0_5_1
+from tests.harness.kube import Kube
 from tests.harness.operations import call, failure, succeeded
 
 LAST_CHANGE = "agentinfra.kube/last-change"
@@ -23,13 +24,14 @@ def troubles(instance):
     return {
         each["subject"].replace(f" {instance.kube.namespace}/", "/"): f"{each['state']}: {each['reason']}"
         for each in found
-        if each["state"] not in ("ready", "pending", "unknown") and not is_overdue_operator(each)
+        if each["state"] not in ("ready", "pending", "unknown")
     }
 
 
-def is_overdue_operator(component):
-    """All tests share it, so its rollout passes the deadline ten minutes after the first of them."""
-    return "jr2-system/jr2-controller-manager" in component["subject"] and "ProgressDeadline" in component["reason"]
+@pytest.fixture(scope="module", autouse=True)
+def young_operator(control_plane):
+    """With no node, the shared one's rollout passes its deadline after ten minutes. A converge makes it anew."""
+    Kube(control_plane, "jr2-system")("delete", "deployment", "jr2-controller-manager", "--ignore-not-found")
 
 
 def put(kube, secret, key, value):
