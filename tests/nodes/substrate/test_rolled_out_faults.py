@@ -106,15 +106,16 @@ def test_a_pool_that_the_controller_cannot_apply(site):
 def test_a_controller_with_no_rights(site):
     site.kube("create", "role", "reader", "--verb=get,list", "--resource=pods,configmaps,deployments")
     site.kube("create", "rolebinding", "reader", "--role=reader", "--user=reader")
+    refusal = "workerpools.ate.dev is forbidden"
     with unbound(site, "ate-system", "ate-controller"):
-        wait_for("its log", lambda: "is forbidden" in site.kube("logs", "deployment/ate-controller", "--tail=1"))
+        wait_for("its log", lambda: refusal in site.kube("logs", "deployment/ate-controller", "--tail=1"))
         message = report_on(site, "controller", "pools")
         readers = site.call("status_info", {}, components=["controller"], impersonate_user="reader")
         site.workers.patch("workerpool", "general", {"spec": {"replicas": 3}})
         pool = site.verdict("pools")
         site.workers.patch("workerpool", "general", {"spec": {"replicas": 2}})
     assert "is failed: its ServiceAccount ate-controller may not list workerpools, watch workerpools, create" in message
-    assert "workerpools.ate.dev is forbidden" in message  # From its log.
+    assert refusal in message  # From its log.
     assert "pools (" not in message
     assert pool[0] == "failed"
     assert "has not applied its replicas to its Deployment: its ServiceAccount" in pool[1]

@@ -20,7 +20,7 @@ _ADDITIONS = (
     (
         f"{MANIFESTS}/generated/role.yaml",
         "rules:\n",
-        "  - {apiGroups: [ate.dev], resources: [sandboxconfigs], verbs: [list]}\n",
+        "  - {apiGroups: [ate.dev], resources: [sandboxconfigs], verbs: [list, watch]}\n",
     ),
 )
 

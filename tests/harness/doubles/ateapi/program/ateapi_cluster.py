@@ -1,35 +1,13 @@
 """What the double asks of Kubernetes: whether a token is good, and which worker pods there are."""
 
 import base64
-import http.client
 import json
-import ssl
 import time
-from pathlib import Path
-from urllib.parse import urlsplit
 
 from rpc_server import Refusal
 
 AUDIENCE = "api.ate-system.svc"
 _POOL_LABEL = "ate.dev/worker-pool"
-
-
-class Kubernetes:
-    def __init__(self, server, ca_file, token_file):
-        self._server, self._token_file = urlsplit(server), Path(token_file)
-        self._tls = ssl.create_default_context(cafile=ca_file)
-
-    def call(self, path, body=None):
-        connection = http.client.HTTPSConnection(self._server.hostname, self._server.port, context=self._tls, timeout=9)
-        headers = {"Authorization": f"Bearer {self._token_file.read_text()}", "Content-Type": "application/json"}
-        try:
-            connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
-            reply = connection.getresponse()
-            if reply.status >= 300:
-                raise OSError(f"{path}: {reply.status} {reply.read()[:300]}")
-            return json.load(reply)
-        finally:
-            connection.close()
 
 
 class TokenCheck:
@@ -55,7 +33,7 @@ class TokenCheck:
     def _review(self, token):
         review = {"spec": {"token": token, "audiences": [AUDIENCE]}}
         try:
-            status = self._kubernetes.call("/apis/authentication.k8s.io/v1/tokenreviews", review)["status"]
+            status = self._kubernetes.call("/apis/authentication.k8s.io/v1/tokenreviews", "POST", review)["status"]
         except OSError as error:
             raise Refusal("UNAVAILABLE", f"the double cannot review tokens: {error}") from None
         return status.get("authenticated") and AUDIENCE in status.get("audiences", [])
@@ -63,11 +41,9 @@ class TokenCheck:
 
 def follow_pods(kubernetes, world):
     """A Ready pod with an existing pool's label is a worker, as yet with no capacity. It drains when it is deleted."""
-    listed = kubernetes.call("/apis/ate.dev/v1alpha1/workerpools")["items"]
+    listed = kubernetes.watched("/apis/ate.dev/v1alpha1/workerpools")
     pools = {(pool["metadata"]["namespace"], pool["metadata"]["name"]): pool for pool in listed}
-    pods = {
-        pod["metadata"]["uid"]: pod for pod in kubernetes.call(f"/api/v1/pods?labelSelector={_POOL_LABEL}")["items"]
-    }
+    pods = {pod["metadata"]["uid"]: pod for pod in kubernetes.watched("/api/v1/pods", labelSelector=_POOL_LABEL)}
     known = {worker["metadata"]["name"]: worker for worker in world.store.list("worker")}
     for name in known.keys() - pods.keys():
         world.remove_worker(name)

@@ -1,7 +1,6 @@
 """A double of Substrate's API server. For another store, import this and call `serve(options, store)`."""
 
 import argparse
-import os
 import sys
 import threading
 import time
@@ -9,15 +8,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import grpc
-from ateapi_cluster import Kubernetes, TokenCheck, follow_pods
+from ateapi_cluster import TokenCheck, follow_pods
 from ateapi_control import Control
 from ateapi_store import MemoryStore
 from ateapi_world import World
 from google.protobuf import json_format, message_factory
 from grpc_reflection.v1alpha import reflection_pb2
+from kubernetes_client import Kubernetes
 from rpc_server import Refusal, RpcServer
-
-_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 def option_parser():
@@ -28,11 +26,10 @@ def option_parser():
     parser.add_argument("--tls-cert", required=True)
     parser.add_argument("--tls-key", required=True)
     parser.add_argument("--issuer", default="https://kubernetes.default.svc")
-    inside = f"https://{os.environ.get('KUBERNETES_SERVICE_HOST')}:{os.environ.get('KUBERNETES_SERVICE_PORT')}"
-    parser.add_argument("--kubernetes", default=inside)
-    parser.add_argument("--kubernetes-ca", default=f"{_ACCOUNT}/ca.crt")
-    parser.add_argument("--kubernetes-token", default=f"{_ACCOUNT}/token", help="may create TokenReviews")
-    parser.add_argument("--follow-pods", action="store_true", help="needs to list pods and WorkerPools")
+    parser.add_argument("--kubernetes")
+    parser.add_argument("--kubernetes-ca")
+    parser.add_argument("--kubernetes-token", help="may create TokenReviews")
+    parser.add_argument("--follow-pods", action="store_true", help="needs to list and watch pods and WorkerPools")
     return parser
 
 

@@ -15,7 +15,8 @@ import ateapi_server
 import startup
 import yaml
 from ateapi_world import World, key_of
-from in_cluster import Kubernetes, forever
+from in_cluster import forever
+from kubernetes_client import Kubernetes
 from postgres_store import DatabaseError, PostgresStore
 from serving import log
 
@@ -67,7 +68,7 @@ def version_of(node):
 
 def follow_labels(kubernetes):
     with store.transaction():
-        for node in kubernetes.call("/api/v1/nodes")["items"]:
+        for node in kubernetes.watched("/api/v1/nodes"):
             name, version = node["metadata"]["name"], version_of(node)
             if (store.get("label", name) or {}).get("version") != version:
                 if store.get("label", name):

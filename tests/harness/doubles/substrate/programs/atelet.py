@@ -18,7 +18,8 @@ from http.client import HTTPException
 from pathlib import Path
 
 import startup
-from in_cluster import BUILD, Kubernetes, forever, own_node
+from in_cluster import BUILD, forever, own_node
+from kubernetes_client import Kubernetes
 from serving import log, serve
 
 STATE = Path("/state")
@@ -60,7 +61,7 @@ def report_capacity():
 def prefetch():
     if (STATE / "no-prefetch").exists():
         return
-    for config in kubernetes.call("/apis/ate.dev/v1alpha1/sandboxconfigs")["items"]:
+    for config in kubernetes.watched("/apis/ate.dev/v1alpha1/sandboxconfigs"):
         for name, asset in config["spec"]["assets"].get(ARCHITECTURE, {}).items():
             fetch(config["metadata"]["name"], name, asset)
 

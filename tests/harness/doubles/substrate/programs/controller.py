@@ -6,14 +6,16 @@ It then backs off, until the pool or its Deployment changes.
 It never gets round to a pool with the annotation `double/behind`.
 """
 
+import math
 import time
 
-from in_cluster import BUILD, Kubernetes, forever
+from in_cluster import BUILD, forever
+from kubernetes_client import Kubernetes
 from serving import log
 
 kubernetes = Kubernetes()
-# By a pool's UID: its failures in a row, when to try again, and the versions that failed.
-backoffs = {}
+# By a pool's UID: its failures in a row, when to try again, and the versions that were last tried.
+attempts = {}
 
 
 def bundle_of(signer):
@@ -71,29 +73,27 @@ def reconcile(pool):
 
 
 def versions_of(pool):
-    metadata = pool["metadata"]
-    path = (
-        f"/apis/apps/v1/namespaces/{metadata['namespace']}/deployments?fieldSelector=metadata.name={metadata['name']}"
-    )
-    return [each["metadata"]["resourceVersion"] for each in (pool, *kubernetes.call(path)["items"])]
+    path = "/apis/apps/v1/namespaces/{namespace}/deployments".format(**pool["metadata"])
+    deployments = kubernetes.watched(path, fieldSelector=f"metadata.name={pool['metadata']['name']}")
+    return [each["metadata"]["resourceVersion"] for each in (pool, *deployments)]
 
 
 def reconcile_all():
     if BUILD["name"] == "new":  # Only the new version's role allows this.
-        kubernetes.call("/apis/ate.dev/v1alpha1/sandboxconfigs")
-    for pool in kubernetes.call("/apis/ate.dev/v1alpha1/workerpools")["items"]:
-        uid = pool["metadata"]["uid"]
-        failures, due, versions = backoffs.get(uid, (0, 0, None))
-        if time.monotonic() < due and versions == versions_of(pool):
+        kubernetes.watched("/apis/ate.dev/v1alpha1/sandboxconfigs")
+    for pool in kubernetes.watched("/apis/ate.dev/v1alpha1/workerpools"):
+        uid, versions = pool["metadata"]["uid"], versions_of(pool)
+        failures, due, tried = attempts.get(uid, (0, 0, None))
+        if time.monotonic() < due and versions == tried:
             continue
         try:
             if "double/behind" not in pool["metadata"].get("annotations", {}):
                 reconcile(pool)
-            backoffs.pop(uid, None)
+            attempts[uid] = 0, math.inf, versions
         except OSError as error:
             subject = {key: pool["metadata"][key] for key in ("name", "namespace")}
             log(level="ERROR", msg="Reconciler error", WorkerPool=subject, err=str(error))
-            backoffs[uid] = failures + 1, time.monotonic() + min(0.005 * 2**failures, 1000), versions_of(pool)
+            attempts[uid] = failures + 1, time.monotonic() + min(0.005 * 2**failures, 1000), versions
 
 
 forever(reconcile_all)

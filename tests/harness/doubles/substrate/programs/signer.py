@@ -13,7 +13,8 @@ import startup
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from in_cluster import BUILD, Kubernetes, forever
+from in_cluster import BUILD, forever
+from kubernetes_client import Kubernetes
 
 PEM = serialization.Encoding.PEM
 API = "/apis/certificates.k8s.io"
@@ -88,12 +89,12 @@ def sign(request, key, root, names):
 
 
 def reconcile():
-    bundles = kubernetes.call(f"{API}/v1beta1/clustertrustbundles")["items"]
+    bundles = kubernetes.watched(f"{API}/v1beta1/clustertrustbundles")
     published = {bundle["spec"].get("signerName"): bundle["spec"]["trustBundle"] for bundle in bundles}
     for signer, (_, _, roots) in AUTHORITIES.items():
         if published.get(signer) != roots:
             publish(signer, roots)
-    for request in reversed(kubernetes.call(f"{API}/v1alpha1/podcertificaterequests")["items"]):
+    for request in reversed(kubernetes.watched(f"{API}/v1alpha1/podcertificaterequests")):
         try:
             if not request.get("status", {}).get("conditions") and (names := names_for(request)):
                 sign(request, *AUTHORITIES[request["spec"]["signerName"]][:2], names)

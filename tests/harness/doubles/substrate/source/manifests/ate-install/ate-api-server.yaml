@@ -6,8 +6,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: ate-api-server}
 rules:
-  - {apiGroups: [""], resources: [pods, nodes], verbs: [get, list]}
-  - {apiGroups: [ate.dev], resources: [workerpools], verbs: [list]}
+  - {apiGroups: [""], resources: [pods, nodes], verbs: [get, list, watch]}
+  - {apiGroups: [ate.dev], resources: [workerpools], verbs: [list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,7 +5,7 @@ metadata: {name: atelet, namespace: ate-system}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: atelet}
-rules: [{apiGroups: [ate.dev], resources: [sandboxconfigs], verbs: [list]}]
+rules: [{apiGroups: [ate.dev], resources: [sandboxconfigs], verbs: [list, watch]}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -9,7 +9,7 @@ rules:
   - {apiGroups: [""], resources: [pods, services], verbs: [get, list]}
   - apiGroups: [certificates.k8s.io]
     resources: [podcertificaterequests, podcertificaterequests/status, clustertrustbundles]
-    verbs: [list, create, update, patch]
+    verbs: [list, watch, create, update, patch]
   - apiGroups: [certificates.k8s.io]
     resources: [signers]
     resourceNames: [servicedns.podcert.ate.dev/*, podidentity.podcert.ate.dev/*]
