@@ -34,11 +34,11 @@ class Kube:
         }
 
     def create(self, *objects):
-        self.cluster.kubectl("create", "--filename=-", input=self._listed(objects))
+        self.cluster.kubectl("create", "--filename=-", input=self._documents(objects))
 
     def apply(self, *objects):
         """Client-side, as `jr2 up` does."""
-        self.cluster.kubectl("apply", "--filename=-", input=self._listed(objects))
+        self.cluster.kubectl("apply", "--filename=-", input=self._documents(objects))
 
     def patch(self, kind, name, patch, *options):
         style = "json" if isinstance(patch, list) else "merge"
@@ -49,9 +49,10 @@ class Kube:
         wait_for("the default ServiceAccount", lambda: self.get("serviceaccount", "default"))
         return self
 
-    def _listed(self, objects):
-        placed = [{**body, "metadata": {"namespace": self.namespace, **body["metadata"]}} for body in objects]
-        return json.dumps({"apiVersion": "v1", "kind": "List", "items": placed})
+    def _documents(self, objects):
+        """Not as a List, which kubectl validates itself, by the server's whole OpenAPI document."""
+        placed = ({**body, "metadata": {"namespace": self.namespace, **body["metadata"]}} for body in objects)
+        return "".join(map(json.dumps, placed))
 
 
 def manifest(kind, name, api_version="v1", labels=None, **fields):

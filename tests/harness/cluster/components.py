@@ -5,11 +5,14 @@ from .programs import program
 SERVICE_RANGE = "10.96.0.0/16"
 FEATURE_GATES = dict.fromkeys(["ClusterTrustBundle", "ClusterTrustBundleProjection", "PodCertificateRequest"], True)
 _GATES_FLAG = "--feature-gates=" + ",".join(f"{gate}=true" for gate in FEATURE_GATES)
+# These programs have little to do at a time, and Go's idle threads spin as they look for work.
+_ON_ONE_THREAD = ("env", "GOMAXPROCS=1")
 
 
 def etcd(client_port, peer_port):
     client, peer = f"http://127.0.0.1:{client_port}", f"http://127.0.0.1:{peer_port}"
     return [
+        *_ON_ONE_THREAD,
         program("etcd"),
         "--data-dir=etcd",
         "--unsafe-no-fsync",
@@ -55,7 +58,7 @@ def api_server(address, port, etcd_port):
     ]
 
 
-def controller_manager(kubeconfig):
+def controller_manager(kubeconfig, claim_sync_period):
     return [
         *_controller("kube-controller-manager", kubeconfig),
         "--use-service-account-credentials",
@@ -64,7 +67,7 @@ def controller_manager(kubeconfig):
         "--cluster-signing-cert-file=ca.crt",
         "--cluster-signing-key-file=ca.key",
         "--flex-volume-plugin-dir=flex-volumes",
-        "--pvclaimbinder-sync-period=2s",
+        f"--pvclaimbinder-sync-period={claim_sync_period}",
         "--kube-api-qps=200",
         "--kube-api-burst=400",
     ]
@@ -75,4 +78,5 @@ def scheduler(kubeconfig):
 
 
 def _controller(name, kubeconfig):
-    return [program(name), f"--kubeconfig={kubeconfig}", "--leader-elect=false", "--secure-port=0", _GATES_FLAG]
+    options = [f"--kubeconfig={kubeconfig}", "--leader-elect=false", "--secure-port=0", _GATES_FLAG]
+    return [*_ON_ONE_THREAD, program(name), *options]

@@ -1,5 +1,6 @@
 """A real control plane on loopback. It needs no privilege, and its pods stay Pending."""
 
+import os
 import random
 import socket
 import ssl
@@ -17,6 +18,8 @@ class ControlPlane:
     """etcd, the API server, the controller manager and the scheduler. The attributes are set by `start`."""
 
     _workspace = None
+    # No claim is ever bound here, and each look at one writes an Event.
+    _claim_sync_period = "1h"
 
     def __enter__(self):
         return self.start()
@@ -44,7 +47,8 @@ class ControlPlane:
     def kubectl(self, *args, input=None, check=True):
         """Run kubectl as the admin, whom the audit leaves out."""
         options = (f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.folder}/kubectl-cache")
-        return run(program("kubectl"), *options, *args, input=input, check=check)
+        # It ends too soon for collecting garbage to be worth its time.
+        return run(program("kubectl"), *options, *args, input=input, check=check, env={**os.environ, "GOGC": "off"})
 
     def request(self, path, user=ADMIN, body=None):
         """GET a path of the API server, or POST a body to it."""
@@ -82,11 +86,13 @@ class ControlPlane:
         workspace.wait_for("etcd", lambda: "serving client traffic" in workspace.log("etcd"))
         spawn("kube-apiserver", components.api_server(address, port, etcd_ports[0]))
         workspace.wait_for("the API server", lambda: self.request("/readyz"))
-        for name, command in (
-            ("kube-controller-manager", components.controller_manager),
-            ("kube-scheduler", components.scheduler),
-        ):
-            spawn(name, command(self._credentials.kubeconfig(name, f"system:{name}", f"https://{address}:{port}")))
+
+        def kubeconfig(name):
+            return self._credentials.kubeconfig(name, f"system:{name}", f"https://{address}:{port}")
+
+        manager = components.controller_manager(kubeconfig("kube-controller-manager"), self._claim_sync_period)
+        spawn("kube-controller-manager", manager)
+        spawn("kube-scheduler", components.scheduler(kubeconfig("kube-scheduler")))
 
     def _await_controllers(self):
         account = "/api/v1/namespaces/default/serviceaccounts/default"

@@ -23,6 +23,8 @@ _ETCD_PORTS = (2379, 2380)
 class NodeCluster(ControlPlane):
     """Its nodes are named node1, node2 and so on."""
 
+    _claim_sync_period = "2s"
+
     def __init__(self, nodes=2):
         if nodes < 1:
             raise ValueError("a NodeCluster needs a node: use ControlPlane for none")
