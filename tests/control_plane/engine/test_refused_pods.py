@@ -119,7 +119,7 @@ def test_a_missing_service_account_is_named_and_waited_for(apply):
     assert 'serviceaccount "later" not found' in first_line
 
 
-def test_a_refusal_that_ends_within_a_moment_fails_nothing(apply, cluster, kube, proxy):
+def test_a_refusal_that_ends_within_a_moment_fails_nothing(apply, cluster, kube, proxy, monkeypatch):
     set_quota(kube, {"pods": "0"})
     web = workload("Deployment", "web")
     failure(apply(web, wait=True, timeout=NEVER))
@@ -128,5 +128,7 @@ def test_a_refusal_that_ends_within_a_moment_fails_nothing(apply, cluster, kube,
         if request.method == "POST" and sum(each.method == "POST" for each in proxy.requests) == 2:
             set_quota(kube, {"pods": "1"})
 
+    # The moment must outlast the mend, and then the controller's pod, which fills the quota again.
+    monkeypatch.setattr(evidence, "SETTLING_SECONDS", 60)
     proxy.fault = mend_after_the_first_dry_run
     assert verdict(proxy, kube, web)[0] == "pending"
