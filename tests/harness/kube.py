@@ -5,7 +5,7 @@ import contextlib
 import json
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.quick_reads import NeedsKubectl, quick_get
+from tests.harness.quick_kubectl import NeedsKubectl, quick_create, quick_get
 
 
 class Kube:
@@ -34,11 +34,17 @@ class Kube:
         }
 
     def create(self, *objects):
-        self.cluster.kubectl("create", "--filename=-", input=self._documents(objects))
+        left = self._placed(objects)
+        try:
+            while left:
+                quick_create(self.cluster, left[0])
+                del left[0]
+        except NeedsKubectl:
+            self._send("create", left)
 
     def apply(self, *objects):
         """Client-side, as `jr2 up` does."""
-        self.cluster.kubectl("apply", "--filename=-", input=self._documents(objects))
+        self._send("apply", self._placed(objects))
 
     def patch(self, kind, name, patch, *options):
         style = "json" if isinstance(patch, list) else "merge"
@@ -49,10 +55,12 @@ class Kube:
         wait_for("the default ServiceAccount", lambda: self.get("serviceaccount", "default"))
         return self
 
-    def _documents(self, objects):
+    def _placed(self, objects):
+        return [{**body, "metadata": {"namespace": self.namespace, **body["metadata"]}} for body in objects]
+
+    def _send(self, verb, objects):
         """Not as a List, which kubectl validates itself, by the server's whole OpenAPI document."""
-        placed = ({**body, "metadata": {"namespace": self.namespace, **body["metadata"]}} for body in objects)
-        return "".join(map(json.dumps, placed))
+        self.cluster.kubectl(verb, "--filename=-", input="".join(map(json.dumps, objects)))
 
 
 def manifest(kind, name, api_version="v1", labels=None, **fields):

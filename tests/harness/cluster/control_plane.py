@@ -51,8 +51,8 @@ class ControlPlane:
         return run(program("kubectl"), *options, *args, input=input, check=check, env={**os.environ, "GOGC": "off"})
 
     def request(self, path, user=ADMIN, body=None):
-        """GET a path of the API server, or POST a body to it."""
-        headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}"}
+        """GET a path of the API server, or POST JSON to it."""
+        headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}", "Content-Type": "application/json"}
         with self._opener.open(urllib.request.Request(self.server + path, body, headers), timeout=60) as reply:
             return reply.read()
 

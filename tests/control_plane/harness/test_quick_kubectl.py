@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from tests.harness.cluster.processes import CommandFailed
 from tests.harness.kube import manifest
-from tests.harness.quick_reads import NeedsKubectl, quick_get
+from tests.harness.quick_kubectl import NeedsKubectl, quick_create, quick_get
 
 READS = [
     ("secret", "a"),
@@ -16,6 +17,7 @@ READS = [
     ("secret,pvc,serviceaccount",),
     ("statefulset,daemonset,job,lease,role,rolebinding,service,node",),
     ("namespace", "default"),
+    ("secrets", "--all-namespaces"),
 ]
 
 
@@ -28,8 +30,24 @@ def test_a_quick_read_is_kubectls(cluster, kube):
 
 
 @pytest.mark.parametrize(
-    "what", [("widgets",), ("secret/a",), ("secret", "a", "b"), ("pod", "--all-namespaces"), ("pod", "--selector=(")]
+    "what", [("widgets",), ("secret/a",), ("secret", "a", "b"), ("pod", "--watch"), ("pod", "--selector=(")]
 )
 def test_any_other_form_and_any_error_is_left_to_kubectl(cluster, what):
     with pytest.raises(NeedsKubectl):
         quick_get(cluster, "default", *what)
+
+
+def test_a_quick_create_is_kubectls(cluster, kube):
+    def body(name):
+        return {**manifest("ConfigMap", name, data={"a": "b"}), "metadata": {"name": name, "namespace": kube.namespace}}
+
+    def fields(name):
+        (entry,) = kube.get("configmap", name)["metadata"]["managedFields"]
+        return {**entry, "time": None}
+
+    kube.make_namespace()("create", "--filename=-", input=json.dumps(body("slow")))
+    quick_create(cluster, body("quick"))
+    assert fields("quick") == fields("slow")
+    with pytest.raises(CommandFailed, match='unknown field "dta"'):
+        kube.create(manifest("ConfigMap", "good"), manifest("ConfigMap", "typo", dta={}))
+    assert kube.names("configmaps") & {"good", "typo"} == {"good"}

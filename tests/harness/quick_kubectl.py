@@ -1,4 +1,4 @@
-"""Answers the commonest forms of `kubectl get` without starting kubectl, which takes a tenth of a second each time."""
+"""The commonest forms of `kubectl get` and `create`, without the tenth of a second or two that kubectl takes."""
 
 import json
 import urllib.error
@@ -20,16 +20,18 @@ _SELECTORS = {"--selector": "labelSelector", "--field-selector": "fieldSelector"
 
 
 class NeedsKubectl(Exception):
-    pass
+    """After an error too, since kubectl tries again where it should, and says what is wrong."""
 
 
 def quick_get(cluster, namespace, kinds="", *rest):
-    """What `kubectl get KINDS [NAME | SELECTOR...] --output=json --ignore-not-found` prints, or None for nothing."""
+    """What `kubectl get KINDS [NAME | OPTION...] --output=json --ignore-not-found` prints, or None for nothing."""
     known = [_KINDS.get(word.removesuffix("s")) for word in kinds.split(",")]
     if not all(known):
         raise NeedsKubectl
     if len(known) == len(rest) == 1 and not rest[0].startswith("-"):
         return _read(cluster, f"{_path(namespace, *known[0])}/{rest[0]}")
+    if rest == ("--all-namespaces",):
+        namespace, rest = "", ()
     query = {_SELECTORS.get(option): value for option, _, value in (word.partition("=") for word in rest)}
     if None in query:
         raise NeedsKubectl
@@ -41,8 +43,20 @@ def quick_get(cluster, namespace, kinds="", *rest):
     return {"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": items} if items else None
 
 
+def quick_create(cluster, body):
+    """Under kubectl's field manager, and as strictly as kubectl."""
+    if (known := (body["apiVersion"], body["kind"])) not in _KINDS.values():
+        raise NeedsKubectl
+    path = f"{_path(body['metadata']['namespace'], *known)}?fieldManager=kubectl-create&fieldValidation=Strict"
+    try:
+        cluster.request(path, body=json.dumps(body).encode())
+    except urllib.error.HTTPError as error:
+        error.close()
+        raise NeedsKubectl from None
+
+
 def _path(namespace, version, kind):
-    scope = "" if kind in _CLUSTER_WIDE else f"/namespaces/{namespace}"
+    scope = "" if kind in _CLUSTER_WIDE or not namespace else f"/namespaces/{namespace}"
     return f"/{'api' if version == 'v1' else 'apis'}/{version}{scope}/{kind.lower()}s"
 
 
@@ -53,4 +67,4 @@ def _read(cluster, path):
         with error:
             if error.code == 404:
                 return None
-        raise NeedsKubectl from None  # It tries again where it should, and says what is wrong.
+        raise NeedsKubectl from None
