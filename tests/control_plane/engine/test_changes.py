@@ -55,9 +55,11 @@ def test_a_missing_namespace_is_named_once_and_not_for_each_object(cluster, kube
 
 
 def test_a_missing_namespace_that_does_not_hold_the_inventory_is_named_once_too(cluster, kube, no_writes):
+    """The objects have its name, as they often do, and must not be taken for it."""
     options = {"name": kube.namespace, "namespace": kube.namespace, "inventory_namespace": "default"}
+    objects = [manifest(kind, kube.namespace) for kind in ("ConfigMap", "Secret")]
     with no_writes():
-        result = call("apply", cluster, objects=[config_map(), service()], **options)
+        result = call("apply", cluster, objects=objects, **options)
     assert failure(result).splitlines()[1:] == [
         f"- Namespace {kube.namespace} does not exist, and is not among the objects. Add it, or create it"
     ]

@@ -95,9 +95,13 @@ def missing_namespace_message(name: str) -> str:
     return f"{namespace_ref(name)} does not exist, and is not among the objects. Add it, or create it"
 
 
+def misses_its_namespace(ref: Ref, server_said: str) -> bool:
+    return f'namespaces "{ref.namespace}" not found' in server_said
+
+
 def _problem_line(change: Change) -> str:
     """Every object of a missing namespace gives the same line, which a refusal shows once."""
-    if f'namespaces "{change.ref.namespace}" not found' in change.problem:
+    if misses_its_namespace(change.ref, change.problem):
         return missing_namespace_message(change.ref.namespace)
     return f"{change.ref}: {change.problem}"
 

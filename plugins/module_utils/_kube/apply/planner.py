@@ -15,7 +15,7 @@ from .definitions import defined_kind, misfits, served_versions
 from .handover import Handovers
 from .managers import entries_of, is_apply_by
 from .ownership import Owner
-from .plan import Change, Wanted, dropped_message, is_applied
+from .plan import Change, Wanted, dropped_message, is_applied, misses_its_namespace
 from .prediction import Predictor, is_immutable
 from .yielding import as_admitted, drops_replicas, with_live_replicas, without_placeholders
 
@@ -154,7 +154,8 @@ class _Planner:
             change.problem = f"{error.detail}. {_IMMUTABLE_ADVICE}"
 
     def _names_planned_object(self, detail: str, subject: Ref) -> bool:
-        return any(
+        """A planned object can have the name of a namespace that nothing will create."""
+        return not misses_its_namespace(subject, detail) and any(
             f'"{ref.name}" not found' in detail or f"no {ref.kind} with name {ref.name} " in detail
             for ref in self._absent - {subject}
         )
