@@ -25,7 +25,7 @@ setup: .venv/installed
 	$(@D)/bin/pip install $(QUIETLY) ansible-core -r requirements.txt
 	touch $@
 
-.venv/oldest/installed: tests/requirements-oldest.txt
+.venv/oldest/installed: tests/requirements-oldest.txt .venv/installed
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install $(QUIETLY) -r tests/requirements-oldest.txt
 	touch $@
@@ -43,7 +43,7 @@ lint-ansible: setup
 cache: setup
 	$(BIN)/python -m tests.fill_cache
 
-test:
+test: setup
 	$(MAKE) --jobs=3 --output-sync lint cache .venv/newest/installed .venv/oldest/installed
 	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 

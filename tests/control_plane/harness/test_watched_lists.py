@@ -15,7 +15,12 @@ def test_looks_cost_no_request_and_miss_no_change(cluster, kube, tmp_path, monke
     def names():
         return [each["metadata"]["name"] for each in client.watched(f"/api/v1/namespaces/{kube.namespace}/secrets")]
 
-    assert [names() for _ in range(100)] == [["first"]] * 100
-    assert [event["verb"] for event in cluster.audit.requests(since=mark)].count("list") == 1
+    def requests():
+        return [(each["verb"], each["responseStatus"]["code"]) for each in cluster.audit.requests(since=mark)]
+
+    assert names() == ["first"]
+    wait_for("the watch", lambda: len(requests()) > 1)
+    for _ in range(10):
+        assert (names(), requests()) == (["first"], [("list", 200), ("watch", 200)])
     kube.create(manifest("Secret", "second"))
     wait_for("the new Secret", lambda: names() == ["first", "second"], timeout=60)

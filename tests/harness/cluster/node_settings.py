@@ -52,7 +52,7 @@ def kubelet(ca_file):
         "evictionHard": {"memory.available": "100Mi"},
         "imageGCHighThresholdPercent": 100,
         "nodeStatusUpdateFrequency": "2s",
-        "nodeStatusReportFrequency": "5m",  # Its default, but for the line above.
+        "nodeStatusReportFrequency": "5m",  # Or the line above would set this too.
         "syncFrequency": "3s",  # How soon a mounted ConfigMap or Secret follows a change.
     }
 

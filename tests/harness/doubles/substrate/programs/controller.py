@@ -6,13 +6,13 @@ It then backs off, until the pool or its Deployment changes.
 It never gets round to a pool with the annotation `double/behind`.
 """
 
-import math
 import time
 
 from in_cluster import BUILD, forever
 from kubernetes_client import Kubernetes
 from serving import log
 
+RESYNC_SECONDS = 10
 kubernetes = Kubernetes()
 # By a pool's UID: its failures in a row, when to try again, and the versions that were last tried.
 attempts = {}
@@ -89,7 +89,7 @@ def reconcile_all():
         try:
             if "double/behind" not in pool["metadata"].get("annotations", {}):
                 reconcile(pool)
-            attempts[uid] = 0, math.inf, versions
+            attempts[uid] = 0, time.monotonic() + RESYNC_SECONDS, versions
         except OSError as error:
             subject = {key: pool["metadata"][key] for key in ("name", "namespace")}
             log(level="ERROR", msg="Reconciler error", WorkerPool=subject, err=str(error))
