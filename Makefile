@@ -45,7 +45,7 @@ cache: setup
 
 test: setup
 	$(MAKE) --jobs=3 --output-sync lint cache .venv/newest/installed .venv/oldest/installed
-	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 
 quick: setup
 	$(BIN)/pytest tests/unit $(ARGS)

@@ -5,14 +5,11 @@ from .programs import program
 SERVICE_RANGE = "10.96.0.0/16"
 FEATURE_GATES = dict.fromkeys(["ClusterTrustBundle", "ClusterTrustBundleProjection", "PodCertificateRequest"], True)
 _GATES_FLAG = "--feature-gates=" + ",".join(f"{gate}=true" for gate in FEATURE_GATES)
-# These programs have little to do at a time, and Go's idle threads spin as they look for work.
-_ON_ONE_THREAD = ("env", "GOMAXPROCS=1")
 
 
 def etcd(client_port, peer_port):
     client, peer = f"http://127.0.0.1:{client_port}", f"http://127.0.0.1:{peer_port}"
     return [
-        *_ON_ONE_THREAD,
         program("etcd"),
         "--data-dir=etcd",
         "--unsafe-no-fsync",
@@ -78,5 +75,4 @@ def scheduler(kubeconfig):
 
 
 def _controller(name, kubeconfig):
-    options = [f"--kubeconfig={kubeconfig}", "--leader-elect=false", "--secure-port=0", _GATES_FLAG]
-    return [*_ON_ONE_THREAD, program(name), *options]
+    return [program(name), f"--kubeconfig={kubeconfig}", "--leader-elect=false", "--secure-port=0", _GATES_FLAG]
