@@ -65,6 +65,63 @@ def test_a_missing_namespace_that_does_not_hold_the_inventory_is_named_once_too(
     ]
 
 
+@pytest.fixture
+def limited_user(apply, kube):
+    """It may neither bind any role nor read any Namespace but its own."""
+    name, everything_but_binding = kube.namespace, "--verb=get,list,create,patch,update,delete"
+    groups = "*.rbac.authorization.k8s.io,*.apiextensions.k8s.io,*.coordination.k8s.io"
+    kube("create", "clusterrole", f"{name}-user", everything_but_binding, f"--resource=configmaps,{groups}")
+    kube("create", "clusterrolebinding", name, f"--clusterrole={name}-user", f"--user={name}")
+    kube("create", "role", "reader", "--verb=get", "--resource=namespaces")
+    kube("create", "rolebinding", "reader", "--role=reader", f"--user={name}")
+    yield name
+    kube("delete", f"clusterrole/{name}-user", f"clusterrolebinding/{name}")
+
+
+def test_a_namespace_that_may_not_be_read_is_not_taken_for_missing(apply, kube, limited_user):
+    group = f"{kube.namespace}.example.com"
+    elsewhere = {**widget(group), "metadata": {"name": "one", "namespace": "default"}}
+    planned = apply(definition(group), elsewhere, check_mode=True, impersonate_user=limited_user)
+    assert outcomes(planned)["Widget/one"] == "created"
+
+
+def test_a_missing_namespace_is_found_for_a_kind_that_is_only_planned(cluster, kube, no_writes):
+    group = f"{kube.namespace}.example.com"
+    options = {"name": kube.namespace, "namespace": kube.namespace, "inventory_namespace": "default"}
+    with no_writes():
+        result = call("apply", cluster, objects=[definition(group), widget(group)], **options)
+    assert f"Namespace {kube.namespace} does not exist" in failure(result)
+
+
+@pytest.mark.parametrize(
+    ("field", "needed"),
+    [
+        ("serviceAccountName", manifest("ServiceAccount", "web")),
+        ("runtimeClassName", manifest("RuntimeClass", "web", "node.k8s.io/v1", handler="runsc")),
+        ("priorityClassName", manifest("PriorityClass", "web", "scheduling.k8s.io/v1", value=1)),
+    ],
+)
+def test_what_a_pod_needs_may_be_planned_but_a_namesake_is_not_taken_for_it(apply, no_writes, field, needed):
+    pod = manifest("Pod", "main", spec=workload("Deployment", "web", pod={field: "web"})["spec"]["template"]["spec"])
+    elsewhere = {**manifest("ServiceAccount", "web"), "metadata": {"name": "web", "namespace": "default"}}
+    with no_writes():
+        assert outcomes(apply(pod, needed, check_mode=True))["Pod/main"] == "created"
+        assert 'pods "main" is forbidden' in failure(apply(pod, service("web"), elsewhere))
+
+
+@pytest.mark.parametrize(
+    ("by", "kind"), [("RoleBinding", "Role"), ("RoleBinding", "ClusterRole"), ("ClusterRoleBinding", "ClusterRole")]
+)
+def test_a_limited_account_may_bind_a_planned_role_but_not_its_namesake(apply, limited_user, no_writes, by, kind):
+    rbac, name = "rbac.authorization.k8s.io", limited_user
+    namesakes = config_map(name), manifest("Role" if kind == "ClusterRole" else "ClusterRole", name, f"{rbac}/v1")
+    binding = manifest(by, "binding", f"{rbac}/v1", roleRef={"apiGroup": rbac, "kind": kind, "name": name})
+    with no_writes():
+        planned = apply(binding, manifest(kind, name, f"{rbac}/v1"), check_mode=True, impersonate_user=name)
+        assert outcomes(planned)[f"{by}/binding"] == "created"
+        assert f'"{name}" not found' in failure(apply(binding, *namesakes, impersonate_user=name))
+
+
 def test_a_secret_key_that_is_no_longer_listed_goes(apply, kube):
     apply(secret(a="one", b="two"))
     assert outcomes(apply(secret(a="one"))) == {"Secret/login": "updated"}

@@ -72,6 +72,8 @@ class Change:
     problem: str = ""
     # The problem is a 403.
     denied: bool = False
+    # The problem is that its namespace is missing.
+    homeless: bool = False
     # It needs something that is itself only planned, so the server could not judge it yet.
     unvalidated: bool = False
     # Why the owner's own webhook kept the server from judging it. It is not written while this is set.
@@ -95,15 +97,9 @@ def missing_namespace_message(name: str) -> str:
     return f"{namespace_ref(name)} does not exist, and is not among the objects. Add it, or create it"
 
 
-def misses_its_namespace(ref: Ref, server_said: str) -> bool:
-    return f'namespaces "{ref.namespace}" not found' in server_said
-
-
 def _problem_line(change: Change) -> str:
     """Every object of a missing namespace gives the same line, which a refusal shows once."""
-    if misses_its_namespace(change.ref, change.problem):
-        return missing_namespace_message(change.ref.namespace)
-    return f"{change.ref}: {change.problem}"
+    return change.problem if change.homeless else f"{change.ref}: {change.problem}"
 
 
 def dropped_message(sent: Object, stored: Object) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 from ..._core.errors import Denied, Unavailable
 from ..client.cluster import Cluster, concurrently
@@ -14,8 +15,9 @@ from ..objects import Object, Ref, dig, is_terminating, namespace_ref
 from .definitions import defined_kind, misfits, served_versions
 from .handover import Handovers
 from .managers import entries_of, is_apply_by
+from .missing import misses_its_namespace, misses_one_of
 from .ownership import Owner
-from .plan import Change, Wanted, dropped_message, is_applied, misses_its_namespace
+from .plan import Change, Wanted, dropped_message, is_applied, missing_namespace_message
 from .prediction import Predictor, is_immutable
 from .yielding import as_admitted, drops_replicas, with_live_replicas, without_placeholders
 
@@ -62,6 +64,7 @@ class _Planner:
         self._dry_runs, self._predictor = DryRuns(cluster), Predictor(cluster)
         self._absent = absent
         self._default_answers = True
+        self._lacks_namespace = cache(self._ask_if_namespace_is_missing)
         self.changing_kinds: dict[tuple[str, str], Object] = {}
 
     def in_other_version(self, ref: Ref) -> Object | None:
@@ -101,7 +104,16 @@ class _Planner:
             if change.problem and defined_later:
                 change.problem, change.unvalidated = "", True
         if defined_later and (change.unvalidated or ref.api_version not in served_versions(definition)):
-            change.problem = "; ".join(misfits(wanted.body, definition))
+            change.problem, change.homeless = "; ".join(misfits(wanted.body, definition)), False
+            if not (change.problem or live) and ref.namespace and self._lacks_namespace(ref.namespace):
+                _refuse_as_homeless(change)
+
+    def _ask_if_namespace_is_missing(self, name: str) -> bool:
+        """No dry run can tell for a kind that is only planned."""
+        try:
+            return namespace_ref(name) not in self._absent and self._cluster.get(namespace_ref(name)) is None
+        except Denied:
+            return False
 
     def _dry_run(self, change: Change, wanted: Wanted) -> None:
         live = change.live
@@ -143,8 +155,10 @@ class _Planner:
         return True
 
     def _explain(self, change: Change, wanted: Wanted, error: ApiError) -> None:
-        if error.status in (403, 404) and self._names_planned_object(error.detail, change.ref):
+        if error.status in (403, 404) and misses_one_of(self._absent, wanted.body, error.detail):
             change.unvalidated = True
+        elif misses_its_namespace(change.ref, error.detail):
+            _refuse_as_homeless(change)
         elif not is_immutable(error):
             change.problem, change.denied = error.detail, isinstance(error, Denied)
         elif change.ref.is_a("Job"):
@@ -152,13 +166,6 @@ class _Planner:
             change.recreate = True
         else:
             change.problem = f"{error.detail}. {_IMMUTABLE_ADVICE}"
-
-    def _names_planned_object(self, detail: str, subject: Ref) -> bool:
-        """A planned object can have the name of a namespace that nothing will create."""
-        return not misses_its_namespace(subject, detail) and any(
-            f'"{ref.name}" not found' in detail or f"no {ref.kind} with name {ref.name} " in detail
-            for ref in self._absent - {subject}
-        )
 
     def _fault_elsewhere(self, wanted: Wanted) -> str:
         """Its namespace is only planned, but the server's own validation is the same in every other."""
@@ -182,6 +189,10 @@ class _Planner:
         except ApiError as error:
             return error.detail
         return ""
+
+
+def _refuse_as_homeless(change: Change) -> None:
+    change.problem, change.homeless = missing_namespace_message(change.ref.namespace), True
 
 
 def _shrinks(wanted: Wanted, live: Object) -> str:
