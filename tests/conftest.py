@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import sys
 
 import pytest
 
@@ -75,6 +76,9 @@ def no_writes(cluster):
 
 
 def pytest_sessionstart():
+    # pip has compiled nothing, and each playbook would compile Ansible again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     if os.environ.get("REQUIRE_NODES") and (reason := why_no_nodes()):
         raise pytest.UsageError(f"REQUIRE_NODES is set, but {reason}")
 

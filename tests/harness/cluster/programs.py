@@ -28,7 +28,7 @@ def program(name):
         case "helm":
             return conda_prefix("helm", "kubernetes-helm") / "bin" / name
         case "node" | "npm":
-            return conda_prefix("nodejs-24", "nodejs >=24") / "bin" / name
+            return conda_prefix("nodejs-24-exactly", "nodejs 24.*") / "bin" / name
         case "containerd" | "ctr" | "nft" | "ip":
             return _node_root() / "launchers" / name
         case "busybox":

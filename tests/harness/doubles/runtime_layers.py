@@ -1,5 +1,6 @@
 """Image layers that hold this machine's Python, Envoy, and the tools of jr2's base image."""
 
+import compileall
 import os
 import re
 import shutil
@@ -8,7 +9,6 @@ import sysconfig
 from pathlib import Path
 
 from tests.harness.cluster import program
-from tests.harness.cluster.conda_packages import conda_prefix
 from tests.harness.cluster.oci import Layer
 from tests.harness.cluster.processes import run
 
@@ -34,6 +34,20 @@ def python_layer():
     return layer.pack()
 
 
+def packages_layer(*patterns):
+    """Python libraries from the environment that runs the tests, beside the doubles' programs."""
+    layer, site, files = Layer(), Path(sysconfig.get_path("platlib")), []
+    for pattern in patterns:
+        (path,) = site.glob(pattern)
+        if path.is_dir():  # pip has not compiled it, and a pod would at every start.
+            compileall.compile_dir(path, quiet=1)
+        files += filter(Path.is_file, [path, *sorted(path.rglob("*"))])
+    for file in files:
+        layer.copy(Path("/opt/double") / file.relative_to(site), file)
+    _add_libraries(layer, [file for file in files if file.suffix == ".so"])
+    return layer.pack()
+
+
 def envoy_layer():
     layer = Layer()
     layer.copy("/usr/local/bin/envoy", program("envoy"), 0o755)
@@ -53,7 +67,7 @@ def debian_layer():
 
 def node_layer():
     """The Node of jr2's images. Its own libraries stay apart, since Python has others of the same names."""
-    layer, prefix = Layer(), conda_prefix("nodejs-24-exactly", "nodejs 24.*")
+    layer, prefix = Layer(), program("node").parent.parent
     layer.copy("/opt/node/bin/node", prefix / "bin/node", 0o755)
     layer.link("/usr/local/bin/node", "/opt/node/bin/node")
     for name, path in _libraries([prefix / "bin/node"]):

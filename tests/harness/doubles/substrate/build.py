@@ -42,6 +42,7 @@ def build():
 def _recipe_digest():
     folders = (_HERE, _HERE.parent / "ateapi")
     files = sorted(path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    files.append(_HERE.parent / "runtime_layers.py")
     return hashlib.sha256(sys.version.encode() + b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
 
 

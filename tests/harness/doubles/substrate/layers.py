@@ -1,13 +1,12 @@
 """Image layers with PostgreSQL, and with the library that the signer needs."""
 
 import re
-import sysconfig
 from pathlib import Path
 
 from tests.harness.cluster import program
 from tests.harness.cluster.oci import Layer
 from tests.harness.cluster.processes import run
-from tests.harness.doubles.runtime_layers import _add_libraries
+from tests.harness.doubles.runtime_layers import _add_libraries, packages_layer
 
 
 def postgres_layer():
@@ -31,9 +30,4 @@ def postgres_layer():
 
 
 def cryptography_layer():
-    layer, site = Layer(), Path(sysconfig.get_path("platlib"))
-    files = [*filter(Path.is_file, sorted((site / "cryptography").rglob("*"))), *site.glob("_cffi_backend*.so")]
-    for file in files:
-        layer.copy(Path("/opt/double") / file.relative_to(site), file)
-    _add_libraries(layer, [file for file in files if file.suffix == ".so"])
-    return layer.pack()
+    return packages_layer("cryptography", "_cffi_backend*.so")
