@@ -5,7 +5,7 @@ import contextlib
 import json
 
 from tests.harness.cluster.processes import wait_for
-from tests.harness.quick_kubectl import NeedsKubectl, quick_create, quick_get
+from tests.harness.quick_kubectl import NeedsKubectl, quick_create, quick_get, quick_patch
 
 
 class Kube:
@@ -48,6 +48,10 @@ class Kube:
 
     def patch(self, kind, name, patch, *options):
         style = "json" if isinstance(patch, list) else "merge"
+        with contextlib.suppress(NeedsKubectl):
+            if not options:
+                quick_patch(self.cluster, self.namespace, kind, name, style, patch)
+                return
         self("patch", kind, name, f"--type={style}", f"--patch={json.dumps(patch)}", *options)
 
     def make_namespace(self, **labels):

@@ -1,8 +1,9 @@
-"""The commonest forms of `kubectl get` and `create`, without the tenth of a second or two that kubectl takes."""
+"""The commonest forms of `kubectl get`, `create` and `patch`, without the time that kubectl takes to start."""
 
 import json
-import urllib.error
 from urllib.parse import urlencode
+
+from tests.harness.cluster.control_plane import Refused
 
 _NAMESPACED = {
     "v1": ["ConfigMap", "Event", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"],
@@ -48,10 +49,21 @@ def quick_create(cluster, body):
     if (known := (body["apiVersion"], body["kind"])) not in _KINDS.values():
         raise NeedsKubectl
     path = f"{_path(body['metadata']['namespace'], *known)}?fieldManager=kubectl-create&fieldValidation=Strict"
+    _write(cluster, "POST", path, body, "application/json")
+
+
+def quick_patch(cluster, namespace, kind, name, style, patch):
+    """Under kubectl's field manager. `style` is "json" or "merge"."""
+    if kind not in _KINDS:
+        raise NeedsKubectl
+    path = f"{_path(namespace, *_KINDS[kind])}/{name}?fieldManager=kubectl-patch"
+    _write(cluster, "PATCH", path, patch, f"application/{style}-patch+json")
+
+
+def _write(cluster, method, path, body, content_type):
     try:
-        cluster.request(path, body=json.dumps(body).encode())
-    except urllib.error.HTTPError as error:
-        error.close()
+        cluster.request(path, body=json.dumps(body), method=method, content_type=content_type)
+    except Refused:
         raise NeedsKubectl from None
 
 
@@ -63,8 +75,7 @@ def _path(namespace, version, kind):
 def _read(cluster, path):
     try:
         return json.loads(cluster.request(path))
-    except urllib.error.HTTPError as error:
-        with error:
-            if error.code == 404:
-                return None
+    except Refused as refusal:
+        if refusal.status == 404:
+            return None
         raise NeedsKubectl from None

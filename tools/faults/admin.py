@@ -1,13 +1,11 @@
 """Looks at a cluster and tidies it, as its administrator. A run of kubectl would cost more than a schedule's verb."""
 
 import json
-import ssl
 from collections.abc import Iterable
 from typing import Any
 
-import urllib3
-
 from tests.harness.cluster import ControlPlane
+from tests.harness.cluster.control_plane import Refused
 from tests.harness.cluster.processes import wait_for
 
 Object = dict[str, Any]
@@ -48,10 +46,7 @@ NAMESPACED = (
 
 class Admin:
     def __init__(self, cluster: ControlPlane) -> None:
-        tls = ssl.create_default_context(cafile=cluster.ca_file)
-        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        self._pool = urllib3.connection_from_url(cluster.server, ssl_context=tls, maxsize=8, timeout=60)
-        self._token = cluster.admin_token
+        self._cluster = cluster
 
     def get(self, kind: str, name: str, namespace: str = "") -> Object | None:
         return self._send("GET", f"{_collection(kind, namespace)}/{name}")
@@ -73,13 +68,13 @@ class Admin:
             wait_for(f"{title(body)} to go", lambda body=body: uid(self._send("GET", _path(body))) != uid(body))
 
     def _send(self, method: str, path: str, body: Object | None = None, kind: str = "application/json") -> Any:
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
-        reply = self._pool.urlopen(method, path, body and json.dumps(body), headers)
-        if reply.status == 404:
-            return None
-        if reply.status >= 300:
-            raise RuntimeError(f"{method} {path}: {reply.data.decode()}")
-        return json.loads(reply.data)
+        try:
+            reply = self._cluster.request(path, body=body and json.dumps(body), method=method, content_type=kind)
+        except Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise RuntimeError(refusal) from None
+        return json.loads(reply)
 
 
 def title(body: Object) -> str:

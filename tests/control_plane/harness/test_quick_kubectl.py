@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness.cluster.processes import CommandFailed
 from tests.harness.kube import manifest
-from tests.harness.quick_kubectl import NeedsKubectl, quick_create, quick_get
+from tests.harness.quick_kubectl import NeedsKubectl, quick_create, quick_get, quick_patch
 
 READS = [
     ("secret", "a"),
@@ -37,17 +37,21 @@ def test_any_other_form_and_any_error_is_left_to_kubectl(cluster, what):
         quick_get(cluster, "default", *what)
 
 
-def test_a_quick_create_is_kubectls(cluster, kube):
+def test_a_quick_write_is_kubectls(cluster, kube):
     def body(name):
         return {**manifest("ConfigMap", name, data={"a": "b"}), "metadata": {"name": name, "namespace": kube.namespace}}
 
     def fields(name):
-        (entry,) = kube.get("configmap", name)["metadata"]["managedFields"]
-        return {**entry, "time": None}
+        live = kube.get("configmap", name)
+        return live["data"], [{**entry, "time": None} for entry in live["metadata"]["managedFields"]]
 
     kube.make_namespace()("create", "--filename=-", input=json.dumps(body("slow")))
     quick_create(cluster, body("quick"))
     assert fields("quick") == fields("slow")
+    for style, patch in {"merge": {"data": {"c": "d"}}, "json": [{"op": "remove", "path": "/data/a"}]}.items():
+        kube("patch", "configmap", "slow", f"--type={style}", f"--patch={json.dumps(patch)}")
+        quick_patch(cluster, kube.namespace, "configmap", "quick", style, patch)
+        assert fields("quick") == fields("slow")
     with pytest.raises(CommandFailed, match='unknown field "dta"'):
         kube.create(manifest("ConfigMap", "good"), manifest("ConfigMap", "typo", dta={}))
     assert kube.names("configmaps") & {"good", "typo"} == {"good"}

@@ -4,7 +4,8 @@ import os
 import random
 import socket
 import ssl
-import urllib.request
+
+import urllib3
 
 from . import components
 from .audit import AUDITED_USER, POLICY, Audit
@@ -14,10 +15,16 @@ from .programs import program
 from .workspace import Workspace
 
 
+class Refused(OSError):
+    def __init__(self, request, reply):
+        super().__init__(f"{request}: {reply.status} {reply.data[:2000].decode(errors='replace')}")
+        self.status = reply.status
+
+
 class ControlPlane:
     """etcd, the API server, the controller manager and the scheduler. The attributes are set by `start`."""
 
-    _workspace = None
+    _workspace = _pool = None
     # No claim is ever bound here, and each look at one writes an Event.
     _claim_sync_period = "1h"
 
@@ -41,6 +48,8 @@ class ControlPlane:
 
     def stop(self):
         workspace, self._workspace = self._workspace, None
+        if self._pool:
+            self._pool.close()
         if workspace:
             workspace.close()
 
@@ -50,11 +59,16 @@ class ControlPlane:
         # It ends too soon for collecting garbage to be worth its time.
         return run(program("kubectl"), *options, *args, input=input, check=check, env={**os.environ, "GOGC": "off"})
 
-    def request(self, path, user=ADMIN, body=None):
-        """GET a path of the API server, or POST JSON to it."""
-        headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}", "Content-Type": "application/json"}
-        with self._opener.open(urllib.request.Request(self.server + path, body, headers), timeout=60) as reply:
-            return reply.read()
+    def request(self, path, user=ADMIN, body=None, method="GET", content_type="application/json"):
+        """Return the body of the API server's reply. Every failure is an OSError."""
+        headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}", "Content-Type": content_type}
+        try:
+            reply = self._pool.request(method, path, body=body, headers=headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise OSError(f"{method} {path}: {error}") from None
+        if reply.status >= 300:
+            raise Refused(f"{method} {path}", reply)
+        return reply.data
 
     def client_certificate(self, subject):
         """Return a PEM certificate and key that the API server accepts as `subject`, such as "CN=name,O=group"."""
@@ -76,8 +90,9 @@ class ControlPlane:
         self.kubeconfig = credentials.kubeconfig(AUDITED_USER, AUDITED_USER, self.server)
         self.admin_kubeconfig = credentials.kubeconfig(ADMIN, ADMIN, self.server)
         self.audit = Audit(self.folder / "audit.jsonl", self.request)
-        tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self.ca_file))
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), tls)
+        tls = ssl.create_default_context(cafile=self.ca_file)
+        retries = urllib3.Retry(3, connect=0, raise_on_status=False)
+        self._pool = urllib3.connection_from_url(self.server, ssl_context=tls, maxsize=8, timeout=60, retries=retries)
 
     def _start_components(self, spawn, address, port, etcd_ports):
         workspace = self._workspace

@@ -4,6 +4,8 @@ import base64
 import json
 import ssl
 
+from tests.harness.kube import Kube
+
 CA_POOLS = {
     "actor-id-ca-pool": "ate-system",
     "service-dns-ca-pool": "podcertificate-controller-system",
@@ -41,7 +43,7 @@ def renewal(secret):
 
 
 def patch(install, name, change):
-    install.cluster.kubectl("patch", "secret", name, "-n", CA_POOLS[name], "--type=merge", "-p", json.dumps(change))
+    Kube(install.cluster, CA_POOLS[name]).patch("secret", name, change)
 
 
 def let_hours_pass(install, hours):

@@ -68,7 +68,7 @@ class Remote:
 
 def in_pod(cluster, namespace, pod, port=9090):
     proxy = f"/api/v1/namespaces/{namespace}/pods/{pod}:{port}/proxy"
-    return Remote(lambda path, body: cluster.request(proxy + path, body=body.encode()))
+    return Remote(lambda path, body: cluster.request(proxy + path, body=body.encode(), method="POST"))
 
 
 @contextlib.contextmanager

@@ -87,7 +87,7 @@ def crash_actors_on(node):
 class Control(ateapi_control.Control):
     def DrainWorker(self, request):
         worker = super().DrainWorker(request)
-        version = version_of(Kubernetes().call(f"/api/v1/nodes/{worker['node_name']}"))
+        version = version_of(watcher.call(f"/api/v1/nodes/{worker['node_name']}"))
         note("drain", worker["node_name"], pool=worker["worker_pool"], version=version)
         return worker
 
