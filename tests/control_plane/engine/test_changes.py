@@ -69,8 +69,9 @@ def test_a_missing_namespace_that_does_not_hold_the_inventory_is_named_once_too(
 def limited_user(apply, kube):
     """It may neither bind any role nor read any Namespace but its own."""
     name, everything_but_binding = kube.namespace, "--verb=get,list,create,patch,update,delete"
-    groups = "*.rbac.authorization.k8s.io,*.apiextensions.k8s.io,*.coordination.k8s.io"
-    kube("create", "clusterrole", f"{name}-user", everything_but_binding, f"--resource=configmaps,{groups}")
+    built_in = "*.rbac.authorization.k8s.io,*.apiextensions.k8s.io,*.coordination.k8s.io"
+    resources = f"--resource=configmaps,{built_in},*.{name}.example.com"
+    kube("create", "clusterrole", f"{name}-user", everything_but_binding, resources)
     kube("create", "clusterrolebinding", name, f"--clusterrole={name}-user", f"--user={name}")
     kube("create", "role", "reader", "--verb=get", "--resource=namespaces")
     kube("create", "rolebinding", "reader", "--role=reader", f"--user={name}")
@@ -83,6 +84,12 @@ def test_a_namespace_that_may_not_be_read_is_not_taken_for_missing(apply, kube, 
     elsewhere = {**widget(group), "metadata": {"name": "one", "namespace": "default"}}
     planned = apply(definition(group), elsewhere, check_mode=True, impersonate_user=limited_user)
     assert outcomes(planned)["Widget/one"] == "created"
+
+    # Once the kind is served, a dry run can tell, even while its definition changes.
+    succeeded(apply(definition(group), wait=True))
+    nowhere = {**elsewhere, "metadata": {"name": "one", "namespace": "nowhere"}}
+    refused = apply(definition(group, ("v1", "v2")), nowhere, check_mode=True, impersonate_user=limited_user)
+    assert "Namespace nowhere does not exist" in failure(refused)
 
 
 def test_a_missing_namespace_is_found_for_a_kind_that_is_only_planned(cluster, kube, no_writes):

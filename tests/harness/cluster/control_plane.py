@@ -59,7 +59,7 @@ class ControlPlane:
         # It ends too soon for collecting garbage to be worth its time.
         return run(program("kubectl"), *options, *args, input=input, check=check, env={**os.environ, "GOGC": "off"})
 
-    def request(self, path, user=ADMIN, body=None, method="GET", content_type="application/json"):
+    def request(self, path, user=ADMIN, *, method="GET", body=None, content_type="application/json"):
         """Return the body of the API server's reply. Every failure is an OSError."""
         headers = {"Authorization": f"Bearer {self._credentials.tokens[user]}", "Content-Type": content_type}
         try:

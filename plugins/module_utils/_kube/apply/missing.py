@@ -22,7 +22,7 @@ def misses_one_of(planned: Iterable[Ref], body: Object, refusal: str) -> bool:
     missing = {(_kind_meant(noun, body, refusal), name) for noun, name in _NOT_FOUND.findall(refusal)}
 
     def is_meant(ref: Ref) -> bool:
-        is_in_reach = ref.namespace in ("", subject.namespace)
+        is_in_reach = ref.built_in and (not subject.namespace or ref.namespace in ("", subject.namespace))
         return (
             (is_in_reach and (ref.kind, ref.name) in missing)
             or (None, ref.name) in missing

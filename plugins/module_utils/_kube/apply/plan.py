@@ -72,8 +72,6 @@ class Change:
     problem: str = ""
     # The problem is a 403.
     denied: bool = False
-    # The problem is that its namespace is missing.
-    homeless: bool = False
     # It needs something that is itself only planned, so the server could not judge it yet.
     unvalidated: bool = False
     # Why the owner's own webhook kept the server from judging it. It is not written while this is set.
@@ -85,6 +83,10 @@ class Change:
     @property
     def writes(self) -> bool:
         return self.outcome in ("created", "updated", "deleted")
+
+    @property
+    def is_homeless(self) -> bool:
+        return self.problem == missing_namespace_message(self.ref.namespace)
 
 
 def refuse_problems(changes: Sequence[Change], more: Iterable[str] = ()) -> None:
@@ -99,7 +101,7 @@ def missing_namespace_message(name: str) -> str:
 
 def _problem_line(change: Change) -> str:
     """Every object of a missing namespace gives the same line, which a refusal shows once."""
-    return change.problem if change.homeless else f"{change.ref}: {change.problem}"
+    return change.problem if change.is_homeless else f"{change.ref}: {change.problem}"
 
 
 def dropped_message(sent: Object, stored: Object) -> str:

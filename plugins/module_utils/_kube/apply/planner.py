@@ -101,12 +101,12 @@ class _Planner:
             change.problem = shrinks
         else:
             self._dry_run(change, wanted)
-            if change.problem and defined_later:
-                change.problem, change.unvalidated = "", True
+            if change.problem and defined_later and not change.is_homeless:
+                change.problem, change.denied, change.unvalidated = "", False, True
         if defined_later and (change.unvalidated or ref.api_version not in served_versions(definition)):
-            change.problem, change.homeless = "; ".join(misfits(wanted.body, definition)), False
+            change.problem = "; ".join(misfits(wanted.body, definition))
             if not (change.problem or live) and ref.namespace and self._lacks_namespace(ref.namespace):
-                _refuse_as_homeless(change)
+                change.problem = missing_namespace_message(ref.namespace)
 
     def _ask_if_namespace_is_missing(self, name: str) -> bool:
         """No dry run can tell for a kind that is only planned."""
@@ -158,7 +158,7 @@ class _Planner:
         if error.status in (403, 404) and misses_one_of(self._absent, wanted.body, error.detail):
             change.unvalidated = True
         elif misses_its_namespace(change.ref, error.detail):
-            _refuse_as_homeless(change)
+            change.problem = missing_namespace_message(change.ref.namespace)
         elif not is_immutable(error):
             change.problem, change.denied = error.detail, isinstance(error, Denied)
         elif change.ref.is_a("Job"):
@@ -189,10 +189,6 @@ class _Planner:
         except ApiError as error:
             return error.detail
         return ""
-
-
-def _refuse_as_homeless(change: Change) -> None:
-    change.problem, change.homeless = missing_namespace_message(change.ref.namespace), True
 
 
 def _shrinks(wanted: Wanted, live: Object) -> str:
