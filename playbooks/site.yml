@@ -1,7 +1,8 @@
 ---
 # Argument specs are not validated here: the modules check the same variables, and report every mistake together.
 - name: Converge the agent platforms
-  hosts: "{{ agentinfra_hosts | default('localhost', true) }}"
+  # `is defined` has Ansible load Jinja's tests once, here. Otherwise each task's process loads them again.
+  hosts: "{{ agentinfra_hosts | default('localhost', true) if agentinfra_hosts is defined else 'localhost' }}"
   connection: local
   gather_facts: false
   vars:

@@ -34,6 +34,7 @@ def unchanged(bench: Bench) -> Timing:
                 "site.yml": site(bench, "near"),
                 "site.yml, 50 ms further away": site(bench, "far", agentinfra_kubeconfig=str(kubeconfig)),
             },
+            runs=25,  # Five leave too much noise for a goal this close.
         )
     bench.goal("site.yml / an empty playbook", near.seconds / empty.seconds, at_most=1.6)
     bench.goal("requests", traffic(bench)[0], at_most=25)

@@ -15,7 +15,6 @@ from tests.harness.cluster import ControlPlane, program
 from tests.harness.playbooks import ROOT, Ansible
 from tests.harness.programs.node import node_environment
 
-RUNS = 5
 Command = list[str | Path]
 Object = dict[str, Any]
 # In a small process of its own, since a child's peak memory starts from its parent's.
@@ -91,18 +90,22 @@ class Bench:
         return (self.scratch / "output").read_text()
 
     def medians(
-        self, title: str, commands: Mapping[str, Command | Callable[[int], Command]], unchanged: bool = True
+        self,
+        title: str,
+        commands: Mapping[str, Command | Callable[[int], Command]],
+        unchanged: bool = True,
+        runs: int = 5,
     ) -> Iterable[Timing]:
         """`commands` maps a label to a command, or to a function from the round's number to one."""
         timings = {label: [] for label in commands}
-        for number in range(-1 if unchanged else 0, RUNS):
+        for number in range(-1 if unchanged else 0, runs):
             for label, command in commands.items():
                 timing = self.run(command(number) if callable(command) else command)
                 if number >= 0:
                     timings[label].append(timing)
                     if unchanged and any(timing.changed):
                         sys.exit(f"{label} was not an unchanged run:\n{self.output()}")
-        print(f"\n{title}, median of {RUNS}")
+        print(f"\n{title}, median of {runs}")
         found = {}
         for label, each in timings.items():
             seconds, megabytes = statistics.median(t.seconds for t in each), max(t.megabytes for t in each)
