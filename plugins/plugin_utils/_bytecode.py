@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+
 _PLUGINS = __name__.rpartition(".plugin_utils.")[0]
 _OURS = (f"{_PLUGINS}.module_utils.", f"{_PLUGINS}.plugin_utils.")
 
@@ -18,4 +20,6 @@ class _WithBytecode:
 
 
 def keep_bytecode() -> None:
-    sys.meta_path.insert(0, _WithBytecode())
+    """Only Ansible's finder is overtaken. ansible-test, for one, has its own in front."""
+    if (finder := AnsibleCollectionConfig.collection_finder) in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(finder), _WithBytecode())

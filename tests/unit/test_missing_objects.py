@@ -11,16 +11,27 @@ POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "main", "namespac
     "refusal",
     [
         'admission webhook "check.example.com" denied the request: serviceaccount "{}" not found',
-        "ValidatingAdmissionPolicy 'check' denied request: identity \"{}\" not found",
+        'identity "{}" not found',
         '"{}" not found',
     ],
 )
-def test_a_webhook_or_a_policy_may_mean_a_planned_object_of_any_kind_and_namespace(refusal):
+def test_a_webhook_or_an_unknown_word_may_mean_a_planned_object_of_any_kind_and_namespace(refusal):
     planned = [Ref("v1", "ServiceAccount", "web", "elsewhere"), Ref.of(POD)]
     assert [name for name in ("web", "other", "main") if misses_one_of(planned, POD, refusal.format(name))] == ["web"]
 
 
-@pytest.mark.parametrize(("api_version", "is_meant"), [("v1", True), ("iam.example.com/v1", False)])
-def test_the_server_never_means_a_custom_kind(api_version, is_meant):
-    planned = [Ref(api_version, "ServiceAccount", "web", "here")]
-    assert misses_one_of(planned, POD, 'serviceaccount "web" not found') is is_meant
+@pytest.mark.parametrize(
+    ("api_version", "kind", "refusal"),
+    [
+        ("v1", "ServiceAccount", 'serviceaccount "web" not found'),
+        ("scheduling.k8s.io/v1", "PriorityClass", "no PriorityClass with name web was found"),
+    ],
+)
+def test_the_server_never_means_a_custom_kind(api_version, kind, refusal):
+    assert misses_one_of([Ref(api_version, kind, "web", "here")], POD, refusal)
+    assert not misses_one_of([Ref("example.com/v1", kind, "web", "here")], POD, refusal)
+
+
+def test_a_stray_namespace_does_not_hide_a_cluster_wide_object():
+    stray = Ref("node.k8s.io/v1", "RuntimeClass", "web", "elsewhere")
+    assert misses_one_of([stray], POD, 'RuntimeClass "web" not found')

@@ -22,12 +22,9 @@ def misses_one_of(planned: Iterable[Ref], body: Object, refusal: str) -> bool:
     missing = {(_kind_meant(noun, body, refusal), name) for noun, name in _NOT_FOUND.findall(refusal)}
 
     def is_meant(ref: Ref) -> bool:
-        is_in_reach = ref.built_in and (not subject.namespace or ref.namespace in ("", subject.namespace))
-        return (
-            (is_in_reach and (ref.kind, ref.name) in missing)
-            or (None, ref.name) in missing
-            or f"no {ref.kind} with name {ref.name} " in refusal
-        )
+        is_named = (ref.kind, ref.name) in missing or f"no {ref.kind} with name {ref.name} " in refusal
+        is_in_reach = ref.namespace in ("", subject.namespace) or not ref.is_a("ServiceAccount", "Role")
+        return (is_named and ref.built_in and is_in_reach) or (None, ref.name) in missing
 
     return any(is_meant(ref) for ref in planned if ref != subject)
 
