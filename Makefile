@@ -2,7 +2,7 @@
 PYTHON ?= python3
 # The newest ansible-core needs a newer Python than the oldest does.
 NEWEST_PYTHON ?= $$($(BIN)/python -c 'from tests.harness.cluster import program; print(program("python3.13"))')
-# Most of what is installed is never imported, so Python compiles the rest on first use.
+# Much of what is installed is never imported, so Python compiles the rest on first use.
 PIP_OPTIONS := --quiet --disable-pip-version-check --no-compile
 BIN := $(CURDIR)/.venv/bin
 export PYTHONPATH := $(CURDIR)/collections
