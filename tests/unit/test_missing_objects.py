@@ -20,6 +20,11 @@ def test_a_webhook_or_an_unknown_word_may_mean_a_planned_object_of_any_kind_and_
     assert [name for name in ("web", "other", "main") if misses_one_of(planned, POD, refusal.format(name))] == ["web"]
 
 
+def test_a_webhook_may_mean_a_custom_kind():
+    refusal = 'admission webhook "check.example.com" denied the request: no Widget with name web was found'
+    assert misses_one_of([Ref("example.com/v1", "Widget", "web", "elsewhere")], POD, refusal)
+
+
 @pytest.mark.parametrize(
     ("api_version", "kind", "refusal"),
     [

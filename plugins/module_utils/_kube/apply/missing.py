@@ -19,19 +19,19 @@ def misses_its_namespace(subject: Ref, refusal: str) -> bool:
 def misses_one_of(planned: Iterable[Ref], body: Object, refusal: str) -> bool:
     """Objects of several kinds often share a name, so the name alone decides only where the kind is unknown."""
     subject = Ref.of(body)
-    missing = {(_kind_meant(noun, body, refusal), name) for noun, name in _NOT_FOUND.findall(refusal)}
+    # A webhook can call a thing what it likes, and look anywhere.
+    by_webhook = refusal.startswith("admission webhook ")
+    missing = {(None if by_webhook else _kind_meant(noun, body), name) for noun, name in _NOT_FOUND.findall(refusal)}
 
     def is_meant(ref: Ref) -> bool:
         is_named = (ref.kind, ref.name) in missing or f"no {ref.kind} with name {ref.name} " in refusal
         is_in_reach = ref.namespace in ("", subject.namespace) or not ref.is_a("ServiceAccount", "Role")
-        return (is_named and ref.built_in and is_in_reach) or (None, ref.name) in missing
+        return (is_named and (by_webhook or (ref.built_in and is_in_reach))) or (None, ref.name) in missing
 
     return any(is_meant(ref) for ref in planned if ref != subject)
 
 
-def _kind_meant(noun: str, body: Object, refusal: str) -> str | None:
-    if refusal.startswith("admission webhook "):  # It can call a thing what it likes, and look anywhere.
-        return None
+def _kind_meant(noun: str, body: Object) -> str | None:
     if noun in ("rolebindings", "clusterrolebindings"):  # A missing role is reported under the kind of its binding.
         return str(dig(body, "roleRef", "kind"))
     return _KINDS.get(noun)
